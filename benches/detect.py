@@ -78,23 +78,32 @@ def own_speed(binary: Path, path: Path, length: int) -> tuple[float, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("binary", type=Path)
-    parser.add_argument("--rounds", type=int, default=3, help="the fastest counts")
+    parser.add_argument("--rounds", type=int, default=5, help="the fastest counts")
     args = parser.parse_args()
+    peers = {"asv": detect_steps, "apache-otava": compute_change_points}
+    theirs: dict[str, list[tuple[float, int]]] = {name: [] for name in peers}
+    ours: dict[int, list[tuple[float, float]]] = {length: [] for length in LENGTHS}
+    with tempfile.TemporaryDirectory() as scratch:
+        paths = {length: Path(scratch) / f"{length}.jsonl" for length in LENGTHS}
+        for length, path in paths.items():
+            write_input(path, length)
+        # In turns, so that a machine whose speed wavers gives all the same chances.
+        for _ in range(args.rounds):
+            for name, detect in peers.items():
+                theirs[name] += [(peer_speed(detect, length), length) for length in LENGTHS[:2]]
+            for length, path in paths.items():
+                ours[length].append(own_speed(args.binary.resolve(), path, length))
     print("| detector | points a series | points a second | times the faster package | steps found |")
     print("| --- | --- | --- | --- | --- |")
-    fastest = 0.0
-    for name, detect in (("asv", detect_steps), ("apache-otava", compute_change_points)):
-        speed, length = max((peer_speed(detect, length), length) for length in LENGTHS[:2] for _ in range(args.rounds))
-        fastest = max(fastest, speed)
+    for name, rounds in theirs.items():
+        speed, length = max(rounds)
         print(f"| {name} | {length:,} | {speed:,.0f} | | |")
+    fastest = max(speed for rounds in theirs.values() for speed, _ in rounds)
     speeds = []
-    with tempfile.TemporaryDirectory() as scratch:
-        for length in LENGTHS:
-            path = Path(scratch) / "series.jsonl"
-            write_input(path, length)
-            speed, found = max(own_speed(args.binary.resolve(), path, length) for _ in range(args.rounds))
-            speeds.append(speed)
-            print(f"| perfsheriff | {length:,} | {speed:,.0f} | {speed / fastest:.0f} | {found:.1%} |")
+    for length in LENGTHS:
+        speed, found = max(ours[length])
+        speeds.append(speed)
+        print(f"| perfsheriff | {length:,} | {speed:,.0f} | {speed / fastest:.0f} | {found:.1%} |")
     met = min(speeds) >= MIN_SPEEDUP * fastest and max(speeds) <= MAX_SLOWDOWN * min(speeds)
     sys.exit(0 if met else f"under {MIN_SPEEDUP} times the faster package, or not linear in the points")
 

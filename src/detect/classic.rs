@@ -5,7 +5,7 @@ use statrs::distribution::{ContinuousCDF, StudentsT};
 use statrs::statistics::Statistics;
 
 use super::stats::mean;
-use super::step::{Step, Stretch, counted, offset, percent, rule};
+use super::step::{Grounds, Step, Stretch, counted, offset, percent, rule};
 use crate::model::{Rule, RuleOutcome};
 
 const CHECK_BUILDS: usize = 3;
@@ -110,7 +110,7 @@ impl Classic<'_> {
             noise: track.noise(window),
             confidence: 2.0 * student.cdf(test.t.abs()) - 1.0,
             whole_suite: false,
-            rules,
+            grounds: Grounds::Rules(rules),
         })
     }
 

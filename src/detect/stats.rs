@@ -4,6 +4,8 @@ use crate::model::{self, Noise, NoiseKind};
 
 /// From this relative spread on, a series is called noisy.
 const NOISY: f64 = 0.03;
+/// Up to this many values, [`sort_few`] beats the standard sort.
+const FEW: usize = 24;
 
 /// A series' level (its median) and how much it varies. `None` without values.
 ///
@@ -35,11 +37,29 @@ fn has_two_modes(sorted: &[f64]) -> bool {
 }
 
 pub(super) fn sorted(values: impl IntoIterator<Item = f64>) -> Vec<f64> {
+    let mut values: Vec<f64> = values.into_iter().collect();
+    if values.len() <= FEW {
+        sort_few(&mut values);
+        return values;
+    }
     // Integers sort faster. Flipping all but the sign of a negative float's bits orders them alike.
     let flip = |bits: i64| bits ^ ((bits >> 63) & i64::MAX);
     let mut keys: Vec<i64> = values.into_iter().map(|value| flip(value.to_bits().cast_signed())).collect();
     keys.sort_unstable();
     keys.into_iter().map(|key| f64::from_bits(flip(key).cast_unsigned())).collect()
+}
+
+/// Sorts numbers without a branch on their values: on noise, the processor would guess half wrong.
+pub(super) fn sort_few(values: &mut [f64]) {
+    for count in 1..values.len() {
+        let mut carried = values[count];
+        for value in &mut values[..count] {
+            let met = *value;
+            *value = if met < carried { met } else { carried };
+            carried = if met > carried { met } else { carried };
+        }
+        values[count] = carried;
+    }
 }
 
 /// The median; NaN without values.
@@ -79,4 +99,20 @@ pub(super) fn centre(values: &[f64]) -> f64 {
     let values = sorted(values.iter().copied());
     let outer = (values.len() + 1) / 4;
     mean(&values[outer..values.len() - outer])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn few_values_and_many_are_sorted_alike() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for count in 0..3 * FEW {
+            let mut values = Vec::from_iter((0..count).map(|_| f64::from(random.i8(-9..9)) / 4.0));
+            let ours = sorted(values.clone());
+            values.sort_by(f64::total_cmp);
+            assert_eq!(ours, values);
+        }
+    }
 }

@@ -1,5 +1,6 @@
 //! What both detectors are asked, and what they answer.
 
+use super::adaptive::Reasons;
 use super::fleet::environment_changes;
 use super::settings::{Detector, Limits};
 use super::track::Track;
@@ -26,7 +27,7 @@ impl Stretch<'_> {
 }
 
 /// A step in a track. Its places are observations.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub struct Step {
     /// The likeliest first observation of the new level.
     pub start: usize,
@@ -42,10 +43,25 @@ pub struct Step {
     pub confidence: f64,
     /// Whether most of the platform's timings moved with it.
     pub whole_suite: bool,
-    pub rules: Vec<Rule>,
+    pub grounds: Grounds,
+}
+
+/// Why a step counts.
+#[derive(Clone, Debug)]
+pub enum Grounds {
+    Rules(Vec<Rule>),
+    /// Put into words only for a change that is raised; most steps are estimates of known ones.
+    Weighed(Reasons),
 }
 
 impl Step {
+    pub fn rules(&self) -> Vec<Rule> {
+        match &self.grounds {
+            Grounds::Rules(rules) => rules.clone(),
+            Grounds::Weighed(reasons) => reasons.rules(self),
+        }
+    }
+
     pub fn range(&self, track: &Track, points: &[Point]) -> Range {
         track.range(points, self.earliest, self.latest)
     }
@@ -62,7 +78,7 @@ impl Step {
             noise: self.noise,
             confidence: self.confidence,
             detector: detector.name().to_owned(),
-            rules: self.rules.clone(),
+            rules: self.rules(),
             whole_suite: self.whole_suite,
             ..change
         }

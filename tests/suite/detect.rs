@@ -92,6 +92,19 @@ fn a_long_file_keeps_its_order_and_line_numbers_in_any_encoding() {
 }
 
 #[test]
+fn an_empty_file_and_one_without_a_last_line_break_are_read() {
+    for input in ["", "\n", "\u{feff}"] {
+        let (done, lines) = detect(&[], input, "");
+        assert_eq!((done.code, lines.len()), (0, 0));
+    }
+    let lines = (0..900).map(|id| series(&id.to_string(), &[1.0]).to_string());
+    let (_, lines) = detect(&[], Vec::from_iter(lines).join("\n"), "");
+    assert!(
+        lines.len() == 900 && (0..900).all(|id| lines[id] == json!({"id": id.to_string(), "changes": []}))
+    );
+}
+
+#[test]
 fn a_bad_line_is_named_and_the_rest_is_done() {
     let input = format!("{{\"id\": \"a\"\n{}\n{}\n", series("b", &[-1.0]), series("c", &[1.0, 2.0]));
     let (done, lines) = detect(&[], input, "");

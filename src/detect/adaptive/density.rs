@@ -107,15 +107,21 @@ impl Density {
             let tail = 1.0 + z * z * (1.0 / 3.0);
             sharpness / (tail * tail)
         };
+        let terms = |(places, sharpness): (&[f32; LANES], &[f32; LANES])| -> [f32; LANES] {
+            std::array::from_fn(|lane| kernel(places[lane], sharpness[lane]))
+        };
+        let add =
+            |sums: [f32; LANES], terms: [f32; LANES]| std::array::from_fn(|lane| sums[lane] + terms[lane]);
+        let mut chunks = self.places.as_chunks().0.iter().zip(self.sharpness.as_chunks().0).map(terms);
         let mut sums = [0.0; LANES];
-        let chunks = self.places.as_chunks::<LANES>().0.iter().zip(self.sharpness.as_chunks::<LANES>().0);
-        for (chunk, (places, sharpness)) in chunks.enumerate() {
-            let mut terms: [f32; LANES] = std::array::from_fn(|lane| kernel(places[lane], sharpness[lane]));
-            if let Some(own) = own.filter(|own| own / LANES == chunk) {
-                terms[own % LANES] = 0.0;
-            }
-            sums = std::array::from_fn(|lane| sums[lane] + terms[lane]);
+        if let Some(own) = own {
+            sums = chunks.by_ref().take(own / LANES).fold(sums, add);
+            let others = |terms: [f32; LANES]| {
+                std::array::from_fn(|lane| if lane == own % LANES { 0.0 } else { terms[lane] })
+            };
+            sums = chunks.next().map(others).into_iter().fold(sums, add);
         }
+        sums = chunks.fold(sums, add);
         f64::from(sums.iter().sum::<f32>().max(f32::MIN_POSITIVE).ln())
     }
 }

@@ -6,17 +6,30 @@ use crate::detect::settings::Limits;
 use crate::detect::step::{Step, counted, offset, percent, rule};
 use crate::model::{NoiseKind, Rule};
 
-pub fn rules(step: &Step, runs: [usize; 2], limits: Limits, case: &Case) -> Vec<Rule> {
-    let mut rules = vec![size(step, runs, limits), noise(step), evidence(case)];
-    rules.extend(company(case));
-    if step.earliest != step.latest {
-        let places = step.latest - step.earliest + 1;
-        let text = format!(
-            "Noise blurs the edge: the new level may begin at any of {places} runs, and the range holds them all."
-        );
-        rules.push(rule("place", true, &[("runs", places as f64)], text));
+/// What a step was judged on.
+#[derive(Clone, Copy, Debug)]
+pub struct Reasons {
+    /// How many observations gave the old level, and the new.
+    pub(super) runs: [usize; 2],
+    pub(super) limits: Limits,
+    pub(super) case: Case,
+}
+
+impl Reasons {
+    pub fn rules(&self, step: &Step) -> Vec<Rule> {
+        let mut rules = vec![size(step, self.runs, self.limits), noise(step), evidence(&self.case)];
+        rules.extend(company(&self.case));
+        rules.extend((step.earliest != step.latest).then(|| place(step)));
+        rules
     }
-    rules
+}
+
+fn place(step: &Step) -> Rule {
+    let places = step.latest - step.earliest + 1;
+    let text = format!(
+        "Noise blurs the edge: the new level may begin at any of {places} runs, and the range holds them all."
+    );
+    rule("place", true, &[("runs", places as f64)], text)
 }
 
 fn size(step: &Step, [before, after]: [usize; 2], limits: Limits) -> Rule {

@@ -11,13 +11,14 @@ mod screen;
 mod support;
 
 pub use density::MAX_BURST;
+pub use explain::Reasons;
 pub use fit::{MIN_RUNS, REACH, guess};
 pub use machine::Machine;
 pub use screen::{SCREEN_RUNS, may_have_stepped};
 pub use support::{Support, Witnesses};
 
 use super::stats::centre;
-use super::step::{Step, Stretch};
+use super::step::{Grounds, Step, Stretch};
 use super::track::Track;
 use crate::model::NoiseKind;
 use fit::{Fit, baseline};
@@ -55,6 +56,7 @@ pub struct Judge<'a> {
 }
 
 /// A step with the evidence that it has and needs.
+#[derive(Clone, Copy, Debug)]
 struct Case {
     fit: Fit,
     needed: f64,
@@ -181,7 +183,7 @@ fn step(stretch: &Stretch<'_>, case: &Case) -> Option<Step> {
     {
         return None;
     }
-    let mut step = Step {
+    Some(Step {
         start: fit.place.start,
         earliest: fit.place.earliest,
         latest: fit.place.latest,
@@ -193,8 +195,6 @@ fn step(stretch: &Stretch<'_>, case: &Case) -> Option<Step> {
         // What just reaches the need is right about 19 times in 20.
         confidence: 1.0 / (1.0 + (case.needed - fit.evidence - 3.0).exp()),
         whole_suite: case.witness == Some(Witness::Suite),
-        rules: Vec::new(),
-    };
-    step.rules = explain::rules(&step, runs, limits, case);
-    Some(step)
+        grounds: Grounds::Weighed(Reasons { runs, limits, case: *case }),
+    })
 }

@@ -2,6 +2,7 @@
 
 use super::fit::{LEVEL_RUNS, MIN_RUNS, REACH};
 use crate::detect::settings::Limits;
+use crate::detect::stats::sort_few;
 
 /// The observations that the screen looks at.
 pub const SCREEN_RUNS: usize = REACH + LEVEL_RUNS;
@@ -20,7 +21,7 @@ pub fn may_have_stepped(values: &[f64], limits: Limits) -> bool {
     let probes = &mut probes[..older.min(PROBES)];
     let count = probes.len();
     probes.iter_mut().enumerate().for_each(|(probe, value)| *value = values[probe * older / count]);
-    probes.sort_unstable_by(f64::total_cmp);
+    sort_few(probes);
     let level = probes[count / 2];
     let margin = (limits.relative * level / (1.0 + limits.relative)).max(limits.absolute) / 2.0;
     let (low, high) = ((level - margin).min(probes[count / 4]), (level + margin).max(probes[count * 3 / 4]));
