@@ -17,11 +17,6 @@ pub struct Commit {
 }
 
 impl Commit {
-    /// A commit that stands where its time puts it.
-    pub fn at_its_time(hash: impl Into<String>, time: Timestamp) -> Self {
-        Self { position: time.as_microsecond(), hash: hash.into(), time }
-    }
-
     /// When the commit is taken to have landed.
     pub fn landed(&self) -> Timestamp {
         Timestamp::from_microsecond(self.position).unwrap_or(self.time)

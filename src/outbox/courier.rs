@@ -46,8 +46,8 @@ pub struct Courier {
 
 impl Courier {
     /// Sends what waits. The tick must have seen GitHub's issues first: that is how an issue whose
-    /// creation went unanswered is found instead of being created again.
-    pub async fn deliver(&mut self, desk: &mut Desk<'_>) -> Result<()> {
+    /// creation went unanswered is found instead of being created again. Says whether anything waited.
+    pub async fn deliver(&mut self, desk: &mut Desk<'_>) -> Result<bool> {
         let entries: Vec<Entry> = desk.batch.all().await?;
         for (done, entry) in entries.iter().enumerate() {
             (desk.bot.progress)("Writing", done, entries.len());
@@ -66,7 +66,7 @@ impl Courier {
             }
             desk.batch.commit().await?;
         }
-        Ok(())
+        Ok(!entries.is_empty())
     }
 
     /// Whether the entry would open an issue past the tick's limit.

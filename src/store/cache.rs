@@ -1,5 +1,6 @@
 //! Keeps what was decoded lately. Only for what never changes under its key.
 
+use std::borrow::Borrow;
 use std::collections::HashMap;
 use std::hash::Hash;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -19,7 +20,10 @@ impl<K, V, const MIB: usize> Default for Cache<K, V, MIB> {
 }
 
 impl<K: Hash + Eq, V, const MIB: usize> Cache<K, V, MIB> {
-    pub fn get(&self, key: &K) -> Option<Arc<V>> {
+    pub fn get<Q: Hash + Eq + ?Sized>(&self, key: &Q) -> Option<Arc<V>>
+    where
+        K: Borrow<Q>,
+    {
         self.content().values.get(key).cloned()
     }
 

@@ -5,10 +5,13 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
+use futures_util::future::try_join_all;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use sqlx::any::AnyPoolOptions;
-use sqlx::{Any, AnyConnection, AnyPool, Connection, Transaction};
+use sqlx::{Any, AnyConnection, AnyPool, Connection, Executor, Transaction};
 
+use super::pool::Pool;
+use super::records::ParsedCache;
 use super::writer::Writer;
 use super::{Settings, schema};
 
@@ -20,11 +23,10 @@ const SQLITE_PATIENCE: Duration = Duration::from_secs(600);
 const SQLITE_SETUP: &str =
     "PRAGMA busy_timeout = 120000; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 67108864";
 /// The server gives up on a replica whose machine has vanished, and frees its locks, within a minute.
-/// Where it has LZ4, it compresses large records with that, which is many times faster.
 const POSTGRES_SETUP: &str = "SET tcp_keepalives_idle = 30; SET tcp_keepalives_interval = 10;
-    SET tcp_keepalives_count = 3; SET tcp_user_timeout = 60000;
-    SELECT set_config(name, 'lz4', false) FROM pg_settings
-    WHERE name = 'default_toast_compression' AND 'lz4' = ANY(enumvals)";
+    SET tcp_keepalives_count = 3; SET tcp_user_timeout = 60000";
+/// Many times faster on large records than the default. A server built without it refuses this.
+const POSTGRES_LZ4: &str = "SET default_toast_compression = lz4";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Backend {
@@ -53,9 +55,10 @@ impl Backend {
 
 #[derive(Clone)]
 pub(super) struct Database {
-    pub pool: AnyPool,
+    pub pool: Pool,
     pub backend: Backend,
     pub writer: Arc<Writer>,
+    pub parsed: Arc<ParsedCache>,
 }
 
 impl Database {
@@ -82,7 +85,8 @@ impl Database {
             Backend::Memory => memory_pool().await,
             Backend::Postgres => postgres_pool(settings.url.reveal()).await,
         };
-        Ok(Self { pool: pool.with_context(|| backend.cannot_open())?, backend, writer: Arc::default() })
+        let pool = Pool::new(pool.with_context(|| backend.cannot_open())?);
+        Ok(Self { pool, backend, writer: Arc::default(), parsed: Arc::default() })
     }
 
     async fn bring_up_to_date(&self) -> Result<()> {
@@ -106,9 +110,9 @@ impl Database {
     /// Starts a transaction that will write.
     pub async fn begin(&self) -> sqlx::Result<Transaction<'static, Any>> {
         match self.backend {
-            Backend::Postgres => self.pool.begin().await,
+            Backend::Postgres => self.pool.shared.begin().await,
             // SQLite does not wait for the write lock once a transaction has read.
-            _ => self.pool.begin_with("BEGIN IMMEDIATE").await,
+            _ => self.pool.shared.begin_with("BEGIN IMMEDIATE").await,
         }
     }
 
@@ -116,9 +120,9 @@ impl Database {
     pub async fn snapshot(&self) -> sqlx::Result<Transaction<'static, Any>> {
         match self.backend {
             Backend::Postgres => {
-                self.pool.begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY").await
+                self.pool.shared.begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY").await
             }
-            _ => self.pool.begin().await,
+            _ => self.pool.shared.begin().await,
         }
     }
 }
@@ -127,11 +131,20 @@ fn is_busy(error: &sqlx::Error) -> bool {
     error.as_database_error().and_then(|error| error.code()).is_some_and(|code| code == "5")
 }
 
-fn pool_with(setup: &'static str, patience: Duration) -> AnyPoolOptions {
+async fn set_up(connection: &mut AnyConnection) -> sqlx::Result<()> {
+    if connection.backend_name() == "SQLite" {
+        return connection.execute(SQLITE_SETUP).await.map(drop);
+    }
+    connection.execute(POSTGRES_SETUP).await?;
+    match connection.execute(POSTGRES_LZ4).await {
+        Ok(_) | Err(sqlx::Error::Database(_)) => Ok(()),
+        Err(error) => Err(error),
+    }
+}
+
+fn pool_with(patience: Duration) -> AnyPoolOptions {
     let options = AnyPoolOptions::new().max_connections(MAX_CONNECTIONS).acquire_timeout(patience);
-    options.after_connect(move |connection, _| {
-        Box::pin(async move { sqlx::raw_sql(setup).execute(connection).await.map(drop) })
-    })
+    options.after_connect(|connection, _| Box::pin(set_up(connection)))
 }
 
 async fn sqlite_pool(path: &Path) -> Result<AnyPool> {
@@ -139,26 +152,29 @@ async fn sqlite_pool(path: &Path) -> Result<AnyPool> {
         std::fs::create_dir_all(folder)?;
     }
     let url = format!("sqlite:{}?mode=rwc", utf8_percent_encode(&path.to_string_lossy(), NON_ALPHANUMERIC));
-    first_connection(pool_with(SQLITE_SETUP, SQLITE_PATIENCE).test_before_acquire(false), &url, SQLITE_SETUP)
-        .await
+    first_connections(pool_with(SQLITE_PATIENCE).test_before_acquire(false), &url, 1).await
 }
 
+/// A tick needs one connection for its lock and one for its questions, and each takes a while to open.
 async fn postgres_pool(url: &str) -> Result<AnyPool> {
-    first_connection(pool_with(POSTGRES_SETUP, POSTGRES_PATIENCE), url, POSTGRES_SETUP).await
+    first_connections(pool_with(POSTGRES_PATIENCE), url, 2).await
 }
 
 /// A pool that cannot connect keeps trying, and then says only that it timed out. So if it takes a
 /// while, a plain connection finds out why.
-async fn first_connection(options: AnyPoolOptions, url: &str, setup: &'static str) -> Result<AnyPool> {
+async fn first_connections(options: AnyPoolOptions, url: &str, count: usize) -> Result<AnyPool> {
     let pool = options.connect_lazy(url)?;
-    let Ok(connected) = tokio::time::timeout(Duration::from_secs(1), pool.acquire()).await else {
+    let together = try_join_all((0..count).map(|_| pool.acquire()));
+    let Ok(connected) = tokio::time::timeout(Duration::from_secs(1), together).await else {
         let attempt = tokio::time::timeout(POSTGRES_PATIENCE, AnyConnection::connect(url)).await;
         let mut connection = attempt.ok().context("it does not answer")??;
-        sqlx::raw_sql(setup).execute(&mut connection).await?;
+        set_up(&mut connection).await?;
         connection.close().await?;
         return Ok(pool);
     };
-    connected?.return_to_pool().await;
+    for mut connection in connected? {
+        connection.return_to_pool().await;
+    }
     Ok(pool)
 }
 

@@ -196,15 +196,11 @@ impl Store {
     /// The position of the earliest commit among a platform's runs with a number above `number`.
     pub async fn earliest_run_after(&self, platform: &PlatformId, number: i64) -> Result<Option<Position>> {
         let query = sqlx::query_scalar(
-            "SELECT position FROM runs CROSS JOIN commits
-             WHERE platform = $1 AND number > $2 AND hash = commit_hash ORDER BY position LIMIT 1",
+            // As a join, PostgreSQL would walk all commits from the first.
+            "SELECT MIN((SELECT position FROM commits WHERE hash = commit_hash))
+             FROM runs WHERE platform = $1 AND number > $2",
         );
-        Ok(query.bind(&platform.0).bind(number).fetch_optional(&self.history.pool).await?)
-    }
-
-    /// A platform's runs of one commit, whole.
-    pub async fn runs_at(&self, platform: &Platform, commit: &str) -> Result<Vec<StoredRun>> {
-        self.excerpts_at(platform, commit, |_| true).await
+        Ok(query.bind(&platform.0).bind(number).fetch_one(&self.history.pool).await?)
     }
 
     /// A platform's runs of one commit, with only the benchmarks whose name is wanted.

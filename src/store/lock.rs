@@ -46,7 +46,7 @@ impl Store {
 impl Lock {
     pub(super) async fn empty(database: &Database) -> Result<Self> {
         let session = match database.backend {
-            Backend::Postgres => Some(database.pool.acquire().await?),
+            Backend::Postgres => Some(database.pool.shared.acquire().await?),
             _ => None,
         };
         Ok(Self { database: database.clone(), files: Vec::new(), session, names: Vec::new() })

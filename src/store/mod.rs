@@ -15,6 +15,7 @@ mod history;
 mod ingest;
 mod lock;
 mod packing;
+mod pool;
 mod records;
 mod schema;
 mod series;

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use serde::Serialize;
@@ -9,6 +10,7 @@ use serde::de::DeserializeOwned;
 use sha2::{Digest, Sha256};
 use sqlx::{Any, Transaction};
 
+use super::cache::Cache;
 use super::{Database, Lock, Store};
 
 /// Something that the bot remembers. Stored records outlive releases, so a field added later needs
@@ -27,6 +29,9 @@ pub trait Record: Serialize + DeserializeOwned {
         0
     }
 }
+
+/// What bodies were parsed to. Each is found by its text, so it is never out of date.
+pub(super) type ParsedCache = Cache<String, Arc<dyn std::any::Any + Send + Sync>, 16>;
 
 /// A record's rank and body.
 type Row = (i64, String);
@@ -79,6 +84,31 @@ impl Batch {
 
     /// The records of a kind whose rank lies in `ranks`, by rank and then key.
     pub async fn ranked<R: Record>(&self, ranks: RangeInclusive<i64>) -> Result<Vec<R>> {
+        self.read_ranked::<R, _>(ranks, parse).await
+    }
+
+    /// [`Self::ranked`] for a kind that is read again and again, and seldom changes.
+    pub async fn ranked_shared<R>(&self, ranks: RangeInclusive<i64>) -> Result<Vec<Arc<R>>>
+    where
+        R: Record + Send + Sync + 'static,
+    {
+        let cache = &self.state.parsed;
+        let parse_once = |body: &str| {
+            if let Some(Ok(record)) = cache.get(body).map(|known| Arc::clone(&*known).downcast()) {
+                return Ok(record);
+            }
+            let record = Arc::new(parse::<R>(body)?);
+            cache.keep(body.to_owned(), record.clone(), 4 * body.len());
+            Ok(record)
+        };
+        self.read_ranked::<R, _>(ranks, parse_once).await
+    }
+
+    async fn read_ranked<R: Record, T>(
+        &self,
+        ranks: RangeInclusive<i64>,
+        parse: impl Fn(&str) -> Result<T>,
+    ) -> Result<Vec<T>> {
         let stored: Vec<(String, i64, String)> =
             sqlx::query_as("SELECT key, rank, body FROM records WHERE kind = $1 AND rank BETWEEN $2 AND $3")
                 .bind(R::KIND)

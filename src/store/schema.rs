@@ -14,7 +14,10 @@ pub const SCHEMA_VERSION: usize = MIGRATIONS.len();
 
 pub(super) async fn migrate(database: &Database) -> Result<()> {
     let backend = &database.backend;
-    if version(&mut *database.pool.acquire().await?, backend).await? == SCHEMA_VERSION {
+    let mut connection = database.pool.shared.acquire().await?;
+    let found = version(&mut connection, backend).await;
+    connection.return_to_pool().await;
+    if found? == SCHEMA_VERSION {
         return Ok(());
     }
     let mut transaction = begin_change(database).await?;
@@ -51,9 +54,7 @@ pub(super) async fn advance_to(
 /// How many migrations the database has had. One from a newer release is an error.
 pub(super) async fn version(connection: &mut AnyConnection, backend: &Backend) -> Result<usize> {
     let has_table = match backend {
-        Backend::Postgres => {
-            "SELECT COUNT(*) FROM pg_tables WHERE tablename = 'schema_versions' AND schemaname = current_schema()"
-        }
+        Backend::Postgres => "SELECT COUNT(to_regclass(quote_ident(current_schema()) || '.schema_versions'))",
         _ => "SELECT COUNT(*) FROM sqlite_master WHERE name = 'schema_versions'",
     };
     if sqlx::query_scalar::<_, i64>(has_table).fetch_one(&mut *connection).await? == 0 {

@@ -29,11 +29,10 @@ impl Known {
         let ungrouped = if self.since.is_none() { batch.all::<Harvest>().await? } else { Vec::new() };
         let end = self.since.replace(start).map_or(Position::MAX, |since| since - 1);
         for (sighting, ids) in
-            Outline::ending(batch, start..=end).await?.into_iter().flat_map(|one| one.sightings)
+            Outline::ending(batch, start..=end).await?.iter().flat_map(|one| &one.sightings)
         {
-            let sighting = Arc::new(sighting);
             for id in ids {
-                self.changes.entry(id).or_insert_with(|| sighting.clone());
+                self.changes.entry(id.clone()).or_insert_with(|| sighting.clone());
             }
         }
         ungrouped.iter().flat_map(|harvest| &harvest.findings).flatten().for_each(|one| self.remember(one));

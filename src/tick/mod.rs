@@ -138,13 +138,16 @@ async fn converse(desk: &mut Desk<'_>, filing: &mut Filing, courier: &mut Courie
         crate::jobs::advance(desk, github).await?;
     }
     for round in 0..ROUNDS {
-        if !filing.attend(desk).await? && round > 0 {
+        let attended = filing.attend(desk).await?;
+        if !attended && round > 0 {
             break;
         }
         if !report::publish_charts(desk).await? {
             filing.attend(desk).await?;
         }
-        courier.deliver(desk).await?;
+        if !courier.deliver(desk).await? && !attended {
+            break;
+        }
     }
     report::publish_site(desk).await
 }

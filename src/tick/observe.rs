@@ -46,10 +46,12 @@ pub(super) async fn observe(desk: &mut Desk<'_>, github: &Client) -> Result<Vec<
 
     let mut rebuilt = Vec::new();
     for issue in issues.iter().filter(|issue| !issue.is_pull_request) {
-        let Some(mut ticket) = ticket_of(desk, github, issue).await? else { continue };
-        let is_unknown = ticket.subject().is_none();
+        let Some(stored) = ticket_of(desk, github, issue).await? else { continue };
+        let (is_unknown, mut ticket) = (stored.subject().is_none(), stored.clone());
         ticket.absorb(issue);
-        desk.save_ticket(&ticket).await?;
+        if ticket != stored {
+            desk.save_ticket(&ticket).await?;
+        }
         if !region::is_intact(&issue.body) {
             repair(desk, &ticket).await?;
         }

@@ -2,6 +2,7 @@
 //! an outline stored beside it, by which a tick chooses the few that it reads whole.
 
 use std::ops::RangeInclusive;
+use std::sync::Arc;
 
 use anyhow::Result;
 use itertools::Itertools;
@@ -23,7 +24,7 @@ pub(super) struct Outline {
     /// Whether its issue's marker may claim changes that this database finds.
     pub is_claimant: bool,
     /// Its changes, with those that look alike from another platform together.
-    pub sightings: Vec<(Sighting, Vec<ChangeId>)>,
+    pub sightings: Vec<(Arc<Sighting>, Vec<ChangeId>)>,
 }
 
 impl Record for Outline {
@@ -40,7 +41,8 @@ impl Record for Outline {
 
 impl Outline {
     fn of(incident: &Incident) -> Self {
-        let sightings = incident.changes.iter().map(|change| (Sighting::of(change), change.id.clone()));
+        let sightings =
+            incident.changes.iter().map(|change| (Arc::new(Sighting::of(change)), change.id.clone()));
         Self {
             id: incident.id.clone(),
             end: incident.rank(),
@@ -54,8 +56,8 @@ impl Outline {
     }
 
     /// Of the incidents whose range ends within `positions`.
-    pub async fn ending(batch: &Batch, positions: RangeInclusive<Position>) -> Result<Vec<Self>> {
-        batch.ranked(positions).await
+    pub async fn ending(batch: &Batch, positions: RangeInclusive<Position>) -> Result<Vec<Arc<Self>>> {
+        batch.ranked_shared(positions).await
     }
 
     pub fn overlaps(&self, range: &Range) -> bool {

@@ -13,7 +13,7 @@ pub const SOURCE: &str = "https://github.com/acme/widgets";
 
 pub fn commit(number: i64) -> Commit {
     let time = "2024-03-22T09:30:00Z".parse::<Timestamp>().unwrap() + SignedDuration::from_hours(24 * number);
-    Commit::at_its_time(format!("{:02x}", 160 + number).repeat(20), time)
+    Commit { position: time.as_microsecond(), hash: format!("{:02x}", 160 + number).repeat(20), time }
 }
 
 pub fn range(baseline: i64, compare: i64) -> Range {

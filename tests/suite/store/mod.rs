@@ -52,7 +52,7 @@ fn run(machine: &str, number: usize) -> Run {
 
 /// The runs that the store has of the same platform and commit.
 async fn stored_like(store: &Store, run: &Run) -> Vec<Run> {
-    let stored = store.runs_at(&Platform::of(run), &run.commit).await.unwrap();
+    let stored = store.excerpts_at(&Platform::of(run), &run.commit, |_| true).await.unwrap();
     stored.into_iter().map(|stored| stored.run).collect()
 }
 

@@ -1,6 +1,7 @@
 //! Records, and the locks under which they are written.
 
 use std::cell::Cell;
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::join_all;
@@ -16,6 +17,7 @@ const MOMENT: Duration = Duration::from_millis(300);
 on_both_databases!(
     records_are_stored_by_the_batch_under_any_key,
     a_record_that_changed_meanwhile_is_not_deleted,
+    shared_records_show_what_another_process_changed,
     one_process_at_a_time_is_the_writer,
     a_writer_that_is_dropped_lets_go,
     moving_commits_and_detecting_exclude_each_other,
@@ -49,6 +51,17 @@ async fn a_record_that_changed_meanwhile_is_not_deleted(database: Database) {
     put(&store, &[note("b", 2)]).await.unwrap();
     batch.commit().await.unwrap();
     assert_eq!(notes(&store).await, [note("b", 2)]);
+}
+
+async fn shared_records_show_what_another_process_changed(database: Database) {
+    let (store, other) = (database.open().await, database.open().await);
+    let read = async || store.batch().ranked_shared::<Note>(0..=9).await.unwrap();
+    put(&other, &[note("a", 1), note("b", 2)]).await.unwrap();
+    let before = read().await;
+    put(&other, &[note("b", 3)]).await.unwrap();
+    let after = read().await;
+    assert_eq!(after, [note("a", 1), note("b", 3)].map(Arc::new));
+    assert!(Arc::ptr_eq(&before[0], &after[0]));
 }
 
 async fn one_process_at_a_time_is_the_writer(database: Database) {
@@ -126,4 +139,34 @@ async fn a_lost_lock_commits_nothing_and_permits_no_write() {
     assert!(batch.commit_under(&mut claims).await.is_err());
     store.as_writer(Duration::ZERO, put(&store, &[note("again", 2)])).await.unwrap();
     assert_eq!(notes(&store).await, [note("successor", 0), note("beside", 1), note("again", 2)]);
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL's programs"]
+async fn a_connection_that_breaks_is_replaced() {
+    let database = Database::postgres();
+    let store = database.open().await;
+    let cut_all = "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity
+                   WHERE datname = current_database() AND pid <> pg_backend_pid()";
+    store.count::<Note>().await.unwrap();
+    database.execute(cut_all).await;
+    tokio::time::sleep(MOMENT).await;
+    assert_eq!(store.count::<Note>().await.unwrap(), 0);
+
+    // Questions that never pause may meet each broken connection, but only once.
+    let (is_cut, mut failures) = (Cell::new(false), 0);
+    let ask = async {
+        while !is_cut.get() {
+            failures += usize::from(store.count::<Note>().await.is_err());
+        }
+    };
+    let cut = async {
+        database.execute(cut_all).await;
+        is_cut.set(true);
+    };
+    tokio::join!(ask, cut);
+    failures += usize::from(store.count::<Note>().await.is_err());
+    assert!(failures <= 10, "{failures} failures on at most ten connections");
+    store.count::<Note>().await.unwrap();
+    store.close().await;
 }

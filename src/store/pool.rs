@@ -1,0 +1,118 @@
+//! The connections to a database.
+//!
+//! sqlx pings a connection when it comes back and when it goes out, and until then the next query
+//! must open another. A tick asks many small questions in a row, so the connection that answered the
+//! last one is kept at hand for a moment.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use futures_util::future::BoxFuture;
+use futures_util::stream::{self, BoxStream};
+use futures_util::{FutureExt, StreamExt, TryFutureExt, TryStreamExt};
+use sqlx::any::{AnyQueryResult, AnyRow, AnyStatement, AnyTypeInfo};
+use sqlx::pool::PoolConnection;
+use sqlx::{Any, AnyPool, Either, Execute, Executor, SqlStr};
+
+/// For this long after an answer, a connection is taken to be sound.
+const TRUSTED_FOR: Duration = Duration::from_millis(100);
+
+#[derive(Clone, Debug)]
+pub(super) struct Pool {
+    /// For transactions and locks, which need a connection to themselves.
+    pub shared: AnyPool,
+    at_hand: Arc<AtHand>,
+}
+
+/// A connection, and when it last answered.
+#[derive(Debug, Default)]
+struct AtHand(Mutex<Option<(PoolConnection<Any>, Instant)>>);
+
+impl Pool {
+    pub fn new(shared: AnyPool) -> Self {
+        Self { shared, at_hand: Arc::default() }
+    }
+
+    pub async fn close(&self) {
+        let closed = self.shared.close();
+        drop(self.at_hand.place().take());
+        closed.await;
+    }
+
+    async fn take(&self) -> sqlx::Result<PoolConnection<Any>> {
+        let kept = self.at_hand.place().take().filter(|(_, answered)| answered.elapsed() < TRUSTED_FOR);
+        match kept {
+            Some((connection, _)) => Ok(connection),
+            None => self.shared.acquire().await,
+        }
+    }
+
+    /// Only for a connection that has just answered. One that failed is left to the pool's own test.
+    fn keep(&self, connection: PoolConnection<Any>) {
+        let mut place = self.at_hand.place();
+        // To keep a pool's only connection would starve its transactions.
+        if self.shared.options().get_max_connections() > 1 && !self.shared.is_closed() {
+            *place = Some((connection, Instant::now()));
+        }
+    }
+}
+
+impl AtHand {
+    fn place(&self) -> MutexGuard<'_, Option<(PoolConnection<Any>, Instant)>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Drop for AtHand {
+    fn drop(&mut self) {
+        // To hand it back would need a runtime, which may be gone.
+        drop(self.place().take().map(|(connection, _)| connection.detach()));
+    }
+}
+
+/// Results are read whole before they are given out.
+impl<'p> Executor<'p> for &'p Pool {
+    type Database = Any;
+
+    fn fetch_many<'e, 'q: 'e, E>(
+        self,
+        query: E,
+    ) -> BoxStream<'e, sqlx::Result<Either<AnyQueryResult, AnyRow>>>
+    where
+        'p: 'e,
+        E: 'q + Execute<'q, Any>,
+    {
+        let all = async move {
+            let mut connection = self.take().await?;
+            let results: Vec<_> = connection.fetch_many(query).try_collect().await?;
+            self.keep(connection);
+            Ok(stream::iter(results).map(Ok))
+        };
+        all.try_flatten_stream().boxed()
+    }
+
+    fn fetch_optional<'e, 'q: 'e, E>(self, query: E) -> BoxFuture<'e, sqlx::Result<Option<AnyRow>>>
+    where
+        'p: 'e,
+        E: 'q + Execute<'q, Any>,
+    {
+        let first = async move {
+            let mut connection = self.take().await?;
+            let row = connection.fetch_optional(query).await?;
+            self.keep(connection);
+            Ok(row)
+        };
+        first.boxed()
+    }
+
+    fn prepare_with<'e>(
+        self,
+        sql: SqlStr,
+        parameters: &'e [AnyTypeInfo],
+    ) -> BoxFuture<'e, sqlx::Result<AnyStatement>>
+    where
+        'p: 'e,
+    {
+        self.shared.prepare_with(sql, parameters)
+    }
+}
