@@ -18,9 +18,11 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
+from statistics import fmean
 
 MAX_MIB = 256
 MAX_GROWTH = 12
@@ -67,6 +69,19 @@ def repeat(summaries: Path, copies: int, joined: bool, path: Path) -> Path:
     return path
 
 
+def mean(costs: Sequence[Cost]) -> Cost:
+    seconds, cpu_seconds = fmean(cost.seconds for cost in costs), fmean(cost.cpu_seconds for cost in costs)
+    return Cost(seconds, cpu_seconds, max(cost.mib for cost in costs), costs[0].issues)
+
+
+def measure_a_round(binary: Path, short: Path, long: Path, folder: Path) -> tuple[Cost, Cost]:
+    """The short history runs five times before the long one and five times after, so that the two take
+    about as long, and a machine whose speed wavers slows both alike."""
+    costs = [replay(binary, path, folder) for path in [short] * 5 + [long] + [short] * 5]
+    tenfold = costs.pop(5)
+    return mean(costs), tenfold
+
+
 def measure(binary: Path, history: Path, rounds: int, joined: bool) -> bool:
     """Prints the history's row, and says whether it meets both targets."""
     with tempfile.TemporaryDirectory() as scratch:
@@ -77,9 +92,9 @@ def measure(binary: Path, history: Path, rounds: int, joined: bool) -> bool:
             subprocess.run(
                 [binary, "convert", history], cwd=folder, stdout=output, stderr=subprocess.DEVNULL, check=True
             )
-        inputs = [repeat(summaries, copies, joined, folder / f"{copies}.jsonl") for copies in (1, 10)]
-        costs = [[replay(binary, path, folder) for path in inputs] for _ in range(rounds)]
-    once, tenfold = (min(column, key=lambda cost: cost.seconds) for column in zip(*costs, strict=True))
+        short, long = (repeat(summaries, copies, joined, folder / f"{copies}.jsonl") for copies in (1, 10))
+        costs = [measure_a_round(binary, short, long, folder) for _ in range(rounds)]
+    once, tenfold = (mean(column) for column in zip(*costs, strict=True))
     growth = tenfold.seconds / once.seconds
     times = f"{once.seconds:.2f} s | {tenfold.seconds:.2f} s"
     cpu_growth = tenfold.cpu_seconds / once.cpu_seconds
@@ -92,7 +107,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("binary", type=Path)
     parser.add_argument("histories", type=Path, nargs="+")
-    parser.add_argument("--rounds", type=int, default=3, help="the fastest counts")
+    parser.add_argument("--rounds", type=int, default=2, help="each time is the mean of so many")
     parser.add_argument("--joined", action="store_true", help="let each series run on through all copies")
     args = parser.parse_args()
     print("| history | peak memory | time | ten times the commits | growth | growth of CPU time | issues |")
