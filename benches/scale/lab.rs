@@ -47,10 +47,15 @@ impl Lab {
         }
     }
 
+    /// Its hash and time.
+    pub fn commit(number: usize) -> (String, Timestamp) {
+        let time = Timestamp::constant(1_735_689_600, 0) + SignedDuration::from_hours(number as i64);
+        (hex::encode(&Sha256::digest(number.to_string())[..20]), time)
+    }
+
     /// Values keep all their digits, so that nothing compresses. Noise is from 0.5% to 5%.
     pub fn measure(run: &mut Run, platform: usize, commit: usize, samples: usize) {
-        run.commit = hex::encode(&Sha256::digest(commit.to_string())[..20]);
-        run.time = Timestamp::constant(1_735_689_600, 0) + SignedDuration::from_hours(commit as i64);
+        (run.commit, run.time) = Self::commit(commit);
         let mut random = fastrand::Rng::with_seed((commit * PLATFORMS + platform) as u64);
         let mut normal = move || 2.0 * (random.f64() + random.f64() + random.f64() - 1.5);
         for (index, benchmark) in run.benchmarks.iter_mut().enumerate() {

@@ -12,7 +12,7 @@ use wait4::Wait4;
 
 use crate::lab::{BENCHMARKS, Lab, PLATFORMS};
 use crate::support::binary::perfsheriff;
-use crate::support::github::{FakeGitHub, REPO, TOKEN};
+use crate::support::github::{Commit, FakeGitHub, REPO, TOKEN};
 
 /// While the history is built.
 const COMMITS_A_TICK: usize = 25;
@@ -52,6 +52,7 @@ impl Site {
         let mut runs: Vec<_> = (0..PLATFORMS).map(Lab::blank).collect();
         for commit in 0..commits {
             runs.iter_mut().enumerate().for_each(|(platform, run)| Lab::measure(run, platform, commit, 0));
+            site.push(commit);
             site.store.add_runs(&runs).await?;
             if (commit + 1).is_multiple_of(COMMITS_A_TICK) {
                 let Cost { wall, peak_mib, .. } = site.tick()?;
@@ -60,6 +61,18 @@ impl Site {
         }
         site.bytes_a_point = site.store.size().await? as f64 / (commits * PLATFORMS * BENCHMARKS) as f64;
         Ok(site)
+    }
+
+    /// Without it, the bot would keep trying to list the suspects of every issue.
+    fn push(&self, commit: usize) {
+        let ((sha, time), message) = (Lab::commit(commit), format!("Change things (#{})", 10_000 + commit));
+        self.github.push(Commit {
+            sha,
+            message,
+            time,
+            files: vec!["src/lib.rs".into()],
+            ..Commit::default()
+        });
     }
 
     pub async fn next_commit(&self) -> Result<usize> {
@@ -71,7 +84,9 @@ impl Site {
         let results = self.folder.join("results");
         fs::remove_dir_all(&results)?;
         fs::create_dir(&results)?;
-        Lab::write_commit(self.next_commit().await?, &results)?;
+        let commit = self.next_commit().await?;
+        self.push(commit);
+        Lab::write_commit(commit, &results)?;
         tokio::time::sleep(FILES_SETTLE).await;
         Ok(())
     }
