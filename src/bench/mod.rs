@@ -11,7 +11,7 @@ mod settings;
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
@@ -157,12 +157,10 @@ impl Session<'_> {
                     filters => Failure::new(format!("no benchmark that matches `{filters}` gave a result")),
                 });
             }
-            let after_one_more = start.elapsed().mul_f64(1.0 + 1.0 / round as f64);
             if self.request.looks.is_enough(round, &outcome.measurements, &self.request.compare) {
                 break;
             }
-            // Two or three launches a side would give a verdict that is false too often.
-            if after_one_more > self.rig.settings.budget.to_std() && !(2..4).contains(&round) {
+            if is_spent(self.rig.settings.budget.to_std(), start.elapsed(), round) {
                 tracing::info!("the budget is spent");
                 break;
             }
@@ -274,4 +272,22 @@ fn vacate(root: &Path, path: &Path) -> io::Result<PathBuf> {
         Err(_) => {}
     }
     Ok(path)
+}
+
+/// Whether to stop after `rounds` that took `elapsed`, because one more would pass the budget.
+fn is_spent(budget: Duration, elapsed: Duration, rounds: usize) -> bool {
+    // Two or three launches a side would give a verdict that is false too often.
+    elapsed.mul_f64(1.0 + 1.0 / rounds as f64) > budget && !(2..4).contains(&rounds)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_budget_allows_one_round_or_four_and_more() {
+        let minutes = |count: usize| Duration::from_secs(60 * count as u64);
+        let rounds = |budget| (1..99).find(|&round| is_spent(minutes(budget), minutes(10 * round), round));
+        assert_eq!([0, 19, 21, 39, 49, 51, 75].map(rounds), [1, 1, 4, 4, 4, 5, 7].map(Some));
+    }
 }

@@ -141,3 +141,16 @@ fn bisect_names_the_culprit_or_says_that_nothing_changed() {
     let backwards = output(command(&project, "bisect", &commits[9]).args(["--head", &commits[2]]));
     assert!(backwards.stderr.contains("does not come after"), "{}", backwards.stderr);
 }
+
+#[test]
+fn bisect_follows_the_one_config_of_a_launch_that_changed() {
+    let project = Project::new();
+    let harness = r#"run='{"config": {"gc": "%s"}, "benchmarks": [{"name": "Parse", "metrics": [{"name": "time", "unit": "ns", "value": %s}]}]}\n'
+printf "$run" client 700 server "$(cat built)""#;
+    project.write("harness.sh", harness);
+    let commits = project.history_of_32("1000", "1300");
+    configure(&project, "");
+    let found = succeed(&mut command(&project, "bisect", &commits[0]));
+    assert!(found.starts_with(&format!("The culprit is {}", &commits[21][..8])), "{found}");
+    assert!(found.contains("Parse [gc=server]"), "{found}");
+}
