@@ -5,10 +5,12 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use futures_util::future::try_join_all;
+use futures_util::future::join_all;
+use itertools::Itertools;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use sqlx::any::AnyPoolOptions;
 use sqlx::{Any, AnyConnection, AnyPool, Connection, Executor, Transaction};
+use tokio::time::timeout;
 
 use super::pool::Pool;
 use super::records::ParsedCache;
@@ -17,6 +19,7 @@ use super::{Settings, schema};
 
 const MAX_CONNECTIONS: u32 = 10;
 const POSTGRES_PATIENCE: Duration = Duration::from_secs(30);
+const GOODBYE_PATIENCE: Duration = Duration::from_secs(2);
 const SQLITE_PATIENCE: Duration = Duration::from_secs(600);
 
 /// A commit is on the disk before it returns, and the log shrinks again after a large one.
@@ -66,7 +69,7 @@ impl Database {
     pub async fn open(settings: &Settings, folder: &Path) -> Result<Self> {
         let database = Self::connect(settings, folder).await?;
         if let Err(error) = database.bring_up_to_date().await {
-            database.pool.close().await;
+            database.close().await;
             return Err(error.context(database.backend.cannot_open()));
         }
         Ok(database)
@@ -105,6 +108,12 @@ impl Database {
                 outcome => return Ok(outcome.map(drop)?),
             }
         }
+    }
+
+    /// Waits for the connections to close, but not for long on a server, which may have gone silent.
+    pub async fn close(&self) {
+        let patience = if self.backend == Backend::Postgres { GOODBYE_PATIENCE } else { SQLITE_PATIENCE };
+        timeout(patience, self.pool.close()).await.ok();
     }
 
     /// Starts a transaction that will write.
@@ -160,22 +169,28 @@ async fn postgres_pool(url: &str) -> Result<AnyPool> {
     first_connections(pool_with(POSTGRES_PATIENCE), url, 2).await
 }
 
-/// A pool that cannot connect keeps trying, and then says only that it timed out. So if it takes a
-/// while, a plain connection finds out why.
+/// Tries for `count` connections at once, of which one is enough.
 async fn first_connections(options: AnyPoolOptions, url: &str, count: usize) -> Result<AnyPool> {
     let pool = options.connect_lazy(url)?;
-    let together = try_join_all((0..count).map(|_| pool.acquire()));
-    let Ok(connected) = tokio::time::timeout(Duration::from_secs(1), together).await else {
-        let attempt = tokio::time::timeout(POSTGRES_PATIENCE, AnyConnection::connect(url)).await;
-        let mut connection = attempt.ok().context("it does not answer")??;
-        set_up(&mut connection).await?;
-        connection.close().await?;
-        return Ok(pool);
-    };
-    for mut connection in connected? {
+    let attempts = join_all((0..count).map(|_| timeout(Duration::from_secs(1), pool.acquire()))).await;
+    let (connected, mut errors): (Vec<_>, Vec<_>) = attempts.into_iter().flatten().partition_result();
+    if connected.is_empty() {
+        errors.pop().map_or(Ok(()), Err)?;
+        find_out_why(url).await?;
+    }
+    for mut connection in connected {
         connection.return_to_pool().await;
     }
     Ok(pool)
+}
+
+/// A pool that cannot connect keeps trying, and then says only that it timed out. A plain connection
+/// gives the cause, unless the server was merely slow.
+async fn find_out_why(url: &str) -> Result<()> {
+    let attempt = timeout(POSTGRES_PATIENCE, AnyConnection::connect(url)).await;
+    let mut connection = attempt.ok().context("it does not answer")??;
+    set_up(&mut connection).await?;
+    Ok(connection.close().await?)
 }
 
 /// The database lives exactly as long as its one connection.

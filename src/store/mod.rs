@@ -89,7 +89,7 @@ impl Store {
 
     /// Closes the connections, which leaves an SQLite database as one file.
     pub async fn close(&self) {
-        self.state.pool.close().await;
-        self.history.pool.close().await;
+        self.state.close().await;
+        self.history.close().await;
     }
 }

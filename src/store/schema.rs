@@ -54,7 +54,11 @@ pub(super) async fn advance_to(
 /// How many migrations the database has had. One from a newer release is an error.
 pub(super) async fn version(connection: &mut AnyConnection, backend: &Backend) -> Result<usize> {
     let has_table = match backend {
-        Backend::Postgres => "SELECT COUNT(to_regclass(quote_ident(current_schema()) || '.schema_versions'))",
+        // `to_regclass` would answer from a cache, and miss a table that another process has just made.
+        Backend::Postgres => {
+            "SELECT COUNT(*) FROM pg_class WHERE relname = 'schema_versions'
+             AND relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = current_schema())"
+        }
         _ => "SELECT COUNT(*) FROM sqlite_master WHERE name = 'schema_versions'",
     };
     if sqlx::query_scalar::<_, i64>(has_table).fetch_one(&mut *connection).await? == 0 {

@@ -52,7 +52,7 @@ pub async fn export(settings: &Settings, folder: &Path, output: impl Write) -> R
     ensure!(settings.exists(folder), "{}: there is none", Backend::of(settings, folder).cannot_open());
     let database = Database::connect(settings, folder).await?;
     let rows = write_all(&database, output).await;
-    database.pool.close().await;
+    database.close().await;
     rows
 }
 
@@ -104,7 +104,7 @@ pub async fn import(settings: &Settings, folder: &Path, name: &str, input: impl 
     schema::known(version).with_context(|| name.to_owned())?;
     let database = Database::connect(settings, folder).await?;
     let rows = read_all(&database, version, &mut lines).await;
-    database.pool.close().await;
+    database.close().await;
     rows
 }
 

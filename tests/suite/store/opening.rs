@@ -3,13 +3,17 @@
 use std::fs::{self, File};
 use std::io::BufReader;
 use std::path::Path;
+use std::process::Command;
+use std::time::Duration;
 
+use futures_util::future::join_all;
 use perfsheriff::model::{Incident, Position};
-use perfsheriff::store::{self, SCHEMA_VERSION, Store};
+use perfsheriff::store::{self, SCHEMA_VERSION, Settings, Store};
 use perfsheriff::ticket::Ticket;
+use tokio::time::timeout;
 
 use super::{run, stored_like};
-use crate::support::binary::{output, perfsheriff, project};
+use crate::support::binary::{output, perfsheriff, project, succeed};
 use crate::support::database::{Database, on_both_databases};
 use crate::support::postgres::{PASSWORD, Postgres};
 
@@ -106,4 +110,46 @@ fn a_failure_to_connect_names_its_cause_and_not_the_password() {
     assert_cause(server.url() + "x", "\"postgresx\" does not exist");
     server.crash();
     assert_cause(server.url(), "refused");
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL's programs"]
+async fn processes_that_connect_slowly_create_the_tables_once() {
+    let server = Postgres::start();
+    let settings = Settings::at(&format!("{}?options=-cpost_auth_delay%3D1", server.url()));
+    for store in join_all((0..4).map(|_| Store::open(&settings, Path::new("")))).await {
+        store.unwrap().close().await;
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL's programs"]
+async fn one_connection_is_enough_for_an_export() {
+    let server = Postgres::start();
+    Store::open(&Settings::at(&server.url()), Path::new("")).await.unwrap().close().await;
+    server.sql(&format!(
+        "CREATE ROLE backup LOGIN PASSWORD '{PASSWORD}' CONNECTION LIMIT 1 IN ROLE pg_read_all_data"
+    ));
+    let mut url = url::Url::parse(&server.url()).unwrap();
+    url.set_username("backup").unwrap();
+    store::export(&Settings::at(url.as_str()), Path::new(""), Vec::new()).await.unwrap();
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL's programs"]
+async fn closing_does_not_wait_for_a_server_that_is_silent() {
+    let server = Postgres::start();
+    let store = Store::open(&Settings::at(&server.url()), Path::new("")).await.unwrap();
+    store.run_count().await.unwrap();
+    let backends = server.sql(
+        "SELECT pid FROM pg_stat_activity WHERE backend_type = 'client backend' AND pid <> pg_backend_pid()",
+    );
+    let signal = |name: &str| {
+        succeed(Command::new("sh").args(["-c", "kill \"$@\"", "-", name]).args(backends.split_whitespace()))
+    };
+    signal("-STOP");
+    let is_silent = timeout(Duration::from_millis(300), store.run_count()).await.is_err();
+    let has_closed = timeout(Duration::from_secs(60), store.close()).await.is_ok();
+    signal("-CONT");
+    assert!(is_silent && has_closed);
 }
