@@ -105,6 +105,15 @@ fn an_empty_file_and_one_without_a_last_line_break_are_read() {
 }
 
 #[test]
+fn a_time_that_is_none_counts_as_unknown() {
+    for detector in ["adaptive", "classic"] {
+        let line =
+            r#"{"id": "a", "points": [{"time": 1e999, "values": [1]}, {"time": "\ud800", "values": [1]}]}"#;
+        assert_eq!(detect(&["--detector", detector], line, "").1, [json!({"id": "a", "changes": []})]);
+    }
+}
+
+#[test]
 fn a_bad_line_is_named_and_the_rest_is_done() {
     let input = format!("{{\"id\": \"a\"\n{}\n{}\n", series("b", &[-1.0]), series("c", &[1.0, 2.0]));
     let (done, lines) = detect(&[], input, "");

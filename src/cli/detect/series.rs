@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use serde::de::{DeserializeOwned, IgnoredAny, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 use crate::detect::{Detector, Standalone};
 use crate::model::Better;
@@ -16,7 +17,7 @@ use crate::model::Better;
 pub fn read(line: &str, detector: Detector) -> (Value, Result<Standalone, String>) {
     match detector {
         Detector::Adaptive => read_with::<IgnoredAny>(line),
-        Detector::Classic => read_with::<Value>(line),
+        Detector::Classic => read_with::<Option<Box<RawValue>>>(line),
     }
 }
 
@@ -44,9 +45,9 @@ trait Time: DeserializeOwned + Default {
     fn known(self) -> Option<Timestamp>;
 }
 
-impl Time for Value {
+impl Time for Option<Box<RawValue>> {
     fn known(self) -> Option<Timestamp> {
-        serde_json::from_value(self).ok()
+        serde_json::from_str(self?.get()).ok()
     }
 }
 
