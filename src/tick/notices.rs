@@ -87,7 +87,7 @@ pub(super) async fn announce_recovery(desk: &mut Desk<'_>, incident: &Incident, 
         "others": incident.changes.len() - count,
         "baseline": markdown::commit(baseline, source_url.as_deref()),
         "compare": markdown::commit(compare, source_url.as_deref()),
-        "date": units::date(range.compare.time),
+        "date": units::date(range.compare.landed()),
         "diff_url": source_url.as_ref().map(diff),
     });
     // A platform that reports late can reopen the issue, and its recovery is news again.

@@ -60,7 +60,7 @@ struct Worst {
 
 impl Issue<'_> {
     pub(super) fn title(&self) -> Title {
-        let worst = self.changes[0];
+        let worst = self.standing()[0];
         Title {
             platform: platforms::name(&worst.platform),
             platforms: self.platforms.len(),
@@ -116,9 +116,15 @@ impl Issue<'_> {
         self.input.incident.direction == Direction::Regression
     }
 
+    /// The changes that are still open, worst first, or all once none is.
+    fn standing(&self) -> Vec<&Change> {
+        let is_over = !self.changes.iter().any(|change| change.is_open());
+        self.changes.iter().copied().filter(|change| is_over || change.is_open()).collect()
+    }
+
     /// The largest factor. A step from or to zero has none.
     fn factor(&self) -> Option<String> {
-        let factor = self.changes.iter().map(|change| change.factor()).find(|factor| factor.is_finite())?;
+        let factor = self.standing().into_iter().map(Change::factor).find(|factor| factor.is_finite())?;
         Some(units::ratio(Some(factor)))
     }
 
@@ -128,7 +134,7 @@ impl Issue<'_> {
     }
 
     fn worst(&self) -> Worst {
-        let worst = self.changes[0];
+        let worst = self.standing()[0];
         let sign = if worst.after > worst.before { "+" } else { "−" };
         Worst {
             name: markdown::code(&words::bounded(&worst.series.benchmark)),
