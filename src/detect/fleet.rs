@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::stats::{median, scale};
-use crate::model::{EnvironmentChange, Measurement, Point, Range, SeriesIndex};
+use super::step::rule;
+use crate::model::{EnvironmentChange, Measurement, Point, Range, Rule, SeriesIndex};
 
 /// Two models are compared once the runs have gone from one to the other this many times.
 const MIN_SWITCHES: usize = 3;
@@ -148,6 +149,16 @@ impl<'a> Fleet<'a> {
     }
 }
 
+/// Tells the reader that levels were scaled, where they were.
+pub fn scaling(points: &[Point]) -> Option<Rule> {
+    let fleet = Some(Fleet::new(points)).filter(Fleet::is_mixed)?;
+    let (models, reference) = (fleet.models.len(), fleet.reference().unwrap_or("the commonest"));
+    let text = format!(
+        "Runs land on {models} CPU models. The levels and the noise are scaled to the speed of {reference}; graphs show the values as measured."
+    );
+    Some(rule("CPU models", true, &[("models", models as f64)], text))
+}
+
 /// The keys of the environment whose values differ for good across `range`.
 pub fn environment_changes(points: &[Point], range: &Range) -> Vec<EnvironmentChange> {
     let (before, rest) = points.split_at(points.partition_point(|point| point.commit <= range.baseline));
@@ -159,12 +170,16 @@ pub fn environment_changes(points: &[Point], range: &Range) -> Vec<EnvironmentCh
         let (olds, news) = (BTreeSet::from_iter(old), BTreeSet::from_iter(new));
         // A value that every run has to itself, such as a host name, explains nothing.
         let repeats = 2 * (olds.len() + news.len()) <= old.len() + new.len();
+        // A rollout shows in a few runs before it holds for all.
+        let early = old.iter().filter(|value| news.contains(value)).count();
+        let is_rolled_out =
+            news.len() == 1 && new.len() >= LASTING_RUNS && 3 * early <= old.len() && old[0] != new[0];
         let change = || EnvironmentChange {
             key: (*key).to_owned(),
             before: old[0].to_owned(),
             after: new[0].to_owned(),
         };
-        (repeats && olds.is_disjoint(&news)).then(change)
+        (repeats && (early == 0 || is_rolled_out)).then(change)
     };
     before.iter().filter_map(change).collect()
 }

@@ -1,7 +1,7 @@
 //! What both detectors are asked, and what they answer.
 
 use super::adaptive::Reasons;
-use super::fleet::environment_changes;
+use super::fleet::{environment_changes, scaling};
 use super::settings::{Detector, Limits};
 use super::track::Track;
 use crate::model::{Change, Direction, Noise, Point, Range, Rule, RuleOutcome};
@@ -78,7 +78,7 @@ impl Step {
             noise: self.noise,
             confidence: self.confidence,
             detector: detector.name().to_owned(),
-            rules: self.rules(),
+            rules: self.rules().into_iter().chain(scaling(points)).collect(),
             whole_suite: self.whole_suite,
             ..change
         }

@@ -21,12 +21,15 @@ const NOVEL: f64 = 4.5;
 const LANES: usize = 8;
 
 /// The spans of one level each, up to `end`. A level that soon turned back was a burst of the one
-/// before it.
+/// before it, unless the runs from `end` on have long outlasted any burst.
 fn levels<'a>(stretch: &Stretch<'a>, end: usize) -> impl Iterator<Item = Span<usize>> + use<'a> {
     let scores = &stretch.track.scores;
-    let is_burst = |from: usize, to: usize| {
+    let has_outlasted = stretch.end - end > 2 * MAX_BURST;
+    let is_burst = move |from: usize, to: usize| {
         let level = || centre(&scores[from..to]);
-        to - from <= MAX_BURST && (level() - scores[from - 1]) * (scores[to] - level()) < 0.0
+        !has_outlasted
+            && to - from <= MAX_BURST
+            && (level() - scores[from - 1]) * (scores[to] - level()) < 0.0
     };
     let lasted = stretch.cuts.windows(2).filter(move |pair| !is_burst(pair[0], pair[1])).map(|pair| pair[0]);
     let cuts = lasted.chain(stretch.cuts.last().copied());

@@ -1,7 +1,7 @@
 //! The reasons for a step, in plain sentences.
 
-use super::Case;
 use super::support::Witness;
+use super::{Case, SHARED};
 use crate::detect::settings::Limits;
 use crate::detect::step::{Step, counted, offset, percent, rule};
 use crate::model::{NoiseKind, Rule};
@@ -33,8 +33,9 @@ fn place(step: &Step) -> Rule {
 }
 
 fn size(step: &Step, [before, after]: [usize; 2], limits: Limits) -> Rule {
+    let level = if step.noise.kind == NoiseKind::TwoModes { "trimmed mean" } else { "median" };
     let text = format!(
-        "The median of the {} since the step is {} the median of the {before} before it; a step matters from {}.",
+        "The {level} of the {} since the step is {} the {level} of the {before} before it; a step matters from {}.",
         counted(after, "run"),
         offset(step.after, step.before),
         percent(limits.relative)
@@ -87,10 +88,18 @@ fn company(case: &Case) -> Option<Rule> {
         (Some(Witness::Sibling), _) => {
             "Other series of this class stepped here too, so less evidence is needed.".to_owned()
         }
-        _ => format!(
-            "The typical timing of the suite moved by {} in these runs, which does not explain the step.",
-            percent(machine?)
-        ),
+        _ => beside_machine(case.machine?, case.fit.shift),
     };
     Some(rule("other series", true, &[("suite_shift", machine.unwrap_or(f64::NAN))], text))
+}
+
+/// From how far the machine's score and the series' own moved.
+fn beside_machine(machine: f64, own: f64) -> String {
+    let (size, way) = (percent(machine.abs().exp_m1()), if machine > 0.0 { "worse" } else { "better" });
+    let bearing = if machine / own < SHARED {
+        ", which does not explain the step"
+    } else {
+        "; with as much of that taken out as this series usually follows, the step still stands"
+    };
+    format!("The typical timing of the suite got {size} {way} in these runs{bearing}.")
 }

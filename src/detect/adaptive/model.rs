@@ -12,12 +12,17 @@ const BEYOND_SHARE: f64 = 0.25;
 const BEYOND_CAP: f64 = 0.7;
 /// What a run adds to the cap when the step is far beyond all that a steady series ever did.
 const NOVELTY_BONUS: f64 = 2.0;
-/// The most that a run gives which fits neither level, but fits the new one less badly.
+/// The most that a run gives which fits neither level, but fits the new one less badly. It is doubled
+/// where the run lies beyond all that a steady series ever did, as those of an erratic new level do.
 const STRAY_CAP: f64 = 1.0;
 /// What each of the fifth to eighth runs costs: a longer stretch has more ways to look shifted.
 const LENGTH_COST: f64 = 0.3;
 /// The variance of a level that wanders, as a multiple of its share of the noise's variance.
 const WANDER_WEIGHT: f64 = 5.0;
+/// Two levels are one if they differ by less than this share of the step.
+const SAME_LEVEL: f64 = 0.25;
+/// A step is sharp if no run of either side lies in this share of it.
+const SHARP: f64 = 0.6;
 
 /// The noise before a supposed step, and the levels on both sides of it, in scores.
 pub struct Model<'a> {
@@ -76,14 +81,17 @@ impl<'a> Model<'a> {
     fn against_outliers(&self, start: usize) -> f64 {
         let cap = RUN_CAP + NOVELTY_BONUS * self.density.novelty(self.shift);
         let floor = self.density.log_at(0.0, None) - cap;
-        let weigh = |[moved, unmoved]: [f64; 2]| {
+        let weigh = |at: usize| {
+            let [moved, unmoved] = self.likelihoods(at);
+            let distance = (self.stretch.track.scores[at] - self.level) * self.shift.signum();
+            let stray_cap = STRAY_CAP * (1.0 + self.density.novelty(distance.max(0.0)));
             let surprise = (floor - unmoved).max(0.0);
             let tempered = unmoved + surprise - (BEYOND_SHARE * surprise).min(BEYOND_CAP);
-            (moved - tempered).max((moved - unmoved).min(STRAY_CAP))
+            (moved - tempered).max((moved - unmoved).min(stray_cap))
         };
         let after = start..self.stretch.end;
         let cost = LENGTH_COST * (after.len().clamp(4, 8) - 4) as f64;
-        after.map(|at| weigh(self.likelihoods(at))).sum::<f64>() - cost
+        after.map(weigh).sum::<f64>() - cost
     }
 
     /// Sets the step against the doubt about the old level, which no number of new runs lessens.
@@ -96,7 +104,25 @@ impl<'a> Model<'a> {
         // In a long trial, the older runs of a level that holds still vouch for it too.
         let vouching = if after.len() > 12 { (self.split - self.stretch.since()) as f64 } else { runs };
         let variance = deviation.powi(2) * (2.0 / vouching + WANDER_WEIGHT * wander);
-        let freedom = 0.6 * runs;
+        // A young level may be a stage of a drift. Where it is not, older levels show its noise too.
+        let is_firm = self.has_returned() || self.is_sharp(&after);
+        let known = if is_firm { (self.split - self.stretch.first).min(LEVEL_RUNS) as f64 } else { runs };
+        let freedom = 0.6 * known;
         (freedom + 1.0) / 2.0 * (self.shift.powi(2) / variance / freedom).ln_1p()
+    }
+
+    /// Whether the old level is the one that the series had two steps ago, as after a revert.
+    fn has_returned(&self) -> bool {
+        let [older @ .., left, _] = self.stretch.cuts else { return false };
+        let earlier = baseline(&Stretch { cuts: older, ..*self.stretch }, *left);
+        !earlier.is_empty()
+            && ((centre(&self.stretch.track.scores[earlier]) - self.level) / self.shift).abs() < SAME_LEVEL
+    }
+
+    /// Whether the sorted scores `after` the step stand well apart from all of the old level.
+    fn is_sharp(&self, after: &[f64]) -> bool {
+        let nearest = if self.shift > 0.0 { after[0] } else { after[after.len() - 1] };
+        let before = &self.stretch.track.scores[baseline(self.stretch, self.split)];
+        before.iter().all(|score| (nearest - score) / self.shift > SHARP)
     }
 }

@@ -1,6 +1,9 @@
 //! Recoveries, verdicts, rewinds and rechecks.
 
-use super::Lab;
+use fastrand::Rng;
+use itertools::iproduct;
+
+use super::{Lab, normal};
 use crate::detect::{Recheck, State, recheck};
 use crate::model::{Change, Measurement, Verdict};
 
@@ -24,6 +27,24 @@ fn a_revert_is_a_recovery_and_no_improvement() {
 #[test]
 fn a_regression_that_comes_back_is_a_new_change() {
     assert_eq!(story(&[(100.0, 30), (130.0, 10), (100.0, 10), (130.0, 8)]), ["+30..40", "+50"]);
+}
+
+#[test]
+fn a_short_dip_never_leaves_a_bad_level_without_an_open_change() {
+    for (spell, dip, seed) in iproduct!([7, 20], 3..9, 0..4) {
+        let (mut lab, mut rng) = (Lab::new(1, 1), Rng::with_seed(seed));
+        for (level, count) in [(100.0, 30), (130.0, spell), (100.0, dip), (130.0, 25)] {
+            lab.feed(count, |_| level * (1.0 + 0.02 * normal(&mut rng)));
+        }
+        assert_eq!(lab.changes.iter().filter(|change| change.is_open()).count(), 1, "{:?}", lab.story());
+    }
+}
+
+#[test]
+fn two_steps_three_commits_apart_are_two_changes() {
+    let lab = Lab::through(&[(100.0, 30), (130.0, 3), (169.0, 20)]);
+    assert_eq!(lab.story(), ["+30", "+33"]);
+    assert!(lab.changes.iter().all(|change| (change.factor() - 1.3).abs() < 0.04));
 }
 
 #[test]

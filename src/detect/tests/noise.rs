@@ -131,6 +131,13 @@ fn samples_that_every_commit_has_are_not_reruns() {
 }
 
 #[test]
+fn a_step_to_an_erratic_level_is_raised_within_six_runs() {
+    let mut lab = Lab::through(&[(100.0, 60)]);
+    [210.0, 390.0, 260.0, 345.0, 230.0, 400.0].into_iter().for_each(|value| lab.feed(1, |_| value));
+    assert_eq!(Vec::from_iter(lab.changes.iter().map(|change| change.range.baseline.position)), [59]);
+}
+
+#[test]
 fn a_range_spans_a_gap() {
     let mut lab = Lab::through(&[(100.0, 30), (f64::NAN, 5), (130.0, 5)]);
     assert_eq!(lab.story(), ["+35"]);

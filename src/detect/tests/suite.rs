@@ -42,6 +42,12 @@ fn a_step_shows_through_a_slow_machine() {
     add(&mut lab, 10, &[], |index| if index == 0 { 130.0 } else { 100.0 });
     assert_eq!(lab.story(), ["+30"]);
     assert!(!lab.changes[0].whole_suite);
+    assert!(
+        lab.changes[0]
+            .rules
+            .iter()
+            .any(|rule| rule.explanation.contains("The typical timing of the suite got"))
+    );
 }
 
 #[test]
@@ -54,6 +60,19 @@ fn a_lasting_shift_of_the_suite_is_raised_with_what_changed_around_it() {
     assert!(lab.changes.iter().all(|change| change.whole_suite && change.environment == [upgrade.clone()]));
     add(&mut lab, 10, &[], |_| 100.0);
     assert_eq!(lab.story(), ["+30..60"; 12]);
+}
+
+#[test]
+fn an_upgrade_that_is_rolled_out_by_degrees_is_named() {
+    let mut lab = suite(&[("os_version", "22")]);
+    for (count, version, level) in
+        [(1, "24", 130.0), (1, "22", 100.0), (1, "24", 130.0), (3, "22", 100.0), (12, "24", 130.0)]
+    {
+        add(&mut lab, count, &[("os_version", version)], |_| level);
+    }
+    assert_eq!(lab.story(), ["+36"; 12]);
+    let upgrade = EnvironmentChange { key: "os_version".into(), before: "22".into(), after: "24".into() };
+    assert!(lab.changes.iter().all(|change| change.environment == [upgrade.clone()]));
 }
 
 #[test]
@@ -153,6 +172,7 @@ fn like_cpus_are_compared_with_like() {
         add_mixed(&mut lab, 150, seed + 10, 110.0);
         assert_eq!(lab.story(), ["+72"], "seed {seed}");
         assert!(lab.raised_at[0] <= 77 && (lab.changes[0].ratio().unwrap() - 1.1).abs() < 0.03);
+        assert!(lab.changes[0].rules.iter().any(|rule| rule.explanation.contains("3 CPU models")));
         add_mixed(&mut lab, 20, seed + 20, 100.0);
         assert_eq!(lab.story(), ["+72..222"], "seed {seed}");
     }
