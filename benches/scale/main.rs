@@ -86,6 +86,9 @@ async fn measure_a_round(site: &Site, costs: &mut Costs) -> Result<()> {
     costs.tick.push(site.tick()?);
     ensure!(site.store.run_count().await? == before + PLATFORMS as i64, "the tick did not store the runs");
     costs.idle.push(site.tick()?);
+    let last = |costs: &[Cost]| costs.last().map_or(f64::NAN, |cost| cost.wall);
+    let (convert, tick, idle) = (last(&costs.convert), last(&costs.tick), last(&costs.idle));
+    eprintln!("after {before} runs: convert {convert:.3} s, tick {tick:.3} s, idle {idle:.3} s");
     Ok(())
 }
 
