@@ -51,7 +51,7 @@ pub struct Step {
 pub enum Grounds {
     Rules(Vec<Rule>),
     /// Put into words only for a change that is raised; most steps are estimates of known ones.
-    Weighed(Reasons),
+    Weighed(Box<Reasons>),
 }
 
 impl Step {

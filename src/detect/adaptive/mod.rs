@@ -195,6 +195,6 @@ fn step(stretch: &Stretch<'_>, case: &Case) -> Option<Step> {
         // What just reaches the need is right about 19 times in 20.
         confidence: 1.0 / (1.0 + (case.needed - fit.evidence - 3.0).exp()),
         whole_suite: case.witness == Some(Witness::Suite),
-        grounds: Grounds::Weighed(Reasons { runs, limits, case: *case }),
+        grounds: Grounds::Weighed(Box::new(Reasons { runs, limits, case: *case })),
     })
 }
