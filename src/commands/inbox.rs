@@ -83,7 +83,7 @@ pub(super) async fn poll(desk: &mut Desk<'_>, github: &Client, repo: &Repo) -> R
     if stored.as_ref() != Some(&read) {
         desk.batch.put(&read)?;
     }
-    desk.batch.commit().await?;
+    desk.batch.commit_unflushed().await?;
     search_older(desk, github, read).await?;
     let whole = comments.into_iter().filter(|_| is_whole).unique_by(|comment| comment.id);
     Ok(whole.sorted_by_key(|comment| comment.id).into_group_map_by(|comment| comment.issue.key()))

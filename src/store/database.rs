@@ -5,8 +5,6 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use futures_util::future::join_all;
-use itertools::Itertools;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use sqlx::any::AnyPoolOptions;
 use sqlx::{Any, AnyConnection, AnyPool, Connection, Executor, Transaction};
@@ -86,7 +84,7 @@ impl Database {
         let pool = match &backend {
             Backend::SqliteFile(path) => sqlite_pool(path).await,
             Backend::Memory => memory_pool().await,
-            Backend::Postgres => postgres_pool(settings.url.reveal()).await,
+            Backend::Postgres => first_connection(pool_with(POSTGRES_PATIENCE), settings.url.reveal()).await,
         };
         let pool = Pool::new(pool.with_context(|| backend.cannot_open())?);
         Ok(Self { pool, backend, writer: Arc::default(), parsed: Arc::default() })
@@ -100,7 +98,7 @@ impl Database {
         // After the version check, as it changes the file.
         let start = Instant::now();
         loop {
-            match sqlx::raw_sql("PRAGMA journal_mode = WAL").execute(&self.pool).await {
+            match sqlx::raw_sql("PRAGMA journal_mode = WAL").execute(self).await {
                 // This statement does not wait for another process by itself.
                 Err(error) if is_busy(&error) && start.elapsed() < SQLITE_PATIENCE => {
                     tokio::time::sleep(super::RETRY_LOCK_AFTER).await;
@@ -161,36 +159,22 @@ async fn sqlite_pool(path: &Path) -> Result<AnyPool> {
         std::fs::create_dir_all(folder)?;
     }
     let url = format!("sqlite:{}?mode=rwc", utf8_percent_encode(&path.to_string_lossy(), NON_ALPHANUMERIC));
-    first_connections(pool_with(SQLITE_PATIENCE).test_before_acquire(false), &url, 1).await
+    first_connection(pool_with(SQLITE_PATIENCE).test_before_acquire(false), &url).await
 }
 
-/// A tick needs one connection for its lock and one for its questions, and each takes a while to open.
-async fn postgres_pool(url: &str) -> Result<AnyPool> {
-    first_connections(pool_with(POSTGRES_PATIENCE), url, 2).await
-}
-
-/// Tries for `count` connections at once, of which one is enough.
-async fn first_connections(options: AnyPoolOptions, url: &str, count: usize) -> Result<AnyPool> {
+/// A pool that cannot connect keeps trying, and then says only that it timed out. So if it takes a
+/// while, a plain connection finds out why.
+async fn first_connection(options: AnyPoolOptions, url: &str) -> Result<AnyPool> {
     let pool = options.connect_lazy(url)?;
-    let attempts = join_all((0..count).map(|_| timeout(Duration::from_secs(1), pool.acquire()))).await;
-    let (connected, mut errors): (Vec<_>, Vec<_>) = attempts.into_iter().flatten().partition_result();
-    if connected.is_empty() {
-        errors.pop().map_or(Ok(()), Err)?;
-        find_out_why(url).await?;
-    }
-    for mut connection in connected {
-        connection.return_to_pool().await;
-    }
+    let Ok(connected) = timeout(Duration::from_secs(1), pool.acquire()).await else {
+        let attempt = timeout(POSTGRES_PATIENCE, AnyConnection::connect(url)).await;
+        let mut connection = attempt.ok().context("it does not answer")??;
+        set_up(&mut connection).await?;
+        connection.close().await?;
+        return Ok(pool);
+    };
+    connected?.return_to_pool().await;
     Ok(pool)
-}
-
-/// A pool that cannot connect keeps trying, and then says only that it timed out. A plain connection
-/// gives the cause, unless the server was merely slow.
-async fn find_out_why(url: &str) -> Result<()> {
-    let attempt = timeout(POSTGRES_PATIENCE, AnyConnection::connect(url)).await;
-    let mut connection = attempt.ok().context("it does not answer")??;
-    set_up(&mut connection).await?;
-    Ok(connection.close().await?)
 }
 
 /// The database lives exactly as long as its one connection.

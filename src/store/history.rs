@@ -73,7 +73,7 @@ macro_rules! runs_of {
 impl Store {
     pub async fn platforms(&self) -> Result<Vec<StoredPlatform>> {
         let query = sqlx::query_as("SELECT id, facts, runs FROM platforms");
-        let rows: Vec<(String, String, i64)> = query.fetch_all(&self.history.pool).await?;
+        let rows: Vec<(String, String, i64)> = query.fetch_all(&self.history).await?;
         let mut platforms = Vec::with_capacity(rows.len());
         for (id, facts, runs) in rows {
             platforms.push(StoredPlatform {
@@ -89,7 +89,7 @@ impl Store {
     /// How many runs all platforms have together.
     pub async fn run_count(&self) -> Result<i64> {
         let query = sqlx::query_scalar("SELECT CAST(COALESCE(SUM(runs), 0) AS BIGINT) FROM platforms");
-        Ok(query.fetch_one(&self.history.pool).await?)
+        Ok(query.fetch_one(&self.history).await?)
     }
 
     /// The last `count` commits that a platform measured at or before `position`, in order.
@@ -101,7 +101,7 @@ impl Store {
     ) -> Result<Vec<Commit>> {
         let query =
             sqlx::query_as(measured_commits!(until)).bind(&platform.0).bind(position).bind(limit(count));
-        query.fetch_all(&self.history.pool).await?.into_iter().rev().map(commit_of).collect()
+        query.fetch_all(&self.history).await?.into_iter().rev().map(commit_of).collect()
     }
 
     /// The first `count` commits that a platform measured after `commit`, in order.
@@ -115,7 +115,7 @@ impl Store {
             .bind(&platform.0)
             .bind(commit.position)
             .bind(&commit.hash);
-        query.bind(limit(count)).fetch_all(&self.history.pool).await?.into_iter().map(commit_of).collect()
+        query.bind(limit(count)).fetch_all(&self.history).await?.into_iter().map(commit_of).collect()
     }
 
     /// The points of [`Self::commits_until`].
@@ -126,7 +126,7 @@ impl Store {
         count: usize,
     ) -> Result<Vec<Point>> {
         let query = runs_of!(self, until).bind(&platform.0).bind(position).bind(limit(count));
-        self.points(platform, query.fetch_one(&self.history.pool).await?).await
+        self.points(platform, query.fetch_one(&self.history).await?).await
     }
 
     /// The points of [`Self::commits_after`].
@@ -137,7 +137,7 @@ impl Store {
         count: usize,
     ) -> Result<Vec<Point>> {
         let query = runs_of!(self, after).bind(&platform.0).bind(commit.position).bind(&commit.hash);
-        self.points(platform, query.bind(limit(count)).fetch_one(&self.history.pool).await?).await
+        self.points(platform, query.bind(limit(count)).fetch_one(&self.history).await?).await
     }
 
     /// A platform's points from the first of `commits` to the last.
@@ -145,7 +145,7 @@ impl Store {
         let (Some(first), Some(last)) = (commits.first(), commits.last()) else { return Ok(Vec::new()) };
         let query = runs_of!(self, between).bind(&platform.0).bind(first.position).bind(&first.hash);
         let query = query.bind(last.position).bind(&last.hash);
-        self.points(platform, query.fetch_one(&self.history.pool).await?).await
+        self.points(platform, query.fetch_one(&self.history).await?).await
     }
 
     async fn points(&self, platform: &PlatformId, rows: String) -> Result<Vec<Point>> {
@@ -181,7 +181,7 @@ impl Store {
                 "SELECT number, facts, packed FROM runs WHERE platform = $1 AND number BETWEEN $2 AND $3",
             );
             let rows: Vec<(i64, String, Vec<u8>)> =
-                query.bind(&platform.0).bind(first).bind(last).fetch_all(&self.history.pool).await?;
+                query.bind(&platform.0).bind(first).bind(last).fetch_all(&self.history).await?;
             for (number, facts, packed) in rows {
                 let values = packing::unpack_values(&packed)?;
                 // A map takes much room even for a few entries.
@@ -200,7 +200,7 @@ impl Store {
             "SELECT MIN((SELECT position FROM commits WHERE hash = commit_hash))
              FROM runs WHERE platform = $1 AND number > $2",
         );
-        Ok(query.bind(&platform.0).bind(number).fetch_one(&self.history.pool).await?)
+        Ok(query.bind(&platform.0).bind(number).fetch_one(&self.history).await?)
     }
 
     /// A platform's runs of one commit, with only the benchmarks whose name is wanted.
@@ -211,8 +211,7 @@ impl Store {
         is_wanted: impl Fn(&str) -> bool,
     ) -> Result<Vec<StoredRun>> {
         let query = sqlx::query_scalar("SELECT number FROM runs WHERE platform = $1 AND commit_hash = $2");
-        let mut numbers: Vec<i64> =
-            query.bind(platform.id().0).bind(commit).fetch_all(&self.history.pool).await?;
+        let mut numbers: Vec<i64> = query.bind(platform.id().0).bind(commit).fetch_all(&self.history).await?;
         numbers.sort_unstable();
         self.excerpts(platform, &numbers, is_wanted).await
     }
@@ -240,7 +239,7 @@ impl Store {
                 )
                 .bind(&id.0)
                 .bind(number)
-                .fetch_optional(&self.history.pool)
+                .fetch_optional(&self.history)
                 .await?
                 .with_context(|| format!("platform {} has no run {number}", id.0))?;
             let commit: CommitRow = (hash, time, position);

@@ -46,7 +46,7 @@ impl Store {
 impl Lock {
     pub(super) async fn empty(database: &Database) -> Result<Self> {
         let session = match database.backend {
-            Backend::Postgres => Some(database.pool.shared.acquire().await?),
+            Backend::Postgres => Some(database.pool.take().await?),
             _ => None,
         };
         Ok(Self { database: database.clone(), files: Vec::new(), session, names: Vec::new() })
@@ -104,7 +104,7 @@ impl Lock {
         if let Some(session) = &mut self.session
             && sqlx::raw_sql("SELECT pg_advisory_unlock_all()").execute(&mut **session).await.is_ok()
         {
-            self.session = None;
+            self.session.take().into_iter().for_each(|session| self.database.pool.keep(session));
         }
         self.files.clear();
     }

@@ -11,6 +11,7 @@ mod database;
 mod deliveries;
 mod details;
 mod digests;
+mod executor;
 mod history;
 mod ingest;
 mod lock;
@@ -75,7 +76,8 @@ impl Store {
 
     /// The same database for work that goes on beside a tick, and has no part in its locks.
     pub fn beside(&self) -> Self {
-        Self { state: Database { writer: Arc::default(), ..self.state.clone() }, ..self.clone() }
+        let apart = |database: &Database| Database { writer: Arc::default(), ..database.clone() };
+        Self { history: apart(&self.history), state: apart(&self.state), ..self.clone() }
     }
 
     /// How many bytes the database takes up.
@@ -84,7 +86,7 @@ impl Store {
             Backend::Postgres => "SELECT pg_database_size(current_database())",
             _ => "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size",
         });
-        Ok(query.fetch_one(&self.history.pool).await?)
+        Ok(query.fetch_one(&self.history).await?)
     }
 
     /// Closes the connections, which leaves an SQLite database as one file.

@@ -7,25 +7,21 @@
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use futures_util::future::BoxFuture;
-use futures_util::stream::{self, BoxStream};
-use futures_util::{FutureExt, StreamExt, TryFutureExt, TryStreamExt};
-use sqlx::any::{AnyQueryResult, AnyRow, AnyStatement, AnyTypeInfo};
 use sqlx::pool::PoolConnection;
-use sqlx::{Any, AnyPool, Either, Execute, Executor, SqlStr};
+use sqlx::{Any, AnyPool};
 
 /// For this long after an answer, a connection is taken to be sound.
 const TRUSTED_FOR: Duration = Duration::from_millis(100);
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub(super) struct Pool {
-    /// For transactions and locks, which need a connection to themselves.
+    /// For transactions, which hand their connection back by themselves.
     pub shared: AnyPool,
     at_hand: Arc<AtHand>,
 }
 
 /// A connection, and when it last answered.
-#[derive(Debug, Default)]
+#[derive(Default)]
 struct AtHand(Mutex<Option<(PoolConnection<Any>, Instant)>>);
 
 impl Pool {
@@ -39,7 +35,7 @@ impl Pool {
         closed.await;
     }
 
-    async fn take(&self) -> sqlx::Result<PoolConnection<Any>> {
+    pub async fn take(&self) -> sqlx::Result<PoolConnection<Any>> {
         let kept = self.at_hand.place().take().filter(|(_, answered)| answered.elapsed() < TRUSTED_FOR);
         match kept {
             Some((connection, _)) => Ok(connection),
@@ -48,7 +44,7 @@ impl Pool {
     }
 
     /// Only for a connection that has just answered. One that failed is left to the pool's own test.
-    fn keep(&self, connection: PoolConnection<Any>) {
+    pub fn keep(&self, connection: PoolConnection<Any>) {
         let mut place = self.at_hand.place();
         // To keep a pool's only connection would starve its transactions.
         if self.shared.options().get_max_connections() > 1 && !self.shared.is_closed() {
@@ -67,52 +63,5 @@ impl Drop for AtHand {
     fn drop(&mut self) {
         // To hand it back would need a runtime, which may be gone.
         drop(self.place().take().map(|(connection, _)| connection.detach()));
-    }
-}
-
-/// Results are read whole before they are given out.
-impl<'p> Executor<'p> for &'p Pool {
-    type Database = Any;
-
-    fn fetch_many<'e, 'q: 'e, E>(
-        self,
-        query: E,
-    ) -> BoxStream<'e, sqlx::Result<Either<AnyQueryResult, AnyRow>>>
-    where
-        'p: 'e,
-        E: 'q + Execute<'q, Any>,
-    {
-        let all = async move {
-            let mut connection = self.take().await?;
-            let results: Vec<_> = connection.fetch_many(query).try_collect().await?;
-            self.keep(connection);
-            Ok(stream::iter(results).map(Ok))
-        };
-        all.try_flatten_stream().boxed()
-    }
-
-    fn fetch_optional<'e, 'q: 'e, E>(self, query: E) -> BoxFuture<'e, sqlx::Result<Option<AnyRow>>>
-    where
-        'p: 'e,
-        E: 'q + Execute<'q, Any>,
-    {
-        let first = async move {
-            let mut connection = self.take().await?;
-            let row = connection.fetch_optional(query).await?;
-            self.keep(connection);
-            Ok(row)
-        };
-        first.boxed()
-    }
-
-    fn prepare_with<'e>(
-        self,
-        sql: SqlStr,
-        parameters: &'e [AnyTypeInfo],
-    ) -> BoxFuture<'e, sqlx::Result<AnyStatement>>
-    where
-        'p: 'e,
-    {
-        self.shared.prepare_with(sql, parameters)
     }
 }

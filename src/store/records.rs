@@ -11,7 +11,7 @@ use sha2::{Digest, Sha256};
 use sqlx::{Any, Transaction};
 
 use super::cache::Cache;
-use super::{Database, Lock, Store};
+use super::{Backend, Database, Lock, Store};
 
 /// Something that the bot remembers. Stored records outlive releases, so a field added later needs
 /// `#[serde(default)]`.
@@ -43,6 +43,8 @@ pub struct Batch {
     changes: BTreeMap<(String, String), Option<Row>>,
     /// For some of the deletions, the body that the record must still have.
     conditions: BTreeMap<(String, String), String>,
+    /// Whether the commit in hand need not wait for the disk.
+    is_unflushed: bool,
 }
 
 impl Store {
@@ -53,13 +55,18 @@ impl Store {
     /// How many records of a kind are stored.
     pub async fn count<R: Record>(&self) -> Result<i64> {
         let query = sqlx::query_scalar("SELECT COUNT(*) FROM records WHERE kind = $1");
-        Ok(query.bind(R::KIND).fetch_one(&self.state.pool).await?)
+        Ok(query.bind(R::KIND).fetch_one(&self.state).await?)
     }
 }
 
 impl Batch {
     fn of(state: &Database) -> Self {
-        Self { state: state.clone(), changes: BTreeMap::new(), conditions: BTreeMap::new() }
+        Self {
+            state: state.clone(),
+            changes: BTreeMap::new(),
+            conditions: BTreeMap::new(),
+            is_unflushed: false,
+        }
     }
 
     pub async fn get<R: Record>(&self, key: &str) -> Result<Option<R>> {
@@ -68,7 +75,7 @@ impl Batch {
             return changed.as_ref().map(|(_, body)| parse(body)).transpose();
         }
         let query = sqlx::query_scalar("SELECT body FROM records WHERE kind = $1 AND key = $2");
-        let body: Option<String> = query.bind(place.0).bind(place.1).fetch_optional(&self.state.pool).await?;
+        let body: Option<String> = query.bind(place.0).bind(place.1).fetch_optional(&self.state).await?;
         body.as_deref().map(parse).transpose()
     }
 
@@ -114,7 +121,7 @@ impl Batch {
                 .bind(R::KIND)
                 .bind(ranks.start())
                 .bind(ranks.end())
-                .fetch_all(&self.state.pool)
+                .fetch_all(&self.state)
                 .await?;
         let mut rows: BTreeMap<&str, (i64, &str)> =
             stored.iter().map(|(key, rank, body)| (key.as_str(), (*rank, body.as_str()))).collect();
@@ -157,6 +164,13 @@ impl Batch {
         }
     }
 
+    /// Commits what the next tick would find out again, without waiting for PostgreSQL's disk. If the
+    /// server crashes at once, it may lose this commit, but never while it keeps a later one.
+    pub async fn commit_unflushed(&mut self) -> Result<()> {
+        self.is_unflushed = self.state.backend == Backend::Postgres && !self.changes.is_empty();
+        self.commit().await
+    }
+
     /// Commits, unless `lock` has been lost.
     pub async fn commit_under(&mut self, lock: &mut Lock) -> Result<()> {
         if self.changes.is_empty() {
@@ -166,6 +180,9 @@ impl Batch {
     }
 
     async fn commit_in(&mut self, mut transaction: Transaction<'_, Any>) -> Result<()> {
+        if std::mem::take(&mut self.is_unflushed) {
+            sqlx::raw_sql("SET LOCAL synchronous_commit = off").execute(&mut *transaction).await?;
+        }
         for (place @ (kind, key), row) in &self.changes {
             let query = |sql: &'static str| sqlx::query(sql).bind(kind).bind(key);
             let query = match (row, self.conditions.get(place)) {
@@ -191,6 +208,7 @@ impl Batch {
     pub fn discard(&mut self) {
         self.changes.clear();
         self.conditions.clear();
+        self.is_unflushed = false;
     }
 }
 
@@ -206,7 +224,7 @@ fn parse<R: Record>(body: &str) -> Result<R> {
 
 pub(super) async fn copy(from: &Database, to: &Database) -> Result<()> {
     let query = sqlx::query_as("SELECT kind, key, rank, body FROM records");
-    let rows: Vec<(String, String, i64, String)> = query.fetch_all(&from.pool).await?;
+    let rows: Vec<(String, String, i64, String)> = query.fetch_all(from).await?;
     let changes = rows.into_iter().map(|(kind, key, rank, body)| ((kind, key), Some((rank, body)))).collect();
     Batch { changes, ..Batch::of(to) }.commit().await
 }

@@ -14,12 +14,13 @@ pub const SCHEMA_VERSION: usize = MIGRATIONS.len();
 
 pub(super) async fn migrate(database: &Database) -> Result<()> {
     let backend = &database.backend;
-    let mut connection = database.pool.shared.acquire().await?;
-    let found = version(&mut connection, backend).await;
-    connection.return_to_pool().await;
-    if found? == SCHEMA_VERSION {
+    let mut connection = database.pool.take().await?;
+    let found = version(&mut connection, backend).await?;
+    if found == SCHEMA_VERSION {
+        database.pool.keep(connection);
         return Ok(());
     }
+    connection.return_to_pool().await;
     let mut transaction = begin_change(database).await?;
     advance_to(SCHEMA_VERSION, &mut transaction, backend).await?;
     Ok(transaction.commit().await?)

@@ -35,7 +35,7 @@ impl Store {
     /// [`Self::series`] without a copy.
     pub async fn shared_series(&self, platform: &PlatformId) -> Result<Arc<Vec<Series>>> {
         let query = sqlx::query_scalar("SELECT series FROM platforms WHERE id = $1").bind(&platform.0);
-        let packed: Option<Vec<u8>> = query.fetch_optional(&self.history.pool).await?;
+        let packed: Option<Vec<u8>> = query.fetch_optional(&self.history).await?;
         packed.map_or_else(|| Ok(Arc::default()), |packed| self.series_cache.decode(packed))
     }
 }

@@ -133,7 +133,7 @@ async fn converse(desk: &mut Desk<'_>, filing: &mut Filing, courier: &mut Courie
     if let Some(github) = desk.bot.writer() {
         let rebuilt = observe::observe(desk, github).await?;
         health::watch(desk, &rebuilt).await?;
-        desk.batch.commit().await?;
+        desk.batch.commit_unflushed().await?;
         commands::attend(desk, github).await?;
         crate::jobs::advance(desk, github).await?;
     }

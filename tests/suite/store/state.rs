@@ -1,15 +1,18 @@
 //! Records, and the locks under which they are written.
 
 use std::cell::Cell;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::join_all;
+use perfsheriff::store::{Settings, Store};
 use tokio::sync::oneshot;
 use tokio::time::timeout;
 
 use super::{AWKWARD, Note, note, notes, put};
 use crate::support::database::{Database, on_both_databases};
+use crate::support::postgres::Postgres;
 
 /// Long enough for something that does not wait to be done.
 const MOMENT: Duration = Duration::from_millis(300);
@@ -169,4 +172,23 @@ async fn a_connection_that_breaks_is_replaced() {
     assert!(failures <= 10, "{failures} failures on at most ten connections");
     store.count::<Note>().await.unwrap();
     store.close().await;
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL's programs"]
+async fn a_writer_reads_and_commits_over_the_connection_of_its_lock() {
+    let server = Postgres::start();
+    let store = Store::open(&Settings::at(&server.url()), Path::new("")).await.unwrap();
+    let work = async {
+        server.sql(
+            "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE backend_type = 'client backend'
+             AND pid <> pg_backend_pid() AND pid NOT IN (SELECT pid FROM pg_locks WHERE locktype = 'advisory')",
+        );
+        let mut batch = store.batch();
+        batch.put(&note("a", 1))?;
+        batch.commit_unflushed().await?;
+        assert_eq!((notes(&store).await, store.run_count().await?), (vec![note("a", 1)], 0));
+        Ok(server.sql("SELECT COUNT(*) FROM pg_stat_activity WHERE application_name <> 'psql' AND backend_type = 'client backend'"))
+    };
+    assert_eq!(store.as_writer(Duration::ZERO, work).await.unwrap().trim(), "1");
 }
