@@ -24,6 +24,7 @@ pub mod github;
 pub mod group;
 pub mod health;
 pub mod jobs;
+pub mod journal;
 pub mod model;
 pub mod order;
 pub mod outbox;

@@ -1,6 +1,7 @@
 //! The data branch: every run as a compressed run summary, from which a database can be rebuilt.
 //!
 //! It is read like any `git` source. What is stored but was not found there is then appended.
+//! It also holds the [journal](crate::journal).
 
 use std::collections::HashSet;
 use std::io::Write;
@@ -14,13 +15,14 @@ use serde::{Deserialize, Serialize};
 use super::branch::BranchFiles;
 use super::poll::{Poll, Stop};
 use super::records::{Seen, digest};
-use super::{Kind, Settings as Source};
+use super::{Kind, Settings as Source, journal_files, parts};
+use crate::config::Config;
 use crate::git::Snapshot;
-use crate::model::Platform;
+use crate::model::Run;
 use crate::render::units::count;
-use crate::store::Record;
+use crate::store::{Record, Store};
 
-/// Each file is one push, and stays far below GitHub's limit on a file's size.
+/// Each file is one push, and is closed by the run that takes it past this size.
 const MAX_UNPACKED_BYTES: usize = 32 << 20;
 const RUNS_AT_A_TIME: usize = 8;
 
@@ -58,8 +60,25 @@ impl Record for Complete {
     const KIND: &'static str = "archive";
 }
 
-/// Appends the stored runs that the branch lacks. `poll` has just read it.
+/// Appends the journal's new entries without waiting for the next poll, as the database may not last.
+pub async fn append_journal(config: &Config, store: &Store, now: Timestamp) -> Result<()> {
+    let Some(source) = config.archive.source(&config.github) else { return Ok(()) };
+    let mut batch = store.batch();
+    match journal_files::append(config, &source, store, &mut batch, now).await {
+        Ok(()) => batch.commit().await,
+        Err(Stop::Source(error)) => Err(error.context(source.label())),
+        Err(Stop::Store(error)) => Err(error),
+    }
+}
+
+/// Appends the stored journal entries and runs that the branch lacks. `poll` has just read it.
 pub(super) async fn publish(poll: &mut Poll<'_>, now: Timestamp) -> Result<(), Stop> {
+    let bot = poll.bot;
+    journal_files::append(&bot.config, poll.source, &bot.store, &mut poll.batch, now).await?;
+    publish_runs(poll, now).await
+}
+
+async fn publish_runs(poll: &mut Poll<'_>, now: Timestamp) -> Result<(), Stop> {
     let store = &poll.bot.store;
     let platforms = store.platforms().await.map_err(Stop::Store)?;
     let complete =
@@ -73,9 +92,13 @@ pub(super) async fn publish(poll: &mut Poll<'_>, now: Timestamp) -> Result<(), S
         let mut missing = store.digests(&platform.id).await.map_err(Stop::Store)?;
         missing.retain(|(_, digest)| !archived.contains(digest));
         for runs in missing.chunks(RUNS_AT_A_TIME) {
-            parcel.add(poll, &platform.platform, runs).await.map_err(Stop::Store)?;
-            if parcel.lines.len() >= MAX_UNPACKED_BYTES {
-                parcel.push(poll).await?;
+            let (numbers, digests): (Vec<i64>, Vec<String>) = runs.iter().cloned().unzip();
+            let runs = store.runs(&platform.platform, &numbers).await.map_err(Stop::Store)?;
+            for (stored, digest) in runs.iter().zip(digests) {
+                parcel.add(&stored.run, digest).map_err(Stop::Store)?;
+                if parcel.lines.len() >= MAX_UNPACKED_BYTES {
+                    parcel.push(poll).await?;
+                }
             }
         }
     }
@@ -93,13 +116,10 @@ struct Parcel {
 }
 
 impl Parcel {
-    async fn add(&mut self, poll: &Poll<'_>, platform: &Platform, runs: &[(i64, String)]) -> Result<()> {
-        let (numbers, digests): (Vec<i64>, Vec<String>) = runs.iter().cloned().unzip();
-        for stored in poll.bot.store.runs(platform, &numbers).await? {
-            serde_json::to_writer(&mut self.lines, &stored.run)?;
-            self.lines.push(b'\n');
-        }
-        self.runs.extend(digests);
+    fn add(&mut self, run: &Run, digest: String) -> Result<()> {
+        serde_json::to_writer(&mut self.lines, run)?;
+        self.lines.push(b'\n');
+        self.runs.push(digest);
         Ok(())
     }
 
@@ -125,7 +145,7 @@ impl Parcel {
             none => none.insert(BranchFiles::open(&poll.bot.config, poll.source)?.branch.snapshot().await?),
         };
         let message = format!("Add {}", count(runs.len(), "run", "runs"));
-        snapshot.push(&message, self.now, &[(path.clone(), Some(bytes))]).await?;
+        snapshot.push(&message, self.now, &parts::split(&path, bytes)).await?;
         Ok(Seen { source: poll.status.id, path, digest, runs, ..Seen::default() })
     }
 }

@@ -1,10 +1,13 @@
 //! The `git` source: the files of a branch, such as `gh-pages`.
 
+use std::collections::BTreeMap;
+
 use anyhow::{Context, Result, ensure};
 
-use super::Settings;
 use super::files::{COMPANION_ABOVE, Fetched, Files, Listing};
+use super::{Settings, parts};
 use crate::config::Config;
+use crate::formats::MAX_FILE_BYTES;
 use crate::git::{Branch, Remote, Snapshot, TooLarge};
 
 pub(super) struct BranchFiles {
@@ -16,6 +19,8 @@ pub(super) struct BranchFiles {
     /// The `path` of the config: that folder, or a file in it.
     path: String,
     snapshot: Option<Snapshot>,
+    /// For each file that lies in parts, their paths in order.
+    parts: BTreeMap<String, Vec<String>>,
 }
 
 impl BranchFiles {
@@ -30,6 +35,7 @@ impl BranchFiles {
             root: String::new(),
             path: parts.filter(|part| !["", "."].contains(part)).collect::<Vec<_>>().join("/"),
             snapshot: None,
+            parts: BTreeMap::new(),
         })
     }
 
@@ -38,6 +44,11 @@ impl BranchFiles {
             Some(name) => format!("{}{name}", folder_of(self.root.trim_end_matches('/'))),
             None => format!("{}{path}", self.root),
         }
+    }
+
+    /// The files of the branch that make up a listed file.
+    fn stored_as(&self, path: &str) -> Vec<String> {
+        self.parts.get(path).cloned().unwrap_or_else(|| vec![self.whole_path(path)])
     }
 
     fn snapshot(&self) -> Result<&Snapshot> {
@@ -72,20 +83,37 @@ impl Files for BranchFiles {
         if let Some(blob) = snapshot.files.get(&self.whole_path(COMPANION_ABOVE)) {
             listing.insert(COMPANION_ABOVE.to_owned(), Some(blob.clone()));
         }
+        self.parts.clear();
+        for (path, blob) in listing.clone() {
+            if let Some(whole) = parts::whole_of(&path) {
+                let version = listing.entry(whole.to_owned()).or_default();
+                version.get_or_insert_default().push_str(&blob.unwrap_or_default());
+                let part = self.whole_path(&path);
+                self.parts.entry(whole.to_owned()).or_default().push(part);
+            }
+        }
         self.snapshot = Some(snapshot);
         Ok(listing)
     }
 
     async fn prefetch(&mut self, paths: &[&str]) -> Result<()> {
-        let paths: Vec<String> = paths.iter().map(|path| self.whole_path(path)).collect();
+        let paths: Vec<String> = paths.iter().flat_map(|path| self.stored_as(path)).collect();
         self.snapshot()?.prefetch(&paths).await
     }
 
     async fn fetch(&mut self, path: &str, _known: Option<&str>) -> Result<Fetched> {
-        match self.snapshot()?.read(&self.whole_path(path)).await {
-            Err(error) if error.is::<TooLarge>() => Ok(Fetched::too_large()),
-            bytes => Ok(Fetched::Content { bytes: bytes?, version: None }),
+        let mut bytes = Vec::new();
+        for part in self.stored_as(path) {
+            match self.snapshot()?.read(&part).await {
+                Err(error) if error.is::<TooLarge>() => return Ok(Fetched::too_large()),
+                content if bytes.is_empty() => bytes = content?,
+                content => bytes.extend(content?),
+            }
+            if bytes.len() as u64 > MAX_FILE_BYTES {
+                return Ok(Fetched::too_large());
+            }
         }
+        Ok(Fetched::Content { bytes, version: None })
     }
 
     fn name(&self, path: &str) -> String {

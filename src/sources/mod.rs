@@ -11,8 +11,10 @@ mod files;
 mod http;
 mod index;
 mod intake;
+mod journal_files;
 mod late_aliases;
 mod layout;
+mod parts;
 mod poll;
 mod records;
 mod settings;
@@ -122,7 +124,8 @@ async fn poll_one(poll: &mut Poll<'_>) -> Result<(), Stop> {
         Kind::Directory => files::poll(poll, &mut directory(bot, source).map_err(Stop::Source)?).await,
         Kind::Http => Http::open(source).map_err(Stop::Source)?.poll(poll).await,
         Kind::Git => {
-            files::poll(poll, &mut BranchFiles::open(&bot.config, source).map_err(Stop::Source)?).await
+            files::poll(poll, &mut BranchFiles::open(&bot.config, source).map_err(Stop::Source)?).await?;
+            if source.is_archive { journal_files::read(poll).await } else { Ok(()) }
         }
         Kind::Bucket => files::poll(poll, &mut Bucket::open(source).map_err(Stop::Source)?).await,
         Kind::Actions => Actions::open(bot, source).map_err(Stop::Source)?.poll(poll).await,

@@ -77,9 +77,13 @@ impl Record for RecentWrites {
 
 /// Fails only on the database or a template. Trouble with a source or GitHub is in the summary.
 pub async fn tick(bot: &Bot, clock: Clock) -> Result<Summary> {
-    let polled = as_writer(bot, gather(bot, &clock)).await?;
+    let mut polled = as_writer(bot, gather(bot, &clock)).await?;
     let summary = process(bot, clock, &mut Parked::default()).await?;
     if bot.writer().is_some() {
+        if let Err(error) = sources::archive::append_journal(&bot.config, &bot.store, clock.wall).await {
+            tracing::error!("{error:#}");
+            polled.failed_sources = polled.failed_sources.max(1);
+        }
         bot.store.prune(&bot.config.store, clock.now).await?;
     }
     Ok(Summary { polled, ..summary })

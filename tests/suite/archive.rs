@@ -2,6 +2,11 @@
 
 use std::fs;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
+use perfsheriff::journal;
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha512};
+
 use crate::sources::{poll, stored_runs, summary, write};
 use crate::support::binary::succeed;
 use crate::support::project::Project;
@@ -87,4 +92,64 @@ fn an_empty_database_judges_nothing_while_the_branch_cannot_be_read() {
     sheriff.measure(&Lab::linux().step(WARM_UP, "Acme.Json.Reader", 1.5), 0..WARM_UP + SETTLE);
     assert_eq!(crate::sources::run_once(&sheriff, &[]).code, 1);
     assert!(sheriff.github.issues().is_empty());
+}
+
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+struct Note(String);
+
+impl journal::Entry for Note {
+    const KIND: &'static str = "note";
+}
+
+async fn notes(sheriff: &Sheriff) -> Vec<Note> {
+    let store = sheriff.bot().await.store;
+    let notes = journal::entries(&store.batch()).await.unwrap();
+    store.close().await;
+    notes
+}
+
+#[tokio::test]
+async fn the_journal_outlives_the_database_and_is_never_read_as_results() {
+    let (project, sheriff, _) = archiving();
+    sheriff.measure(&Lab::linux(), 0..2);
+    let store = sheriff.bot().await.store;
+    let mut batch = store.batch();
+    for _ in ["once", "again"] {
+        journal::record(&mut batch, &Note(summary(7))).unwrap();
+    }
+    batch.commit().await.unwrap();
+    store.close().await;
+    succeed(&mut sheriff.command(&["run", "--once", "--dry-run"]));
+    assert_eq!(project.git(&["branch", "--list", "data"]), "");
+
+    for _ in ["new", "deleted"] {
+        project.git(&["update-ref", "-d", "refs/heads/data"]);
+        sheriff.tick().await;
+        sheriff.tick().await;
+        assert_eq!(project.git(&["log", "--format=%s", "data", "--"]), "Add 2 runs\nAdd 1 journal entry");
+    }
+    lose_all_but_the_branch(&sheriff);
+    assert_eq!(sheriff.tick().await.polled.bad_files, 0);
+    assert_eq!((notes(&sheriff).await, stored_runs(&sheriff).await.len()), (vec![Note(summary(7))], 2));
+    assert_eq!(project.git(&["rev-list", "--count", "data", "--"]), "2");
+}
+
+#[tokio::test]
+#[ignore = "compresses 70 MB, which is slow without optimisation"]
+async fn a_run_too_large_for_one_file_lies_in_parts_and_is_read_back_whole() {
+    let (project, sheriff, _) = archiving();
+    let noise: Vec<u8> = (0..820_000_u32).flat_map(|number| Sha512::digest(number.to_le_bytes())).collect();
+    let mut run = Lab::linux().run(0);
+    run["benchmarks"][0]["disassembly"] = BASE64_STANDARD.encode(noise).into();
+    sheriff.add_run("large", &run);
+    poll(&sheriff).await;
+    let sizes = project.git(&["ls-tree", "-r", "--format=%(objectsize)", "data"]);
+    let sizes: Vec<u64> = sizes.lines().map(|size| size.parse().unwrap()).collect();
+    assert!(sizes.len() == 2 && sizes.iter().all(|size| *size < 50 << 20), "{sizes:?}");
+
+    let before = stored_runs(&sheriff).await;
+    lose_all_but_the_branch(&sheriff);
+    poll(&sheriff).await;
+    assert!(stored_runs(&sheriff).await == before);
+    assert_eq!(project.git(&["rev-list", "--count", "data", "--"]), "1");
 }
