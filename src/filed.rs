@@ -42,6 +42,7 @@ pub struct FiledChange {
     pub compare: String,
     pub ratio: Option<f64>,
     pub recovered: bool,
+    pub state: &'static str,
 }
 
 impl FiledChange {
@@ -54,7 +55,8 @@ impl FiledChange {
             baseline: change.range.baseline.hash.clone(),
             compare: change.range.compare.hash.clone(),
             ratio: change.ratio(),
-            recovered: change.recovery.is_some(),
+            recovered: change.state().is_back(),
+            state: change.state().name(),
         }
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Commit, Platform, Range, Series, SeriesIndex};
+use super::{Commit, Platform, Range, RowState, Series, SeriesIndex};
 
 /// Opaque and unique in one database. It stays the same when the change's range moves.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -60,9 +60,12 @@ impl Change {
         if low == high { 1.0 } else { high / low }
     }
 
-    /// Whether it has neither recovered nor had a verdict that ends it.
+    pub fn state(&self) -> RowState {
+        RowState::of(self)
+    }
+
     pub fn is_open(&self) -> bool {
-        self.recovery.is_none() && self.verdict.is_none()
+        self.state() == RowState::Open
     }
 
     /// Every commit that it names, so that positions can follow the commit table.

@@ -8,6 +8,7 @@ mod incident;
 mod issue;
 mod pattern;
 mod platform;
+mod row_state;
 mod run;
 mod series;
 
@@ -22,6 +23,7 @@ pub use incident::{Culprit, Incident, IncidentId};
 pub use issue::{CloseReason, Comment, Issue, IssueEdit, IssueRef, Label, Repo};
 pub use pattern::Pattern;
 pub use platform::{Platform, PlatformId};
+pub use row_state::RowState;
 pub use run::{Benchmark, Better, DEFAULT_BRANCH, Machine, Metric, Run};
 pub use series::{Series, SeriesIndex};
 

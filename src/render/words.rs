@@ -7,7 +7,7 @@ use sha2::{Digest, Sha256};
 
 use super::{markdown, units};
 use crate::evidence::{Sides, short_class};
-use crate::model::{Change, Direction, Range, Series, Verdict};
+use crate::model::{Change, Direction, Range, Series};
 
 const LONGEST_NAME: usize = 300;
 const LONGEST_FACT: usize = 100;
@@ -95,14 +95,12 @@ pub fn comparative(direction: Direction, changes: &[&Change]) -> &'static str {
 
 /// What has become of a change, if it is no longer open.
 pub fn fate(change: &Change, source_url: Option<&str>) -> Option<String> {
-    match (&change.recovery, change.verdict) {
-        (Some(recovery), _) => {
-            let word = if change.direction == Direction::Regression { "recovered" } else { "lost again" };
-            Some(format!("{word} in {}", range(&recovery.range, source_url)))
+    let state = change.state();
+    match &change.recovery {
+        Some(back) if state.is_back() => {
+            Some(format!("{} in {}", state.name(), range(&back.range, source_url)))
         }
-        (None, Some(Verdict::Noise)) => Some("noise".to_owned()),
-        (None, Some(Verdict::Accepted)) => Some("accepted".to_owned()),
-        (None, None) => None,
+        _ => (!change.is_open()).then(|| state.name().to_owned()),
     }
 }
 

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use anyhow::Result;
 
 use crate::bot::Bot;
-use crate::model::{Change, Direction, Incident, IncidentId, Position, Verdict};
+use crate::model::{Change, Direction, Incident, IncidentId, Position};
 use crate::outbox::Posted;
 use crate::render::units::count;
 use crate::ticket::Ticket;
@@ -112,12 +112,6 @@ impl Case {
 
     /// What has become of one of its changes.
     pub fn status_of(&self, change: &Change) -> &'static str {
-        match (change.verdict, &change.recovery, change.direction) {
-            (Some(Verdict::Noise), ..) => "noise",
-            (_, Some(_), Direction::Regression) => "recovered",
-            (_, Some(_), Direction::Improvement) => "lost again",
-            (Some(Verdict::Accepted), ..) => "accepted",
-            _ => self.state(),
-        }
+        if change.is_open() { self.state() } else { change.state().name() }
     }
 }

@@ -12,7 +12,7 @@ use super::{rows, status, verdicts};
 use crate::commands::{Context, Effect, Mistake, Receipt, Reply, Stamp, answer, framed};
 use crate::config::Duration;
 use crate::detect::{self, Recheck, WINDOW};
-use crate::model::{Change, Incident, IncidentId, PlatformId, Point, Range};
+use crate::model::{Change, Incident, IncidentId, PlatformId, Point, Range, RowState};
 use crate::outbox::Thread;
 use crate::render::{markdown, units};
 use crate::store::Record;
@@ -108,8 +108,10 @@ async fn judge_again(
     let rulings = ended.into_rulings();
     let is_noise =
         |change: &Change| rulings.iter().any(|one| one.outcome == Outcome::Noise && one.rows.cover(change));
-    let state = |change: &Change| {
-        rows::ending(change).unwrap_or(if is_noise(change) { "noise" } else { "confirmed" })
+    let state = |change: &Change| match change.state() {
+        RowState::Open if is_noise(change) => RowState::Noise.name(),
+        RowState::Open => "confirmed",
+        ended => ended.name(),
     };
     let counts = incident.changes.iter().map(state).counts();
     let newest = status::newest_values(desk, &incident).await?;

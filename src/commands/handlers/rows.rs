@@ -4,7 +4,7 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use crate::commands::Mistake;
-use crate::model::{Change, Incident, Pattern, Verdict};
+use crate::model::{Change, Incident, Pattern};
 use crate::render::{markdown, platforms, units};
 
 /// With these two bounds a table fits a comment, whatever the names hold.
@@ -56,15 +56,6 @@ pub fn table(
     };
     let rows = incident.worst_first().into_iter().take(MOST_ROWS).map(row).collect();
     Table { rows, more: incident.changes.len().saturating_sub(MOST_ROWS) }
-}
-
-/// How a row has ended, if it has.
-pub fn ending(change: &Change) -> Option<&'static str> {
-    match change.verdict {
-        Some(Verdict::Noise) => Some("noise"),
-        Some(Verdict::Accepted) => Some("accepted"),
-        None => change.recovery.as_ref().map(|_| "recovered"),
-    }
 }
 
 /// The rows that a command names: all of them if it has no pattern.

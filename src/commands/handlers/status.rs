@@ -32,8 +32,9 @@ pub async fn status(context: &mut Context<'_, '_>) -> Result<Reply> {
 async fn issue(context: &Context<'_, '_>, incident: &Incident) -> Result<Value> {
     let desk = &*context.desk;
     let (mutes, newest) = (standing::mutes(desk).await?, newest_values(desk, incident).await?);
-    let state =
-        |change: &Change| rows::ending(change).unwrap_or(if mutes.cover(change) { "muted" } else { "open" });
+    let state = |change: &Change| {
+        if change.is_open() && mutes.cover(change) { "muted" } else { change.state().name() }
+    };
     let wait: Option<Wait> = desk.batch.get(&incident.id.0).await?;
     Ok(json!({
         "count": incident.changes.len(),

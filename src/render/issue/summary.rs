@@ -101,7 +101,7 @@ impl Issue<'_> {
                 > self.changes.len(),
             environment: self.environment(),
             follows_environment: input.incident.follows_environment(),
-            recovered: self.changes.iter().filter(|change| change.recovery.is_some()).count(),
+            recovered: self.changes.iter().filter(|change| change.state().is_back()).count(),
             opposite: words::list(
                 input.opposite.iter().map(|issue| issue.reference.clone()),
                 2 * MOST_LISTED,

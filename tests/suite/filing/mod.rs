@@ -4,4 +4,5 @@ mod following;
 mod grouping;
 mod markers;
 mod opening;
+mod row_states;
 mod unreliable;

@@ -1,0 +1,43 @@
+//! What has become of a change: the one answer that issues, replies and reports give.
+
+use super::{Change, Direction, Verdict};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum RowState {
+    Open,
+    /// A regression whose series is back at its old level.
+    Recovered,
+    /// The same for an improvement.
+    LostAgain,
+    Noise,
+    Accepted,
+}
+
+impl RowState {
+    /// A verdict outranks what the numbers did. The detector stops reporting on a row that has one, so
+    /// any other order would depend on which came first, and a new database could not tell.
+    pub fn of(change: &Change) -> Self {
+        match (change.verdict, &change.recovery, change.direction) {
+            (Some(Verdict::Noise), ..) => Self::Noise,
+            (Some(Verdict::Accepted), ..) => Self::Accepted,
+            (None, Some(_), Direction::Regression) => Self::Recovered,
+            (None, Some(_), Direction::Improvement) => Self::LostAgain,
+            (None, None, _) => Self::Open,
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Open => "open",
+            Self::Recovered => "recovered",
+            Self::LostAgain => "lost again",
+            Self::Noise => "noise",
+            Self::Accepted => "accepted",
+        }
+    }
+
+    /// Whether the row ended because its series went back to the old level.
+    pub fn is_back(self) -> bool {
+        matches!(self, Self::Recovered | Self::LostAgain)
+    }
+}
