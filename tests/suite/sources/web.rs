@@ -9,6 +9,9 @@ use http::StatusCode;
 use sha2::{Digest, Sha256};
 use tokio::sync::oneshot;
 
+/// Azure's and Google's clients need a date.
+const MODIFIED: &str = "Sat, 01 Mar 2025 00:00:00 GMT";
+
 #[derive(Clone)]
 pub enum Page {
     Bytes(Vec<u8>),
@@ -77,7 +80,7 @@ async fn serve(state: Arc<Mutex<State>>, request: Request) -> Response {
             etag if header("if-none-match").as_ref() == Some(&etag) => {
                 StatusCode::NOT_MODIFIED.into_response()
             }
-            etag => ([("etag", etag)], bytes).into_response(),
+            etag => ([("etag", etag), ("last-modified", MODIFIED.to_owned())], bytes).into_response(),
         },
         Page::Redirect(location) => Redirect::temporary(&location).into_response(),
         Page::Status(status) => StatusCode::from_u16(status).unwrap().into_response(),
