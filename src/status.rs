@@ -9,12 +9,15 @@ use serde::Serialize;
 use crate::model::{Incident, IssueRef};
 use crate::render::{markdown, units};
 use crate::sources::{self, Failure};
-use crate::store::Store;
+use crate::store::{Batch, Store};
 use crate::tick::records::Attention;
 use crate::tick::standing;
 use crate::ticket::{Subject, Ticket};
 use crate::triage::mutes::Mute;
 use crate::{group, outbox, triage};
+
+/// In text, for each source. JSON has them all.
+const BAD_FILES_SHOWN: usize = 10;
 
 #[derive(Debug, Default, Serialize)]
 pub struct Status {
@@ -44,6 +47,49 @@ pub struct Source {
     pub last_success: Option<Timestamp>,
     /// Set while its polls fail.
     pub failure: Option<Failure>,
+    /// Those that could not be read, wholly or in part.
+    pub bad_files: Vec<BadFile>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct BadFile {
+    pub file: String,
+    pub cause: String,
+}
+
+impl Source {
+    pub(crate) async fn all(records: &Batch) -> Result<Vec<Self>> {
+        let mut all = Vec::new();
+        for source in records.all::<sources::Status>().await? {
+            let faults = source.faults(records).await?.into_iter();
+            all.push(Self {
+                name: source.label,
+                last_success: source.last_success,
+                failure: source.last_error.filter(|_| source.failing),
+                bad_files: faults.map(|fault| BadFile { file: fault.file, cause: fault.cause }).collect(),
+            });
+        }
+        all.sort_by(|a, b| a.name.cmp(&b.name));
+        Ok(all)
+    }
+
+    pub(crate) fn describe_bad_files(&self) -> impl Iterator<Item = String> {
+        let shown = self.bad_files.iter().take(BAD_FILES_SHOWN);
+        let more = self.bad_files.len() - shown.len();
+        let rest = (more > 0).then(|| format!("and {more} more, which `status --json` lists"));
+        shown.map(|bad| format!("{}: {}", bad.file, bad.cause)).chain(rest)
+    }
+}
+
+impl fmt::Display for Source {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let success = self.last_success.map_or("never".to_owned(), units::minute);
+        write!(out, "{}  last success {success}", self.name)?;
+        if !self.bad_files.is_empty() {
+            write!(out, "; {}", units::count(self.bad_files.len(), "BAD FILE", "BAD FILES"))?;
+        }
+        self.failure.iter().try_for_each(|failure| write!(out, "; FAILING: {}", failure.message))
+    }
 }
 
 impl Status {
@@ -71,11 +117,7 @@ impl Status {
                 |incident: Incident| incident.filed.is_none() && triage::is_due(&incident, group, &mutes);
             status.waiting_incidents += usize::from(incident.is_some_and(waits));
         }
-        for source in records.all::<sources::Status>().await? {
-            let failure = source.last_error.filter(|_| source.failing);
-            status.sources.push(Source { name: source.label, last_success: source.last_success, failure });
-        }
-        status.sources.sort_by(|a, b| a.name.cmp(&b.name));
+        status.sources = Source::all(&records).await?;
         Ok(Self { mutes: mutes.0, noise_issues: standing::called_noise(&records).await?.len(), ..status })
     }
 }
@@ -98,12 +140,13 @@ impl fmt::Display for Status {
             format!("{}  {end}, by {}", mute.pattern, mute.by)
         };
         section(out, "Mutes", self.mutes.iter().map(mute))?;
-        let source = |source: &Source| {
-            let success = source.last_success.map_or("never".to_owned(), units::minute);
-            let failure = source.failure.as_ref().map(|failure| format!("; FAILING: {}", failure.message));
-            format!("{}  last success {success}{}", source.name, failure.unwrap_or_default())
-        };
-        section(out, "Sources", self.sources.iter().map(source))?;
+        writeln!(out, "Sources: {}", self.sources.len())?;
+        for source in &self.sources {
+            writeln!(out, "  {}", markdown::one_line(&source.to_string()))?;
+            source
+                .describe_bad_files()
+                .try_for_each(|line| writeln!(out, "    {}", markdown::one_line(&line)))?;
+        }
 
         let incidents = units::count(self.waiting_incidents, "incident", "incidents");
         writeln!(out, "Waiting: {incidents}, {}", units::count(self.waiting_writes, "write", "writes"))?;

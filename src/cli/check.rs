@@ -10,15 +10,16 @@ use crate::bot::Bot;
 use crate::config::Config;
 use crate::github::{Client, Identity};
 use crate::model::Repo;
-use crate::store::Store;
-use crate::{owners, sources};
+use crate::render::markdown;
+use crate::store::{SCHEMA_VERSION, Store};
+use crate::{owners, sources, status};
 
 const EXAMPLES: &str = "\
 Examples:
   perfsheriff check
   GITHUB_TOKEN=$(gh auth token) perfsheriff check --config ci/perfsheriff.toml";
 
-/// Test the config, templates, database, sources, token and permissions; writes nothing to GitHub
+/// Test the config, templates, database, sources, token and permissions; changes nothing
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {}
@@ -74,14 +75,25 @@ async fn check_store(list: &Checklist, config: &Config) -> Result<String> {
         config.store.can_be_created(&config.folder)?;
         return Ok("none yet; the first run makes it".to_owned());
     }
-    let store = Store::open(&config.store, &config.folder).await?;
+    let schema = Store::stored_schema(&config.store, &config.folder).await?;
+    if schema == 0 {
+        return Ok("empty; the first run makes its tables".to_owned());
+    }
+    let store = Store::open_to_read(&config.store, &config.folder).await?;
     let platforms = store.platforms().await?;
     for warning in sources::late_aliases(&store, &config.aliases).await? {
         list.warn("aliases", &warning);
     }
+    for source in status::Source::all(&store.batch()).await? {
+        source.describe_bad_files().for_each(|line| list.warn(&source.name, &markdown::one_line(&line)));
+    }
     store.close().await;
     let runs: i64 = platforms.iter().map(|platform| platform.runs).sum();
-    Ok(format!("runs: {runs}, platforms: {}", platforms.len()))
+    let pending = match schema {
+        SCHEMA_VERSION => String::new(),
+        _ => format!("; the next tick migrates it from schema {schema} to {SCHEMA_VERSION}"),
+    };
+    Ok(format!("runs: {runs}, platforms: {}{pending}", platforms.len()))
 }
 
 async fn check_owners(list: &mut Checklist, bot: &Bot) {

@@ -34,16 +34,17 @@ pub async fn live_bot(config: Config) -> Result<Bot> {
 /// It stores runs, but its decisions go to a copy of the state.
 pub async fn dry_bot(config: Config) -> Result<Bot> {
     let github = github(&config)?;
-    let store = Store::open(&config.store, &config.folder).await?.with_scratch_state().await?;
+    let store =
+        Store::open_without_migrating(&config.store, &config.folder).await?.with_scratch_state().await?;
     Bot::dry(config, store, github)
 }
 
-/// For commands that only read the database, and so must not leave an empty one behind.
+/// For commands that only read the database, and so must neither make nor migrate one.
 pub async fn reading_bot(config: Config, github: Option<Client>) -> Result<Bot> {
     if !config.store.exists(&config.folder) {
         let hint = "there is no database at `store.url` yet; `perfsheriff run --once` or `ingest` makes one";
         return Err(UsageError(hint.into()).into());
     }
-    let store = Store::open(&config.store, &config.folder).await?;
+    let store = Store::open_to_read(&config.store, &config.folder).await?;
     Bot::dry(config, store, github)
 }

@@ -16,7 +16,7 @@ Examples:
   perfsheriff status
   perfsheriff status --json | jq '.sources[] | select(.failure)'";
 
-/// List open incidents, mutes, the sources' last success, and the share of issues called noise
+/// List open incidents, mutes, the sources' last success and bad files, and the share of issues called noise
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
@@ -33,7 +33,7 @@ pub async fn run(args: &Args, config: &Config) -> Result<ExitCode> {
         config.store.exists(&config.folder),
         "there is no database yet: run `perfsheriff run --once` first"
     );
-    let store = Store::open(&config.store, &config.folder).await?;
+    let store = Store::open_to_read(&config.store, &config.folder).await?;
     let status = Status::read(&store, &config.group, args.as_of.unwrap_or_else(Timestamp::now)).await?;
     store.close().await;
     let text = if args.json { serde_json::to_string_pretty(&status)? + "\n" } else { status.to_string() };

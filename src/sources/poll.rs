@@ -93,6 +93,7 @@ impl<'a> Poll<'a> {
         reported: &[String],
     ) -> Result<(), Stop> {
         seen.faults = reading.errors.iter().map(|error| error.cause.clone()).collect();
+        seen.faulty_file = reading.errors.first().map(|error| error.file.clone());
         let news: Vec<_> = reading.errors.iter().filter(|error| !reported.contains(&error.cause)).collect();
         news.iter().for_each(|error| tracing::warn!("{error}"));
         self.bad_files += usize::from(!news.is_empty());

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use anyhow::Result;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::Settings;
 use crate::formats;
-use crate::store::Record;
+use crate::store::{Batch, Record};
 
 /// Stands for all that decides how a source's files are read, so a change in that reads them again.
 pub(super) type SourceId = i64;
@@ -47,6 +48,18 @@ pub struct Failure {
     pub message: String,
 }
 
+impl Status {
+    /// The faults that its files had when they were last read.
+    pub(crate) async fn faults(&self, records: &Batch) -> Result<Vec<formats::ReadError>> {
+        let files = records.ranked::<Seen>(self.id..=self.id).await?;
+        let faults_of = |Seen { path, faulty_file, faults, .. }| {
+            let file = faulty_file.unwrap_or(path);
+            faults.into_iter().map(move |cause| formats::ReadError { file: file.clone(), cause })
+        };
+        Ok(files.into_iter().flat_map(faults_of).collect())
+    }
+}
+
 impl Record for Status {
     const KIND: &'static str = "source";
 
@@ -67,6 +80,9 @@ pub(super) struct Seen {
     /// What was reported of it.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub faults: Vec<String>,
+    /// What the first of those reports calls it. The path of an artifact is only numbers.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub faulty_file: Option<String>,
     /// The companions that may yet let it be read in full, each with the digest that it had.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub awaits: BTreeMap<String, Option<String>>,

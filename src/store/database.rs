@@ -77,13 +77,19 @@ impl Database {
         Self::open(&Settings::at("sqlite::memory:"), Path::new("")).await
     }
 
+    /// One without tables, in a file that SQLite deletes when it is closed.
+    pub async fn temporary() -> Result<Self> {
+        let pool = Pool::new(private_pool("sqlite:").await?);
+        Ok(Self { pool, backend: Backend::Memory, writer: Arc::default(), parsed: Arc::default() })
+    }
+
     /// Connects, and leaves the tables as they are.
     pub async fn connect(settings: &Settings, folder: &Path) -> Result<Self> {
         sqlx::any::install_default_drivers();
         let backend = Backend::of(settings, folder);
         let pool = match &backend {
             Backend::SqliteFile(path) => sqlite_pool(path).await,
-            Backend::Memory => memory_pool().await,
+            Backend::Memory => private_pool("sqlite::memory:").await,
             Backend::Postgres => first_connection(pool_with(POSTGRES_PATIENCE), settings.url.reveal()).await,
         };
         let pool = Pool::new(pool.with_context(|| backend.cannot_open())?);
@@ -178,7 +184,7 @@ async fn first_connection(options: AnyPoolOptions, url: &str) -> Result<AnyPool>
 }
 
 /// The database lives exactly as long as its one connection.
-async fn memory_pool() -> Result<AnyPool> {
+async fn private_pool(url: &str) -> Result<AnyPool> {
     let options = AnyPoolOptions::new().max_connections(1).idle_timeout(None).max_lifetime(None);
-    Ok(options.test_before_acquire(false).acquire_timeout(SQLITE_PATIENCE).connect("sqlite::memory:").await?)
+    Ok(options.test_before_acquire(false).acquire_timeout(SQLITE_PATIENCE).connect(url).await?)
 }

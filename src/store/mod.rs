@@ -14,6 +14,7 @@ mod digests;
 mod executor;
 mod history;
 mod ingest;
+mod inspection;
 mod lock;
 mod packing;
 mod pool;

@@ -40,7 +40,7 @@ enum Line {
 
 #[derive(Serialize, Deserialize)]
 #[serde(untagged)]
-enum Cell {
+pub(super) enum Cell {
     Integer(i64),
     Text(String),
     Bytes { base64: String },
@@ -80,7 +80,7 @@ async fn write_all(database: &Database, mut output: impl Write) -> Result<u64> {
     Ok(rows)
 }
 
-fn cells_of(row: &AnyRow) -> Result<BTreeMap<String, Cell>> {
+pub(super) fn cells_of(row: &AnyRow) -> Result<BTreeMap<String, Cell>> {
     let mut cells = BTreeMap::new();
     for (index, column) in row.columns().iter().enumerate() {
         let value = row.try_get_raw(index)?;
@@ -134,7 +134,7 @@ async fn read_all(database: &Database, version: usize, lines: &mut Lines<'_, imp
     Ok(count)
 }
 
-/// `check` and other commands leave empty tables behind, perhaps of another version than the export's.
+/// A tick that found nothing leaves empty tables behind, perhaps of another version than the export's.
 async fn drop_if_empty(connection: &mut AnyConnection, backend: &Backend) -> Result<()> {
     let version = schema::version(connection, backend).await.with_context(|| backend.cannot_open())?;
     for table in schema::tables(version) {
@@ -154,7 +154,11 @@ async fn drop_if_empty(connection: &mut AnyConnection, backend: &Backend) -> Res
     Ok(())
 }
 
-async fn insert(connection: &mut AnyConnection, table: &str, columns: BTreeMap<String, Cell>) -> Result<()> {
+pub(super) async fn insert(
+    connection: &mut AnyConnection,
+    table: &str,
+    columns: BTreeMap<String, Cell>,
+) -> Result<()> {
     let is_name = |name: &String| name.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_');
     ensure!(columns.keys().all(is_name), NO_EXPORT);
     let names = columns.keys().map(|name| format!("\"{name}\"")).join(", ");

@@ -29,3 +29,21 @@ async fn status_lists_incidents_mutes_sources_and_noise() {
     );
     assert_eq!(json["mutes"].as_array().unwrap().len(), 0, "that mute has run out by now");
 }
+
+#[tokio::test]
+async fn status_and_check_show_a_bad_file_until_it_is_mended() {
+    let sheriff = Sheriff::new();
+    sheriff.measure(&Lab::linux(), 0..2);
+    std::fs::write(sheriff.path("results/cut.json"), r#"{"commit": "abc", "benchmarks": [{"na"#).unwrap();
+    sheriff.tick_with_faults().await;
+    sheriff.tick_with_faults().await;
+    for command in ["status", "check"] {
+        let text = succeed(&mut sheriff.command(&[command]));
+        assert!(text.contains("cut.json: line 1") && text.contains("truncated"), "{text}");
+    }
+
+    sheriff.add_run("cut", &Lab::linux().run(2));
+    sheriff.tick().await;
+    let json: Value = serde_json::from_str(&succeed(&mut sheriff.command(&["status", "--json"]))).unwrap();
+    assert_eq!(json["sources"][0]["bad_files"], serde_json::json!([]));
+}

@@ -6,10 +6,14 @@ use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use futures_util::future::join_all;
+use itertools::Itertools;
 use perfsheriff::model::{Incident, Position};
 use perfsheriff::store::{self, SCHEMA_VERSION, Settings, Store};
 use perfsheriff::ticket::Ticket;
+use serde_json::Value;
+use sqlx::{AnyConnection, AssertSqlSafe, Connection};
 use tokio::time::timeout;
 
 use super::{run, stored_like};
@@ -17,7 +21,70 @@ use crate::support::binary::{output, perfsheriff, project, succeed};
 use crate::support::database::{Database, on_both_databases};
 use crate::support::postgres::{PASSWORD, Postgres};
 
-on_both_databases!(rows_of_every_schema_are_migrated_and_read, a_newer_database_is_refused_untouched);
+on_both_databases!(
+    rows_of_every_schema_are_migrated_and_read,
+    a_newer_database_is_refused_untouched,
+    commands_that_read_leave_an_older_database_as_it_is
+);
+
+fn fingerprint(database: &Database) -> Vec<u8> {
+    match database {
+        Database::Sqlite(folder) => fs::read(folder.path().join("perfsheriff.db")).unwrap(),
+        Database::Postgres(server) => {
+            server.sql("SELECT xmin, * FROM schema_versions, (SELECT COUNT(*) FROM pg_class) c").into()
+        }
+    }
+}
+
+/// An import would migrate, so the tables and rows are made here.
+async fn fill_at_first_schema(database: &Database) {
+    let mut tables = fs::read_to_string(project("src/store/migrations/1.sql")).unwrap();
+    let mut url = database.url();
+    if matches!(database, Database::Sqlite(_)) {
+        tables = tables.lines().filter(|line| !line.contains("SET STORAGE")).join("\n");
+        tables = tables.replace("BYTEA", "BLOB").replace(" COLLATE \"C\"", "");
+        url += "?mode=rwc";
+    }
+    tables +=
+        "CREATE TABLE schema_versions (version BIGINT PRIMARY KEY); INSERT INTO schema_versions VALUES (1)";
+    sqlx::any::install_default_drivers();
+    let mut connection = AnyConnection::connect(&url).await.unwrap();
+    sqlx::raw_sql(AssertSqlSafe(tables)).execute(&mut connection).await.unwrap();
+    for line in fs::read_to_string(project("tests/suite/store/schema-1.jsonl")).unwrap().lines() {
+        let line: Value = serde_json::from_str(line).unwrap();
+        let Some(columns) = line["row"]["columns"].as_object() else { continue };
+        let (table, names) = (line["row"]["table"].as_str().unwrap(), columns.keys().join(", "));
+        let places = (1..=columns.len()).map(|place| format!("${place}")).join(", ");
+        let mut insert =
+            sqlx::query(AssertSqlSafe(format!("INSERT INTO {table} ({names}) VALUES ({places})")));
+        for cell in columns.values() {
+            insert = match cell {
+                Value::Number(number) => insert.bind(number.as_i64().unwrap()),
+                Value::String(text) => insert.bind(text.clone()),
+                bytes => insert.bind(BASE64_STANDARD.decode(bytes["base64"].as_str().unwrap()).unwrap()),
+            };
+        }
+        insert.execute(&mut connection).await.unwrap();
+    }
+    connection.close().await.unwrap();
+}
+
+async fn commands_that_read_leave_an_older_database_as_it_is(database: Database) {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("perfsheriff.toml"), database.config("")).unwrap();
+    let print = |arguments: &[&str]| succeed(perfsheriff(folder.path()).args(arguments));
+    assert!(print(&["check"]).contains("the first run makes"));
+
+    fill_at_first_schema(&database).await;
+    let before = fingerprint(&database);
+    assert!(print(&["check"]).contains("runs: 20, platforms: 1"));
+    assert!(print(&["status"]).contains("Open incidents: 1"));
+    print(&["report", "--out", "site"]);
+    print(&["export"]);
+    assert!(before == fingerprint(&database));
+    print(&["run", "--once", "--dry-run", "--out", "issues"]);
+    assert_eq!(Store::stored_schema(&database.settings(), Path::new("")).await.unwrap(), 1);
+}
 
 /// Each file is an export by a release with that schema, of one regression that was filed. An import
 /// builds the tables of that schema, fills them, and applies the later migrations to those rows.
@@ -53,24 +120,19 @@ async fn a_newer_database_is_refused_untouched(database: Database) {
     store.add_runs(std::slice::from_ref(&run)).await.unwrap();
     store.close().await;
     database.execute("INSERT INTO schema_versions VALUES (999)").await;
-    let fingerprint = || match &database {
-        Database::Sqlite(folder) => fs::read(folder.path().join("perfsheriff.db")).unwrap(),
-        Database::Postgres(server) => {
-            server.sql("SELECT xmin, * FROM schema_versions, (SELECT COUNT(*) FROM pg_class) c").into()
-        }
-    };
-    let before = fingerprint();
+    let before = fingerprint(&database);
 
     let (settings, folder) = (database.settings(), Path::new(""));
     let heading = &b"{\"perfsheriff_export\":{\"schema\":1}}\n"[..];
     for error in [
         Store::open(&settings, folder).await.err(),
+        Store::open_to_read(&settings, folder).await.err(),
         store::export(&settings, folder, Vec::new()).await.err(),
         store::import(&settings, folder, "export", heading).await.err(),
     ] {
         assert!(format!("{:#}", error.unwrap()).contains("a newer perfsheriff wrote it (schema 999"));
     }
-    assert!(before == fingerprint());
+    assert!(before == fingerprint(&database));
     database.execute("DELETE FROM schema_versions WHERE version = 999").await;
     assert_eq!(stored_like(&database.open().await, &run).await, [run]);
 }
