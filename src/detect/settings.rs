@@ -2,6 +2,7 @@
 
 use serde::Deserialize;
 
+use crate::model::quantity::{self, LoadMetric};
 use crate::model::{Pattern, Series};
 
 /// The `[detect]` table of the config.
@@ -16,7 +17,8 @@ pub struct Settings {
     pub count_threshold: f64,
     /// The smallest step in a duration that matters, in nanoseconds.
     pub min_ns: f64,
-    /// The metrics that may file. Unset: each benchmark's main one, allocations and instructions.
+    /// The metrics that may file. Unset: each benchmark's main one, allocations, instructions and sizes,
+    /// and a load test's throughput, latencies and errors.
     pub metrics: Option<Vec<Pattern>>,
     /// Other limits for some benchmarks. Of those that match and set a key, the last one wins.
     pub overrides: Vec<Override>,
@@ -137,19 +139,20 @@ fn check_limits(table: &str, values: [Option<f64>; 3]) -> Result<(), String> {
 
 /// Whether the series is a count or a size, which the speed of the machine does not move.
 pub(super) fn is_counted(series: &Series) -> bool {
-    let unit = series.unit.as_str();
-    let words = ["count", "byte", "alloc", "instruction", "block", "object"];
-    unit != "ns" && !is_rate(unit) && words.iter().any(|word| mentions(unit, word))
+    quantity::is_count_or_size(&series.unit)
 }
 
 /// Whether a secondary metric says something that the main one does not.
 fn is_signal(series: &Series) -> bool {
     let words = ["alloc", "instruction", "size"];
-    is_counted(series) && words.iter().any(|word| mentions(&series.metric, word))
-}
-
-fn is_rate(unit: &str) -> bool {
-    unit.ends_with("/s") || unit.ends_with("/sec")
+    let is_named = words.iter().any(|word| mentions(&series.metric, word));
+    // A metric that has only a unit is called `size` in bytes, and `value` in `kB`.
+    is_counted(series) && (is_named || series.metric == "value" && quantity::is_size(&series.unit))
+        || match LoadMetric::named(&series.metric) {
+            // A harness works out its throughput from the duration.
+            Some(LoadMetric::Throughput) => series.harness.is_none(),
+            kind => kind.is_some(),
+        }
 }
 
 fn mentions(text: &str, word: &str) -> bool {

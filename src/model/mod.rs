@@ -8,6 +8,7 @@ mod incident;
 mod issue;
 mod pattern;
 mod platform;
+pub mod quantity;
 mod row_state;
 mod run;
 mod series;
