@@ -12,10 +12,19 @@ const SUITES: [usize; 4] = [1, 10, 100, 1000];
 fn main() {
     let trials = std::env::args().find_map(|argument| argument.parse().ok()).unwrap_or(1000);
     let fixed = [(6, 6), (4, 4), (3, 3), (2, 2), (3, 10)].map(|(base, head)| Plan::Fixed(base, head));
-    for plan in fixed.into_iter().chain([Plan::UntilClear, Plan::Stored]) {
+    for plan in fixed.into_iter().chain([Plan::UntilClear].into_iter().chain([1, 2, 3].map(Plan::Stored))) {
         table("False verdicts", plan, |scenario| scenario.false_verdicts(trials));
     }
-    table("A slowdown of 10% found", Plan::Fixed(6, 6), |scenario| scenario.power(trials / 2));
+    for (plan, slowdown) in [
+        (Plan::Fixed(6, 6), 1.1),
+        (Plan::Fixed(4, 4), 1.2),
+        (Plan::Fixed(3, 3), 1.5),
+        (Plan::Fixed(2, 2), 4.0),
+        (Plan::Stored(3), 1.5),
+        (Plan::Stored(2), 1.5),
+    ] {
+        table(&format!("A ratio of {slowdown} found"), plan, |scenario| scenario.power(trials / 2, slowdown));
+    }
 }
 
 fn table(title: &str, plan: Plan, share: impl Fn(Scenario) -> f64) {

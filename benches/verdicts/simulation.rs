@@ -5,7 +5,7 @@ use std::f64::consts::TAU;
 use fastrand::Rng;
 use perfsheriff::compare::{Looks, Measured, Measurements, Row, Settings, StoredNoise, Verdict};
 
-/// How launches vary. Each kind has a standard deviation of about 2%.
+/// How launches vary. Unless it says otherwise, each kind has a standard deviation of about 2%.
 #[derive(Clone, Copy, Debug)]
 pub enum Noise {
     Normal,
@@ -21,12 +21,16 @@ pub enum Noise {
     Mixed,
     /// A tenth of the other benchmarks land on one of two levels, 10% apart.
     TwoModes,
+    /// Every benchmark lands on one of two levels, 10% apart, and is steady to 0.2% there.
+    AllTwoModes,
+    /// The same, with the levels of each from 5% to 2.5 times apart.
+    FarModes,
     /// A timer whose step is 4% of the value.
     Coarse,
 }
 
 impl Noise {
-    pub const ALL: [Self; 8] = [
+    pub const ALL: [Self; 10] = [
         Self::Normal,
         Self::Skewed,
         Self::HeavyTailed,
@@ -34,6 +38,8 @@ impl Noise {
         Self::Drifting,
         Self::Mixed,
         Self::TwoModes,
+        Self::AllTwoModes,
+        Self::FarModes,
         Self::Coarse,
     ];
 }
@@ -44,8 +50,8 @@ pub enum Plan {
     Fixed(usize, usize),
     /// In alternation until the verdict is clear.
     UntilClear,
-    /// One launch a side, after a history of 30 runs.
-    Stored,
+    /// That many launches a side, after a history of 30 runs.
+    Stored(usize),
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -61,9 +67,9 @@ impl Scenario {
         self.share(trials, 1.0, |rows| rows.iter().any(|row| row.verdict.is_change()))
     }
 
-    /// The share of comparisons that find a slowdown of 10% in one benchmark.
-    pub fn power(self, trials: u64) -> f64 {
-        self.share(trials, 1.1, |rows| rows[0].verdict == Verdict::Worse)
+    /// The share of comparisons that find that one benchmark takes `slowdown` times as long.
+    pub fn power(self, trials: u64, slowdown: f64) -> f64 {
+        self.share(trials, slowdown, |rows| rows[0].verdict == Verdict::Worse)
     }
 
     fn share(self, trials: u64, slowdown: f64, counts: impl Fn(&[Row]) -> bool) -> f64 {
@@ -76,12 +82,12 @@ impl Scenario {
         let settings = Settings::default();
         let (base, head) = match self.plan {
             Plan::Fixed(base, head) => (base, head),
-            Plan::Stored => {
+            Plan::Stored(launches) => {
                 (0..30).for_each(|_| suite.launch(false));
                 for measured in &mut suite.measurements.series {
                     measured.stored = StoredNoise::of(measured.base.drain(..));
                 }
-                (1, 1)
+                (launches, launches)
             }
             Plan::UntilClear => {
                 let looks = Looks { first: 6, last: 24 };
@@ -141,6 +147,8 @@ impl Suite {
                 Noise::Drifting => 0.8 * self.drift + 0.6 * normal(random),
                 Noise::Mixed => normal(random) * 25f64.powf(own - 0.5),
                 Noise::TwoModes if own < 0.1 => normal(random) / 2.0 + if random.bool() { 5.0 } else { 0.0 },
+                Noise::AllTwoModes => normal(random) / 10.0 + if random.bool() { 5.0 } else { 0.0 },
+                Noise::FarModes => normal(random) / 10.0 + if random.bool() { 2.5 + 43.0 * own } else { 0.0 },
                 Noise::Normal | Noise::TwoModes | Noise::Coarse => normal(random),
             };
             let factor = if is_head && index == 0 { self.slowdown } else { 1.0 };

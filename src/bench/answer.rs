@@ -41,7 +41,7 @@ impl Outcome {
             base: (!self.base.is_empty()).then(|| link(&self.base)),
             head: link(&self.head),
             machine: shorten(&self.machine.iter().join(", "), 300).into(),
-            report: Report::new(rows, &self.measurements.failed).for_comment(),
+            report: Report::new(rows, &self.measurements).for_comment(),
             failure: self.failure.as_ref().map(cut),
             profiles: self.profiles.iter().take(10).map(|name| shorten(name, 100).into()).collect(),
             profile_failure: self.profile_failure.as_ref().map(cut),

@@ -11,11 +11,11 @@ use crate::store::Store;
 const RECENT_POINTS: usize = 40;
 
 pub fn lacks_launches(measurements: &Measurements) -> bool {
-    measurements.series.iter().any(has_one_launch)
+    measurements.series.iter().any(has_few_launches)
 }
 
-fn has_one_launch(measured: &Measured) -> bool {
-    measured.base.len().min(measured.head.len()) == 1
+fn has_few_launches(measured: &Measured) -> bool {
+    (1..=3).contains(&measured.base.len().min(measured.head.len()))
 }
 
 /// Takes the noise from the platforms most like `measured_on` that have the series, and of those the largest.

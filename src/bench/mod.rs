@@ -157,7 +157,7 @@ impl Session<'_> {
                     filters => Failure::new(format!("no benchmark that matches `{filters}` gave a result")),
                 });
             }
-            if self.request.looks.is_enough(round, &outcome.measurements, &self.request.compare) {
+            if self.request.looks.is_enough(round, &outcome.measurements, &self.request.settings()) {
                 break;
             }
             if is_spent(self.rig.settings.budget.to_std(), start.elapsed(), round) {
@@ -276,7 +276,7 @@ fn vacate(root: &Path, path: &Path) -> io::Result<PathBuf> {
 
 /// Whether to stop after `rounds` that took `elapsed`, because one more would pass the budget.
 fn is_spent(budget: Duration, elapsed: Duration, rounds: usize) -> bool {
-    // Two or three launches a side would give a verdict that is false too often.
+    // Two or three launches a side can confirm only a large change.
     elapsed.mul_f64(1.0 + 1.0 / rounds as f64) > budget && !(2..4).contains(&rounds)
 }
 

@@ -31,6 +31,9 @@ pub struct Request {
     pub profile: bool,
     pub looks: Looks,
     pub compare: compare::Settings,
+    /// `detect.min_ns`.
+    #[serde(default)]
+    pub min_ns: f64,
 }
 
 impl Request {
@@ -46,6 +49,7 @@ impl Request {
             profile: false,
             looks: config.bench.looks(),
             compare: config.compare,
+            min_ns: config.detect.min_ns,
         }
     }
 
@@ -55,7 +59,11 @@ impl Request {
 
     /// The verdicts, which are always worked out anew from the launches.
     pub fn rows(&self, outcome: &Outcome) -> Vec<Row> {
-        self.looks.compare(&outcome.measurements, &self.compare)
+        self.looks.compare(&outcome.measurements, &self.settings())
+    }
+
+    pub(super) fn settings(&self) -> compare::Settings {
+        compare::Settings { min_ns: self.min_ns, ..self.compare }
     }
 
     pub(super) fn wants(&self, benchmark: &str) -> bool {

@@ -7,10 +7,10 @@ use anyhow::{Result, ensure};
 
 use super::verdicts::VerdictArgs;
 use crate::bench::{Outcome, history, launch_options};
-use crate::compare::{self, Side};
+use crate::compare::{self, Measurements, Side};
 use crate::config::Config;
 use crate::formats;
-use crate::model::Platform;
+use crate::model::{Platform, Run};
 use crate::store::Store;
 
 const EXAMPLES: &str = "\
@@ -37,23 +37,34 @@ pub struct Args {
 
 pub async fn run(args: Args, config: Config) -> Result<ExitCode> {
     let options = launch_options(&config.formats);
-    let (mut outcome, mut platform, mut faults) = (Outcome::default(), None, 0);
+    let (mut launches, mut platform, mut faults) = (Vec::new(), None, 0);
     for (side, paths) in [(Side::Base, &args.base), (Side::Head, &args.head)] {
         for reading in formats::read_paths(paths, &options) {
             reading.errors.iter().for_each(|error| tracing::error!("{error}"));
             faults += reading.errors.len();
             platform = platform.or_else(|| reading.runs.first().map(Platform::of));
-            outcome.measurements.add(side, &reading.runs);
+            if !reading.runs.is_empty() {
+                launches.push((side, without_samples(reading.runs)));
+            }
         }
     }
     ensure!(faults == 0, "no verdict, as not all results could be read");
+    let mut outcome = Outcome { measurements: Measurements::of(&launches), ..Outcome::default() };
     let measurements = &mut outcome.measurements;
     ensure!(!measurements.series.is_empty(), "no benchmark has a result");
     if history::lacks_launches(measurements) && config.store.exists(&config.folder) {
-        let store = Store::open(&config.store, &config.folder).await?;
+        let store = Store::open_to_read(&config.store, &config.folder).await?;
         history::add_stored_noise(&store, &platform.unwrap_or_default(), measurements).await?;
         store.close().await;
     }
-    let rows = compare::compare(measurements, &config.compare, compare::RISK);
+    let settings = compare::Settings { min_ns: config.detect.min_ns, ..config.compare };
+    let rows = compare::compare(measurements, &settings, compare::RISK);
     args.output.print(&rows, &outcome, &config)
+}
+
+/// All launches are in memory together, and only their central values are compared.
+fn without_samples(mut runs: Vec<Run>) -> Vec<Run> {
+    let benchmarks = runs.iter_mut().flat_map(|run| &mut run.benchmarks);
+    benchmarks.flat_map(|benchmark| &mut benchmark.metrics).for_each(|metric| metric.samples = Vec::new());
+    runs
 }

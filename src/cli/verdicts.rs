@@ -39,7 +39,7 @@ impl VerdictArgs {
         } else if self.json {
             Some(serde_json::to_string_pretty(rows)?)
         } else {
-            Some(Report::new(rows, &outcome.measurements.failed).to_table())
+            Some(Report::new(rows, &outcome.measurements).to_table())
         };
         if let Some(text) = text {
             writeln!(std::io::stdout(), "{}", text.trim_end())?;

@@ -8,13 +8,18 @@
 use statrs::function::gamma::digamma;
 
 use super::scale::{Scaled, mean};
-use super::{LEAST_NOISE, Precision, error_share, splits, student};
+use super::{LEAST_NOISE, Precision, error_share, few_launches, splits, student};
 
 /// How much stricter Student's test is where the launches are too few for the splits to back it.
 const CAUTION: f64 = 5.0;
 
 /// The precision of each member's shift. Shifts under `min_shift` are never reported.
-pub(super) fn precisions(family: &[&Scaled], risk_a_row: f64, min_shift: f64) -> Vec<Precision> {
+pub(super) fn precisions(
+    family: &[&Scaled],
+    risk_a_row: f64,
+    min_shift: f64,
+    suite_range: f64,
+) -> Vec<Precision> {
     let [base, head] = family[0].launches();
     let risk = risk_a_row * family.iter().filter(|member| !member.is_constant()).count().max(1) as f64;
     let fit = |split: &[usize]| Fit::new(family, split, risk);
@@ -32,7 +37,8 @@ pub(super) fn precisions(family: &[&Scaled], risk_a_row: f64, min_shift: f64) ->
         critical = critical.max(largest[allowed.saturating_sub(1)] * (1.0 + 1e-9));
     }
     let bound = student(observed.freedom, 0.1);
-    observed.shifts.iter().map(|&(_, error)| Precision { error, critical, bound }).collect()
+    let least_shift = if allowed == 0 { few_launches::least_shift(family, suite_range) } else { 0.0 };
+    observed.shifts.iter().map(|&(_, error)| Precision { error, critical, bound, least_shift }).collect()
 }
 
 /// A family under one split of its launches.

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::StoredNoise;
-use crate::model::{Better, Run, median};
+use super::{Mismatch, StoredNoise};
+use crate::model::{Better, Run, median, quantity};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -42,6 +42,15 @@ pub struct Measured {
     pub stored: Option<StoredNoise>,
 }
 
+impl Measured {
+    /// Whether it is a count or a size that the code alone decides, as it does not decide peak memory.
+    pub(super) fn is_deterministic(&self) -> bool {
+        let metric = self.metric.to_lowercase();
+        quantity::is_count_or_size(&self.unit)
+            && !["peak", "rss", "resident"].iter().any(|word| metric.contains(word))
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Measurements {
@@ -49,9 +58,20 @@ pub struct Measurements {
     pub series: Vec<Measured>,
     /// The benchmarks that the harness reported as failed, and where.
     pub failed: BTreeSet<(String, Side)>,
+    #[serde(skip)]
+    pub mismatch: Option<Mismatch>,
 }
 
 impl Measurements {
+    /// Go names a failure without the `-8` that ends the name of a result, or names only its parent.
+    pub(super) fn has_failed(&self, benchmark: &str, side: Side) -> bool {
+        let is_number = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit());
+        let bare = benchmark.rsplit_once('-').filter(|(_, end)| is_number(end)).map(|(bare, _)| bare);
+        let parents = benchmark.match_indices('/').map(|(at, _)| &benchmark[..at]);
+        let mut names = [benchmark].into_iter().chain(bare).chain(parents);
+        names.any(|name| self.failed.contains(&(name.to_owned(), side)))
+    }
+
     /// Adds one launch. A benchmark that several of its runs hold counts once, with their median.
     pub fn add(&mut self, side: Side, runs: &[Run]) {
         let key = |it: &Measured| (it.benchmark.clone(), it.metric.clone(), it.unit.clone());

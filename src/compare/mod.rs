@@ -3,12 +3,15 @@
 //! The unit of evidence is the launch: samples within one say little about the next.
 
 mod family;
+mod few_launches;
 mod looks;
+mod machines;
 mod measurements;
 mod report;
 mod scale;
 mod splits;
 mod stored;
+mod thresholds;
 
 use std::collections::BTreeMap;
 
@@ -16,6 +19,7 @@ use serde::{Deserialize, Serialize};
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
 pub use looks::Looks;
+pub use machines::Mismatch;
 pub use measurements::{Measured, Measurements, Side};
 pub use report::{Report, ratio_with_interval};
 pub use scale::Level;
@@ -23,6 +27,7 @@ pub use stored::StoredNoise;
 
 use crate::model::Better;
 use scale::Scaled;
+use thresholds::Thresholds;
 
 /// The chance of any false `better` or `worse` that a comparison is planned with. The promise is
 /// 5%: the rest is a margin for launches that are not quite independent.
@@ -42,11 +47,14 @@ pub struct Settings {
     pub min_change: f64,
     /// A benchmark is `same` once a change of this size is ruled out.
     pub tolerance: f64,
+    /// `detect.min_ns`: a duration that moves by less is the same.
+    #[serde(skip)]
+    pub min_ns: f64,
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { min_change: 0.01, tolerance: 0.05 }
+        Self { min_change: 0.01, tolerance: 0.05, min_ns: 0.0 }
     }
 }
 
@@ -101,6 +109,10 @@ pub enum Basis {
     OnlyInHead,
     /// The benchmark's own code differs between the launches.
     OtherVersion,
+    /// No kind of machine ran both sides.
+    OtherMachine,
+    /// The benchmark works in the base, and fails in most launches of the head or in all.
+    FailsInHead,
 }
 
 /// The verdict on one metric of one benchmark.
@@ -132,6 +144,8 @@ struct Precision {
     critical: f64,
     /// How many errors bound this shift alone, on one side, with 95% confidence.
     bound: f64,
+    /// A smaller shift could be noise that so few launches do not show.
+    least_shift: f64,
 }
 
 /// One row for each of `measurements`' series, in their order.
@@ -140,7 +154,9 @@ struct Precision {
 pub fn compare(measurements: &Measurements, settings: &Settings, risk: f64) -> Vec<Row> {
     let series = &measurements.series;
     let scaled: Vec<Scaled> = series.iter().map(Scaled::new).collect();
-    let mut bases: Vec<Basis> = series.iter().map(basis).collect();
+    let launches = series.iter().map(|measured| measured.head.len()).max().unwrap_or(0);
+    let mut bases: Vec<Basis> =
+        series.iter().map(|measured| basis(measured, measurements, launches)).collect();
     let tested = |index: &usize| {
         matches!(bases[*index], Basis::Launches | Basis::StoredNoise) && !scaled[*index].is_constant()
     };
@@ -160,26 +176,46 @@ pub fn compare(measurements: &Measurements, settings: &Settings, risk: f64) -> V
             _ => {}
         }
     }
+    // A count that flickers between zero and one says nothing of how far a duration jumps.
+    let repeated = families.values().flatten().map(|&index| &scaled[index]);
+    let suite_range = few_launches::widest_range(repeated.filter(|scaled| scaled.is_logarithmic()));
     for members in families.into_values() {
         let family: Vec<&Scaled> = members.iter().map(|&index| &scaled[index]).collect();
-        let found = family::precisions(&family, risk_a_row, settings.min_change.ln_1p());
-        for (index, precision) in members.into_iter().zip(found) {
-            precisions[index] = Some(precision);
+        let found = family::precisions(&family, risk_a_row, settings.min_change.ln_1p(), suite_range);
+        for (index, mut precision) in members.into_iter().zip(found) {
+            let measured = &series[index];
             if precision.error == 0.0 {
                 bases[index] = Basis::Exact;
             }
+            if precision.error == 0.0 && measured.is_deterministic() {
+                precision.least_shift = 0.0;
+            } else if let Some(noise) = measured.stored {
+                // A history shows both levels of a benchmark that has two.
+                let known = noise.precision(measured, risk_a_row);
+                precision.least_shift = precision.least_shift.min(known.critical * known.error);
+            }
+            precisions[index] = Some(precision);
         }
     }
-    itertools::izip!(series, &scaled, bases, precisions)
-        .map(|(measured, scaled, basis, precision)| row(measured, scaled, basis, precision, settings))
+    itertools::izip!(series, &scaled, bases, precisions, thresholds::thresholds(series, &scaled, settings))
+        .map(|(measured, scaled, basis, precision, thresholds)| {
+            row(measured, scaled, basis, precision, thresholds)
+        })
         .collect()
 }
 
-fn basis(measured: &Measured) -> Basis {
+/// `launches` is how many the head had.
+fn basis(measured: &Measured, all: &Measurements, launches: usize) -> Basis {
+    let fails = |side| all.has_failed(&measured.benchmark, side);
+    let is_disjoint = matches!(all.mismatch, Some(Mismatch::Disjoint { .. }));
     match (measured.base.len(), measured.head.len()) {
         (0, _) => Basis::OnlyInHead,
+        (_, head) if 2 * head <= launches && fails(Side::Head) && (head == 0 || !fails(Side::Base)) => {
+            Basis::FailsInHead
+        }
         (_, 0) => Basis::OnlyInBase,
         _ if measured.other_version => Basis::OtherVersion,
+        _ if is_disjoint && !measured.is_deterministic() => Basis::OtherMachine,
         (2.., 2..) => Basis::Launches,
         _ if measured.stored.is_some() => Basis::StoredNoise,
         _ => Basis::OneLaunch,
@@ -191,12 +227,17 @@ fn row(
     scaled: &Scaled,
     basis: Basis,
     precision: Option<Precision>,
-    settings: &Settings,
+    thresholds: Thresholds,
 ) -> Row {
-    let verdict =
-        precision.map_or(Verdict::Unknown, |it| judge(scaled.shift(), it, measured.better, settings));
+    let verdict = match precision {
+        Some(precision) => judge(scaled.shift(), precision, measured.better, thresholds),
+        None if basis == Basis::FailsInHead => Verdict::Worse,
+        None => Verdict::Unknown,
+    };
     let launches_needed = match precision {
-        Some(precision) if verdict == Verdict::Unknown => Some(launches_needed(scaled, precision, settings)),
+        Some(precision) if verdict == Verdict::Unknown => {
+            Some(launches_needed(scaled, precision, thresholds))
+        }
         _ => (basis == Basis::OneLaunch).then_some(USUAL_LAUNCHES),
     };
     Row {
@@ -204,7 +245,8 @@ fn row(
         metric: measured.metric.clone(),
         ratio: scaled.ratio(0.0),
         interval: precision.and_then(|precision| {
-            let margin = precision.critical * precision.error;
+            let unseen = if verdict == Verdict::Unknown { precision.least_shift } else { 0.0 };
+            let margin = (precision.critical * precision.error).max(unseen);
             Some([scaled.ratio(-margin)?, scaled.ratio(margin)?])
         }),
         verdict,
@@ -217,11 +259,11 @@ fn row(
     }
 }
 
-fn judge(shift: f64, precision: Precision, better: Better, settings: &Settings) -> Verdict {
+fn judge(shift: f64, precision: Precision, better: Better, thresholds: Thresholds) -> Verdict {
     let size = shift.abs();
-    if size > precision.critical * precision.error && size >= settings.min_change.ln_1p() {
+    if size > (precision.critical * precision.error).max(precision.least_shift) && size >= thresholds.change {
         if (shift > 0.0) == (better == Better::Higher) { Verdict::Better } else { Verdict::Worse }
-    } else if size + precision.bound * precision.error < settings.tolerance.ln_1p() {
+    } else if size + precision.bound * precision.error < thresholds.tolerance {
         Verdict::Same
     } else {
         Verdict::Unknown
@@ -229,13 +271,13 @@ fn judge(shift: f64, precision: Precision, better: Better, settings: &Settings) 
 }
 
 /// The launches a side with which the shift, if it stays as it is, would be found or ruled out.
-fn launches_needed(scaled: &Scaled, precision: Precision, settings: &Settings) -> usize {
+fn launches_needed(scaled: &Scaled, precision: Precision, thresholds: Thresholds) -> usize {
     let size = scaled.shift().abs();
     let [base, head] = scaled.launches();
     let noise = precision.error / error_share(base, head);
     // Few launches make the critical value huge; with the launches advised it is about this.
     let critical = precision.critical.min(5.0);
-    let error_needed = (size / critical).max((settings.tolerance.ln_1p() - size) / precision.bound);
+    let error_needed = (size / critical).max((thresholds.tolerance - size) / precision.bound);
     let needed = (2.0 * (noise / error_needed).powi(2)).ceil() as usize;
     needed.max(base.min(head) + 2).max(USUAL_LAUNCHES)
 }

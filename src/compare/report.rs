@@ -1,11 +1,11 @@
 //! Verdicts as people read them: one line a benchmark, the news first.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::{Basis, Level, Row, Side, Verdict};
+use super::{Basis, Level, Measurements, Mismatch, Row, Side, Verdict};
 use crate::render::markdown::{one_line, shorten};
 use crate::render::units;
 
@@ -46,7 +46,7 @@ pub struct Line {
 }
 
 impl Report {
-    pub fn new(rows: &[Row], failed: &BTreeSet<(String, Side)>) -> Self {
+    pub fn new(rows: &[Row], measurements: &Measurements) -> Self {
         let mut seen = HashSet::new();
         let (firsts, others): (Vec<&Row>, Vec<&Row>) =
             rows.iter().partition(|row| seen.insert(&row.benchmark));
@@ -75,7 +75,7 @@ impl Report {
             folded: Vec::new(),
             left_out: 0,
             has_allocations: !allocations.is_empty(),
-            notes: notes(rows, failed),
+            notes: notes(rows, measurements),
         }
     }
 
@@ -124,9 +124,11 @@ impl Line {
             Basis::OnlyInBase => "unknown: only in the base",
             Basis::OnlyInHead => "unknown: only in the head",
             Basis::OtherVersion => "unknown: the benchmark changed",
+            Basis::OtherMachine => "unknown: another machine",
+            Basis::FailsInHead => "worse: fails in the head",
             _ => row.verdict.word(),
         };
-        let allocates = match allocated.map(|row| row.verdict) {
+        let allocates = match allocated.filter(|row| row.basis != Basis::FailsInHead).map(|row| row.verdict) {
             Some(Verdict::Worse) => ", allocates more",
             Some(Verdict::Better) => ", allocates less",
             _ => "",
@@ -186,7 +188,7 @@ pub fn ratio_with_interval(ratio: Option<f64>, interval: Option<[f64; 2]>) -> St
     )
 }
 
-fn notes(rows: &[Row], failed: &BTreeSet<(String, Side)>) -> Vec<String> {
+fn notes(rows: &[Row], measurements: &Measurements) -> Vec<String> {
     let launches = |level: fn(&Row) -> Option<Level>| {
         rows.iter().filter_map(level).map(|it| it.launches).max().unwrap_or(0)
     };
@@ -196,12 +198,26 @@ fn notes(rows: &[Row], failed: &BTreeSet<(String, Side)>) -> Vec<String> {
     if rows.iter().any(|row| row.basis == Basis::StoredNoise) {
         notes.push("With one launch, the noise is that of the stored history.".to_owned());
     }
+    let list = |machines: &[String]| shorten(&machines.join(" and "), 300).into_owned();
+    notes.extend(measurements.mismatch.as_ref().map(|mismatch| match mismatch {
+        Mismatch::Disjoint { base, head } => format!(
+            "The base ran on {} and the head on {}, so speeds are not judged. Launch both on one machine.",
+            list(base),
+            list(head)
+        ),
+        Mismatch::Narrowed { kept, left_out } => format!(
+            "The sides ran on different mixes of machines, so the launches on {} count, and not those on {}.",
+            shorten(kept, 300),
+            list(left_out)
+        ),
+    }));
     let needed: Vec<usize> = rows.iter().filter_map(|row| row.launches_needed).sorted().collect();
     if let Some(typical) = needed.get(needed.len() / 2) {
         notes.push(format!("To settle what is unknown it takes about {typical} launches a side."));
     }
     for side in [Side::Base, Side::Head] {
-        let names: Vec<_> = failed.iter().filter(|it| it.1 == side).map(|it| shorten(&it.0, 100)).collect();
+        let names: Vec<_> =
+            measurements.failed.iter().filter(|it| it.1 == side).map(|it| shorten(&it.0, 100)).collect();
         if !names.is_empty() {
             let more = if names.len() > 5 { format!(" and {} more", names.len() - 5) } else { String::new() };
             notes.push(format!("Failed in the {}: {}{more}.", side.word(), names.iter().take(5).join(", ")));

@@ -40,6 +40,8 @@ pub(super) struct Scaled {
     from_zero: bool,
     sum_of_squares: f64,
     distinct: usize,
+    /// The mean of all launches, which is geometric if the values are logarithms.
+    level: f64,
 }
 
 impl Scaled {
@@ -62,6 +64,7 @@ impl Scaled {
             logarithmic,
             from_zero: measured.base.iter().all(|&value| value == 0.0),
             distinct,
+            level: if logarithmic && distinct > 1 { centre.exp() } else { level },
         }
     }
 
@@ -87,6 +90,25 @@ impl Scaled {
     pub fn shift(&self) -> f64 {
         let (base, head) = self.values.split_at(self.base);
         mean(head.iter().copied()) - mean(base.iter().copied())
+    }
+
+    /// The wider of the sides' ranges.
+    pub fn range(&self) -> f64 {
+        let (base, head) = self.values.split_at(self.base);
+        let range = |side: &[f64]| side.iter().minmax().into_option().map_or(0.0, |(low, high)| high - low);
+        range(base).max(range(head))
+    }
+
+    /// The level of the lower side, in the series' unit.
+    pub fn smaller_level(&self) -> f64 {
+        let (base, head) = self.values.split_at(self.base);
+        let lower = mean(base.iter().copied()).min(mean(head.iter().copied()));
+        self.level * if self.logarithmic { lower.exp() } else { 1.0 + lower }
+    }
+
+    /// The shift that a difference of that much in the series' unit makes.
+    pub fn shift_by(&self, difference: f64) -> f64 {
+        if self.logarithmic { (difference / self.smaller_level()).ln_1p() } else { difference / self.level }
     }
 
     /// The shift and the variance within the sides, if the launches at `head` were the head's.

@@ -37,6 +37,7 @@ impl StoredNoise {
             error: self.relative * error_share(measured.base.len(), measured.head.len()),
             critical: student(FREEDOM, risk),
             bound: student(FREEDOM, 0.1),
+            least_shift: 0.0,
         }
     }
 }

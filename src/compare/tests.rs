@@ -7,6 +7,10 @@ fn measured(base: &[f64], head: &[f64]) -> Measured {
     Measured { base: base.to_vec(), head: head.to_vec(), ..Measured::default() }
 }
 
+fn bytes(base: &[f64], head: &[f64]) -> Measured {
+    Measured { unit: "bytes".to_owned(), ..measured(base, head) }
+}
+
 fn judged(measured: Measured) -> Row {
     let measurements = Measurements { series: vec![measured], ..Measurements::default() };
     compare(&measurements, &Settings::default(), RISK).remove(0)
@@ -50,7 +54,7 @@ fn too_little_evidence_is_not_sameness() {
 
 #[test]
 fn exact_metrics_need_no_statistics() {
-    let row = judged(measured(&[64.0; 2], &[66.0; 2]));
+    let row = judged(bytes(&[64.0; 2], &[66.0; 2]));
     assert_eq!((row.verdict, row.basis), (Verdict::Worse, Basis::Exact));
     assert_eq!(row.interval, row.ratio.map(|ratio| [ratio; 2]));
     assert_eq!(row.base, Some(Level { mean: 64.0, error: Some(0.0), launches: 2 }));
@@ -60,7 +64,7 @@ fn exact_metrics_need_no_statistics() {
 #[test]
 fn zeros_have_verdicts() {
     let seen = |base: f64, head: f64| {
-        let row = judged(measured(&[base; 3], &[head; 3]));
+        let row = judged(bytes(&[base; 3], &[head; 3]));
         (row.verdict, row.ratio)
     };
     assert_eq!(seen(0.0, 0.0), (Verdict::Same, Some(1.0)));

@@ -157,7 +157,7 @@ fn a_large_suite_fits_in_a_comment() {
 fn a_commit_against_itself_rarely_shows_a_change() {
     for noise in Noise::ALL {
         for (benchmarks, plan, trials) in
-            [(1, Plan::Fixed(6, 6), 300), (30, Plan::Fixed(6, 6), 200), (5, Plan::Stored, 200)]
+            [(1, Plan::Fixed(6, 6), 300), (30, Plan::Fixed(6, 6), 200), (5, Plan::Stored(1), 200)]
         {
             let scenario = Scenario { noise, benchmarks, plan };
             assert!(scenario.false_verdicts(trials) <= 0.05, "{scenario:?}");
@@ -170,6 +170,88 @@ fn a_commit_against_itself_rarely_shows_a_change() {
 #[test]
 fn six_launches_find_ten_percent_under_two_percent_noise() {
     for benchmarks in [1, 100] {
-        assert!(Scenario { noise: Noise::Normal, benchmarks, plan: Plan::Fixed(6, 6) }.power(30) >= 0.9);
+        assert!(Scenario { noise: Noise::Normal, benchmarks, plan: Plan::Fixed(6, 6) }.power(30, 1.1) >= 0.9);
     }
+}
+
+#[test]
+fn two_or_three_launches_of_two_level_noise_rarely_show_a_change() {
+    for noise in [Noise::TwoModes, Noise::AllTwoModes, Noise::FarModes, Noise::Coarse] {
+        for plan in [Plan::Fixed(2, 2), Plan::Fixed(3, 3), Plan::Fixed(2, 3), Plan::Stored(2)] {
+            for benchmarks in [1, 10] {
+                let scenario = Scenario { noise, benchmarks, plan };
+                assert!(scenario.false_verdicts(500) <= 0.05, "{scenario:?}");
+            }
+        }
+    }
+}
+
+#[test]
+fn few_launches_find_a_large_change_and_a_history_helps() {
+    for (plan, slowdown) in [(Plan::Fixed(3, 3), 1.5), (Plan::Fixed(2, 2), 4.0), (Plan::Stored(2), 2.0)] {
+        let scenario = Scenario { noise: Noise::Normal, benchmarks: 1, plan };
+        assert!(scenario.power(50, slowdown) >= 0.8, "{scenario:?}");
+    }
+}
+
+/// Adds Go's output of six launches. `results` gives a launch's lines from its share of the usual time.
+fn go_launches(folder: &Path, side: &str, cpu: &str, results: impl Fn(f64) -> String) {
+    fs::create_dir_all(folder.join(side)).unwrap();
+    for (launch, &jitter) in JITTER.iter().enumerate() {
+        let text = format!("goos: linux\npkg: shop\ncpu: {cpu}\n{}\nPASS\n", results(jitter));
+        fs::write(folder.join(format!("{side}/{cpu}-{launch}.txt")), text).unwrap();
+    }
+}
+
+fn verdicts(folder: &Path) -> Vec<String> {
+    rows(folder).iter().map(|row| row["verdict"].as_str().unwrap().to_owned()).collect()
+}
+
+#[test]
+fn speeds_are_compared_only_on_one_kind_of_cpu() {
+    let folder = TempDir::new().unwrap();
+    let add = |side, cpu, time: f64, bytes: u32| {
+        go_launches(folder.path(), side, cpu, |it| {
+            format!("BenchmarkAdd-4 9 {} ns/op {bytes} B/op", time * it)
+        })
+    };
+    add("base", "Slowcore", 140.0, 64);
+    add("head", "Fastcore", 100.0, 96);
+    assert_eq!(verdicts(folder.path()), ["unknown", "worse"]);
+    let table = compare(folder.path(), &[]).stdout;
+    assert!(table.contains("The base ran on Slowcore and the head on Fastcore"), "{table}");
+
+    add("base", "Fastcore", 80.0, 96);
+    assert_eq!(verdicts(folder.path()), ["worse", "same"]);
+    assert!(compare(folder.path(), &[]).stdout.contains("the launches on Fastcore count"));
+}
+
+#[test]
+fn a_benchmark_that_fails_only_in_the_head_is_worse() {
+    for failed in ["BenchmarkSort/big-4", "BenchmarkSort/big", "BenchmarkSort"] {
+        let folder = TempDir::new().unwrap();
+        let result = |name, jitter: f64| format!("Benchmark{name}-4 9 {} ns/op\n", 100.0 * jitter);
+        go_launches(folder.path(), "base", "Core", |it| {
+            ["Add", "Sort/big", "Old"].map(|name| result(name, it)).concat()
+        });
+        go_launches(folder.path(), "head", "Core", |it| format!("{}--- FAIL: {failed}", result("Add", it)));
+        assert_eq!(verdicts(folder.path()), ["same", "worse", "unknown"], "{failed}");
+        let done = compare(folder.path(), &["--fail-on", "worse"]);
+        assert!(done.code == 1 && done.stdout.contains("worse: fails in the head"), "{}", done.stdout);
+    }
+}
+
+#[test]
+fn a_shift_below_the_least_duration_is_none() {
+    let folder = TempDir::new().unwrap();
+    for (side, time) in [("base", 0.5), ("head", 0.75)] {
+        go_launches(folder.path(), side, "Core", |jitter| {
+            let (time, long) = (time * jitter, 10.0 * time * jitter);
+            let rates = format!("BenchmarkLen 9 {time} ns/op {} MB/s {} ops/s", 8e3 / time, 1e9 / time);
+            format!("{rates}\nBenchmarkSum 9 {long} ns/op")
+        });
+    }
+    assert_eq!(verdicts(folder.path()), ["same", "same", "same", "worse"]);
+    fs::write(folder.path().join("perfsheriff.toml"), "[detect]\nmin_ns = 0.1").unwrap();
+    assert_eq!(verdicts(folder.path()), ["worse"; 4]);
 }

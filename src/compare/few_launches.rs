@@ -1,0 +1,38 @@
+//! What a shift must exceed where the launches are too few for other splits of them to test it.
+//!
+//! Many benchmarks land on one of two levels in each launch. All launches of the base then fall on
+//! one level, and all of the head on the other, in one comparison of 8 with two launches a side, and
+//! in one of 32 with three. Such a benchmark looks steady and changed.
+
+use super::scale::Scaled;
+
+/// From this many launches of both sides together, there are splits enough.
+const ENOUGH: usize = 10;
+/// From this many, the splits hold the risk for each metric, though not for several.
+const ENOUGH_FOR_A_METRIC: usize = 8;
+/// From this many, a lone benchmark with two levels stays within the risk, however far apart they are.
+const ENOUGH_FOR_A_BENCHMARK: usize = 6;
+
+/// The least ratio that is a change with two launches a side, and with three.
+const LEAST_RATIOS: [f64; 2] = [3.0, 1.25];
+/// A shift is held against this many times the widest range of any benchmark's side.
+const RANGE_MARGIN: f64 = 1.5;
+
+/// Where several benchmarks have two levels, nearly all show both within a side, and so give away
+/// how far apart the levels of another may be. `suite_range` is the widest of any metric.
+pub(super) fn least_shift(family: &[&Scaled], suite_range: f64) -> f64 {
+    let launches: usize = family[0].launches().iter().sum();
+    let range = widest_range(family.iter().copied());
+    match launches {
+        ENOUGH.. => 0.0,
+        ENOUGH_FOR_A_METRIC.. => RANGE_MARGIN * range,
+        _ => {
+            let ratio = LEAST_RATIOS[usize::from(launches >= ENOUGH_FOR_A_BENCHMARK)];
+            ratio.ln().max(RANGE_MARGIN * range.max(suite_range))
+        }
+    }
+}
+
+pub(super) fn widest_range<'a>(series: impl Iterator<Item = &'a Scaled>) -> f64 {
+    series.map(Scaled::range).fold(0.0, f64::max)
+}
