@@ -63,6 +63,11 @@ impl Shift {
         })
     }
 
+    /// Adds a standard error that the points themselves do not show.
+    pub fn add_error(&mut self, error: f64) {
+        self.error = self.error.hypot(error);
+    }
+
     /// Whether the level now differs from `level` beyond the noise, among `family` series.
     pub fn stands_out(&self, level: f64, family: usize) -> bool {
         let Ok(chance) = StudentsT::new(0.0, 1.0, self.freedom) else { return false };

@@ -3,9 +3,9 @@
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use super::{Drift, Row, Step};
+use super::{Drift, Note, Row, Step};
 use crate::bot::Bot;
-use crate::model::{Commit, IncidentId};
+use crate::model::{Commit, IncidentId, Series};
 use crate::render::{TemplateError, markdown, units};
 
 impl Drift {
@@ -55,10 +55,46 @@ impl Drift {
             "compared": self.compared,
             "better": self.better,
             "not_compared": self.not_compared,
+            "notes": self.notes.iter().map(|(platform, note)| note.in_words(platform)).collect_vec(),
             "unexplained": self.rows.iter().filter(|row| row.unexplained.is_some()).count(),
             "has_steps": self.rows.iter().any(|row| !row.steps.is_empty()),
             "rows": self.rows.iter().map(row).collect_vec(),
         })
+    }
+}
+
+impl Note {
+    fn in_words(&self, platform: &str) -> String {
+        let commit = |commit: &Commit| {
+            format!("{} ({})", markdown::short_hash(&commit.hash), units::date(commit.landed()))
+        };
+        match self {
+            Self::Retired(last) => {
+                format!("{platform} is left out: it has no result after {}.", commit(last))
+            }
+            Self::Scaled(model) => {
+                let model = if model.is_empty() { "the one that runs do not name" } else { model.as_str() };
+                format!(
+                    "{platform} ran on several CPU models. Its levels are scaled to the speed of {model}."
+                )
+            }
+            Self::Switched(commits, doubtful) => {
+                let commits = commits.iter().map(commit).join(" and ");
+                let name = |series: &Series| format!("{} ({})", series.benchmark, series.metric);
+                let names = doubtful.iter().map(name).join(", ");
+                let doubts = if names.is_empty() {
+                    names
+                } else {
+                    format!(
+                        " These did worse there than the rest, so check them: {}.",
+                        markdown::shorten(&names, 2000)
+                    )
+                };
+                format!(
+                    "{platform} changed its CPU model at {commits}, where the code cannot be told from the CPU.{doubts}"
+                )
+            }
+        }
     }
 }
 

@@ -93,3 +93,68 @@ fn without_a_clone_github_is_asked() {
     let unknown = output(&mut sheriff.command(&["drift", "--since", "v9"]));
     assert!(unknown.code == 2 && unknown.stderr.contains("`v9`"), "{}", unknown.stderr);
 }
+
+/// Stores commits 0 to 79, each run on the CPU model that `is_fast` picks. The fast one takes from
+/// 0.6 to 0.82 times as long, by benchmark, or else `evenly` 0.7 times.
+fn ingest_on_two_cpus(sheriff: &Sheriff, lab: &Lab, evenly: bool, is_fast: impl Fn(usize) -> bool) {
+    for number in 0..80 {
+        let mut run = lab.run(number);
+        run["environment"] =
+            serde_json::json!({"cpu": if is_fast(number) { "Fastcore" } else { "Slowcore" }});
+        for (place, benchmark) in run["benchmarks"].as_array_mut().unwrap().iter_mut().enumerate() {
+            let fast = if evenly { 0.7 } else { 0.6 + 0.02 * place as f64 };
+            let value = &mut benchmark["metrics"][0]["value"];
+            *value = (value.as_f64().unwrap() * if is_fast(number) { fast } else { 1.0 }).into();
+        }
+        sheriff.add_run(&commit(number), &run);
+    }
+    succeed(&mut sheriff.command(&["ingest", "results"]));
+}
+
+#[test]
+fn a_change_of_cpus_neither_makes_drift_nor_hides_it() {
+    let fleets: [fn(usize) -> bool; 4] = [
+        |number| (number % 5 == 0) == (number < 40),
+        |number| (number % 5 == 0) != (number < 40),
+        |number| number >= 35,
+        |number| number < 70,
+    ];
+    for is_fast in fleets {
+        let sheriff = Sheriff::new();
+        ingest_on_two_cpus(&sheriff, &Lab::linux().step(50, "Acme.Net.Socket.Large", 1.3), false, is_fast);
+        let markdown = drift(&sheriff, &commit(20));
+        assert!(markdown.contains("**1 of 12 series") && !markdown.contains("got better"), "{markdown}");
+        assert!(
+            markdown.contains("scaled to the speed of") && !markdown.contains("check them"),
+            "{markdown}"
+        );
+        assert_near(row(&markdown, "Socket.Large")[4], 30.0);
+    }
+}
+
+#[test]
+fn a_loss_at_the_very_change_of_cpu_is_named_as_doubtful() {
+    let sheriff = Sheriff::new();
+    ingest_on_two_cpus(&sheriff, &Lab::linux().step(40, "Acme.Net.Socket.Large", 1.3), true, |at| at >= 40);
+    let markdown = drift(&sheriff, &commit(20));
+    let doubts = markdown.split_once("check them: ").expect(&markdown).1;
+    assert!(doubts.contains("Socket.Large") && doubts.matches("Acme").count() == 1, "{markdown}");
+}
+
+#[test]
+fn what_is_no_longer_measured_has_no_now_but_what_is_measured_seldom_has() {
+    let sheriff = Sheriff::new();
+    let mut lab = Lab::linux().step(100, "Acme.Net.Socket.Large", 1.5);
+    lab.missing.insert("Acme.Net.Socket.Large".into(), 110..120);
+    sheriff.measure(&lab, 0..120);
+    sheriff.measure(&Lab::linux().on("retired", "linux", "x64").step(30, "Acme.Json", 1.5), 0..60);
+    let seldom = Lab::linux().on("seldom", "linux", "x64").step(30, "Acme.Text.Search.Small", 1.5);
+    sheriff.measure(&seldom, (0..100).step_by(8));
+    succeed(&mut sheriff.command(&["ingest", "results"]));
+    let markdown = drift(&sheriff, &commit(25));
+    assert!(markdown.contains("**1 of 23 series") && markdown.contains("Search.Small"), "{markdown}");
+    assert!(
+        markdown.lines().any(|line| line.contains("retired") && line.contains("is left out")),
+        "{markdown}"
+    );
+}
