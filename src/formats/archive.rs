@@ -1,14 +1,15 @@
 //! Results inside `.gz` and `.zip`, known by their first bytes.
 
 use std::cell::{Cell, RefCell};
-use std::io::Cursor;
+use std::io::{Cursor, Read};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use flate2::read::MultiGzDecoder;
 use zip::ZipArchive;
 
-use super::limits::{MAX_ARCHIVE_DEPTH, MAX_ARCHIVE_ENTRIES, check_size, read_within_limit};
+use super::budget::{Budget, COPIES};
+use super::limits::{MAX_ARCHIVE_DEPTH, MAX_ARCHIVE_ENTRIES, check_size};
 use super::source::{self, Origin};
 use super::{Input, Options, Reading, may_hold_results};
 
@@ -17,13 +18,15 @@ const ZIP: &[u8] = b"PK\x03\x04";
 
 /// Reads a file, packed or not.
 pub fn read(input: &Input<'_>, origin: Origin<'_>, options: &Options) -> Reading {
-    Unpacker { options, unpacked: Cell::new(0) }.read(input, origin, 0)
+    Unpacker { options, unpacked: Cell::new(0), budget: Budget::for_file(input.bytes.len()) }
+        .read(input, origin, 0)
 }
 
 struct Unpacker<'a> {
     options: &'a Options,
     /// Bytes so far, at all depths.
     unpacked: Cell<u64>,
+    budget: Budget,
 }
 
 impl Unpacker<'_> {
@@ -35,7 +38,7 @@ impl Unpacker<'_> {
         check_size(input.bytes.len() as u64)?;
         let is_zip = input.bytes.starts_with(ZIP);
         if !is_zip && !input.bytes.starts_with(GZIP) {
-            return Ok(source::read(input, origin, self.options));
+            return Ok(source::read(input, origin, self.options, &self.budget));
         }
         ensure!(
             depth < MAX_ARCHIVE_DEPTH,
@@ -49,15 +52,15 @@ impl Unpacker<'_> {
         Ok(self.read(&Input { path, bytes: &bytes, ..*input }, origin, depth + 1))
     }
 
-    fn unpack(&self, packed: impl std::io::Read) -> Result<Vec<u8>> {
-        let bytes = read_within_limit(packed, self.unpacked.get()).map_err(|error| {
-            if error.is::<std::io::Error>() {
-                return error.context("the archive is truncated or damaged");
-            }
-            self.unpacked.set(super::MAX_FILE_BYTES + 1);
-            error.context("unpacked")
-        })?;
-        self.unpacked.set(self.unpacked.get() + bytes.len() as u64);
+    fn unpack(&self, packed: impl Read) -> Result<Vec<u8>> {
+        let (most, mut bytes) = (self.budget.left() / COPIES, Vec::new());
+        let read = packed.take(most + 1).read_to_end(&mut bytes);
+        let length = bytes.len() as u64;
+        self.unpacked.set(self.unpacked.get() + length);
+        read.context("the archive is truncated or damaged")?;
+        check_size(self.unpacked.get()).context("unpacked")?;
+        // What is cut off here could not be read anyway.
+        self.budget.spend(if length > most { COPIES * length } else { length }).context("unpacked")?;
         Ok(bytes)
     }
 
@@ -75,21 +78,22 @@ impl Unpacker<'_> {
             check_size(self.unpacked.get().saturating_add(file.size())).context("unpacked")?;
             self.unpack(file)
         };
-        let companion = |name: &str| entry(name).ok().map(Arc::from);
+        let companion = |name: &str| self.budget.lend(|| entry(name)).ok().map(Arc::from);
         let file_name = input.path.rsplit('/').next().unwrap_or_default();
         let inside = Origin { named: false, home: file_name.trim_end_matches(".zip") };
         let mut all = Reading::default();
         for path in &names {
             check_size(self.unpacked.get()).context("unpacked")?;
             let name = format!("{}/{path}", input.name);
-            let reading = match entry(path) {
+            let reading = self.budget.lend(|| match entry(path) {
                 Ok(bytes) => self.read(
                     &Input { name: &name, path, bytes: &bytes, companion: &companion },
                     inside,
                     depth,
                 ),
                 Err(error) => Reading::fault(&name, error),
-            };
+            });
+            self.budget.spend_on_kept(&reading.runs)?;
             all.runs.extend(reading.runs);
             all.errors.extend(reading.errors);
         }

@@ -135,6 +135,7 @@ pub fn parse<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T> {
 
 /// Parses a slice of `whole`. An error gives its line and column in `whole`, and its path.
 pub fn parse_part<'a, T: Deserialize<'a>>(whole: &str, part: &'a str) -> Result<T> {
+    super::budget::check_json_value(part)?;
     serde_json::from_str(part).map_err(|error| {
         let before = &whole[..part.as_ptr().addr() - whole.as_ptr().addr()];
         let line = before.matches('\n').count() + error.line();

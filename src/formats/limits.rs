@@ -11,7 +11,9 @@ pub const MAX_ARCHIVE_ENTRIES: usize = 100_000;
 pub const MAX_JSON_DEPTH: usize = 100;
 pub const MAX_NAME_BYTES: usize = 8192;
 const MAX_KEY_BYTES: usize = 1024;
-pub const MAX_BENCHMARKS: usize = 1_000_000;
+pub const MAX_BENCHMARKS: usize = 250_000;
+/// After this many, the rest of a file is not read.
+pub const MAX_BAD_RUNS: usize = 1000;
 const MAX_METRICS: usize = 1000;
 pub const MAX_SAMPLES: usize = 10_000_000;
 

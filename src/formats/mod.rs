@@ -4,6 +4,7 @@
 //! `normalise` makes each a run.
 
 mod archive;
+mod budget;
 mod class;
 mod draft;
 mod facts;

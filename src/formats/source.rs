@@ -9,6 +9,7 @@ use regex::Regex;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use super::budget::Budget;
 use super::draft::Drafts;
 use super::json::{self, Outline};
 use super::limits::{MAX_JSON_DEPTH, excerpt};
@@ -32,6 +33,8 @@ pub struct Source<'a> {
     pub input: &'a Input<'a>,
     pub origin: Origin<'a>,
     pub settings: &'a Settings,
+    /// The text is paid for, as is what parsing it as JSON takes. A reader that makes more spends more.
+    pub budget: &'a Budget,
 }
 
 impl<'a> Source<'a> {
@@ -62,7 +65,9 @@ impl<'a> Source<'a> {
             Some(name) => format!("{}{name}", folder.trim_end_matches(|letter| letter != '/')),
             None => format!("{folder}/{name}"),
         };
-        (self.input.companion)(&path).map(|bytes| cleaned(text::decode(&bytes)).into_owned())
+        let bytes = (self.input.companion)(&path)?;
+        self.budget.lend(|| self.budget.spend_on_text(&bytes)).ok()?;
+        Some(cleaned(text::decode(&bytes)).into_owned())
     }
 
     pub fn time(&self, text: &str) -> Result<Timestamp> {
@@ -75,10 +80,19 @@ impl<'a> Source<'a> {
     }
 }
 
-pub fn read(input: &Input<'_>, origin: Origin<'_>, options: &Options) -> Reading {
+pub fn read(input: &Input<'_>, origin: Origin<'_>, options: &Options, budget: &Budget) -> Reading {
+    if let Err(error) = budget.spend_on_text(input.bytes) {
+        return Reading::fault(input.name, error);
+    }
     let text = cleaned(text::decode(input.bytes));
-    let source =
-        Source { text: &text, outline: Outline::of(&text), input, origin, settings: &options.settings };
+    let source = Source {
+        text: &text,
+        outline: Outline::of(&text),
+        input,
+        origin,
+        settings: &options.settings,
+        budget,
+    };
     let drafts = drafts(&source, options.format.as_deref()).unwrap_or_else(|error| vec![Err(error)]);
     let (mut runs, mut faults, mut dropped) = (Vec::new(), Vec::new(), 0);
     for draft in drafts {

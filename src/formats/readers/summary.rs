@@ -9,7 +9,7 @@ use super::Format;
 use crate::formats::Facts;
 use crate::formats::draft::{Case, Draft, Drafts, Measure};
 use crate::formats::json::{self, Number, Texts};
-use crate::formats::limits::excerpt;
+use crate::formats::limits::{MAX_BAD_RUNS, excerpt};
 use crate::formats::source::Source;
 use crate::model::Better;
 
@@ -83,7 +83,16 @@ fn read(source: &Source<'_>) -> Result<Drafts> {
             (draft, place) => Ok(Draft { place, ..draft? }),
         }
     };
-    Ok(parts.into_iter().zip(1..).map(read_one).collect())
+    let (mut drafts, mut bad) = (Drafts::new(), 0);
+    for draft in parts.into_iter().zip(1..).map(read_one) {
+        bad += usize::from(draft.is_err());
+        drafts.push(draft);
+        if bad == MAX_BAD_RUNS {
+            let first = drafts.into_iter().find_map(Result::err).context("no run is bad")?;
+            return Err(first.context(format!("{MAX_BAD_RUNS} or more of its runs are bad, the first")));
+        }
+    }
+    Ok(drafts)
 }
 
 /// The text of each run.

@@ -94,3 +94,27 @@ fn other_files_are_passed_over() {
         assert_eq!(runs(read_as(name, text, &options())), [], "{name}");
     }
 }
+
+/// `start`, and then `part` that many thousand times. Members of gzip may follow each other.
+fn expanding(start: &str, part: &str, thousands: usize) -> Vec<u8> {
+    [gzip(start.as_bytes()), gzip(part.repeat(1000).as_bytes()).repeat(thousands)].concat()
+}
+
+#[test]
+fn a_small_file_that_expands_too_far_is_refused() {
+    let benchmark = format!(r#"{{"name":"b","metrics":[{GOOD}]}},"#);
+    for (name, packed) in [
+        ("one-run.json.gz", expanding(r#"{"commit":"a","benchmarks":["#, &benchmark, 500)),
+        ("many-runs.jsonl.gz", expanding("", &format!("{}\n", summary(GOOD)), 300)),
+        ("wide.csv.gz", expanding("name,ms\n", &format!("a,1{}\n", ",".repeat(2000)), 11)),
+    ] {
+        let reading = read_as(name, packed, &options());
+        assert!(fault(&reading).contains("MiB of memory") && reading.runs.is_empty(), "{name}");
+    }
+}
+
+#[test]
+fn a_file_of_bad_runs_is_given_up() {
+    let reading = read(format!("{}\n{}", summary(GOOD), "x\n".repeat(2000)));
+    assert!(fault(&reading).contains("1000 or more of its runs are bad, the first: line 2"), "{reading:?}");
+}

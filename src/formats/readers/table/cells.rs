@@ -22,17 +22,29 @@ pub fn parameter(cell: &str) -> &str {
 }
 
 /// The mark with which all figures can be read. Each figure comes with its line.
-pub fn decimal_mark(figures: &[(&str, usize)], delimiter: u8, told: Option<DecimalMark>) -> Result<char> {
-    let fits = |mark| figures.iter().filter(|(figure, _)| number::grouped(figure, mark).is_ok()).count();
-    let (point, comma) = match told {
+/// One that is no number with either mark has no say.
+pub fn decimal_mark<'a>(
+    figures: impl Iterator<Item = (&'a str, usize)>,
+    delimiter: u8,
+    told: Option<DecimalMark>,
+) -> Result<char> {
+    match told {
         Some(DecimalMark::Point) => return Ok('.'),
         Some(DecimalMark::Comma) => return Ok(','),
-        None => (fits('.'), fits(',')),
-    };
+        None => {}
+    }
     // `1.234` is in doubt only among semicolons, the sign of a decimal comma.
     let in_doubt = |figure: &str| figure.contains(',') || delimiter == b';' && figure.contains('.');
-    let doubtful = figures.iter().find(|(figure, _)| in_doubt(figure));
-    if let Some((figure, line)) = doubtful.filter(|_| point == figures.len() && comma == point) {
+    let (mut point, mut comma, mut doubtful) = (0, 0, None);
+    for (figure, line) in figures.filter(|(figure, _)| figure.contains(['.', ','])) {
+        match ['.', ','].map(|mark| number::grouped(figure, mark).is_ok()) {
+            [true, false] => point += 1,
+            [false, true] => comma += 1,
+            [true, true] if in_doubt(figure) => doubtful = doubtful.or(Some((figure, line))),
+            _ => {}
+        }
+    }
+    if let Some((figure, line)) = doubtful.filter(|_| point == comma) {
         bail!(
             "line {line}: the decimal mark in {figure:?} is ambiguous; set formats.csv.decimal_mark to \".\" or \",\""
         );
@@ -40,9 +52,11 @@ pub fn decimal_mark(figures: &[(&str, usize)], delimiter: u8, told: Option<Decim
     Ok(if comma > point { ',' } else { '.' })
 }
 
-/// The order with which all dates can be read, if only one will do.
+/// The order with which all dates can be read, if only one will do. One that is no date has no say.
 pub fn date_order<'a>(dates: impl Iterator<Item = &'a str> + Clone) -> Option<DateOrder> {
-    let fits = |order| dates.clone().all(|date| parse_time_in(date, Some(order)).is_ok());
+    let reads = |date: &str, order: DateOrder| parse_time_in(date, Some(order)).is_ok();
+    let dates = dates.filter(|date| reads(date, DateOrder::DayFirst) || reads(date, DateOrder::MonthFirst));
+    let fits = |order| dates.clone().all(|date| reads(date, order));
     match (fits(DateOrder::DayFirst), fits(DateOrder::MonthFirst)) {
         (true, false) => Some(DateOrder::DayFirst),
         (false, true) => Some(DateOrder::MonthFirst),

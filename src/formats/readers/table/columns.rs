@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use serde::{Deserialize, Serialize};
 
 use crate::formats::units;
+use crate::model::quantity::LoadMetric;
 
 /// The `[formats.csv]` table of the config. Headings match whatever their case and punctuation.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
@@ -99,6 +100,8 @@ const HEADINGS: [(Role, &[&str]); 13] = [
     (Role::Os, &["os"]),
     (Role::Arch, &["arch", "architecture"]),
 ];
+/// What load tests call a name.
+const SCENARIOS: [&str; 7] = ["scenario", "endpoint", "label", "route", "url", "workload", "request"];
 const PARAMETERS: [&str; 7] = ["params", "parameters", "args", "size", "input", "threads", "mode"];
 /// Words in the headings of columns that describe the measuring and not the benchmark.
 const STATISTICS: [&str; 20] = [
@@ -130,6 +133,8 @@ pub struct Values {
     /// `None` for the main column, whose metric is named in each row or after its unit.
     pub metric: Option<String>,
     pub unit: Option<String>,
+    /// Only its heading suggests that it holds values, so it may hold remarks instead.
+    pub is_guess: bool,
 }
 
 pub struct Columns {
@@ -143,7 +148,7 @@ pub struct Columns {
 }
 
 impl Columns {
-    /// `None` unless the row has headings for a name and a value.
+    /// `None` unless the row has headings for a name and a value, or those of a load test.
     pub fn of(row: &[&str], settings: &Settings) -> Option<Self> {
         let mut free: Vec<Heading> =
             row.iter().enumerate().map(|(index, text)| Heading::new(index, text)).collect();
@@ -167,27 +172,42 @@ impl Columns {
             }
         }
         parameters.extend(free.extract_if(.., |heading| heading.is_parameter()).map(|heading| heading.index));
+        let has = |kind| free.iter().chain(roles.get(&Role::Value)).any(|heading| heading.load == Some(kind));
+        let is_load_test = has(LoadMetric::Throughput) && has(LoadMetric::Latency);
+        let errors: Vec<Heading> = free.extract_if(.., |heading| heading.is_errors(is_load_test)).collect();
         free.retain(|heading| !heading.stem.split(' ').any(|word| STATISTICS.contains(&word)));
         further.extend(free.extract_if(.., |heading| heading.unit.is_some()));
+        let mut guessed: Vec<Heading> = free.extract_if(.., |heading| heading.load.is_some()).collect();
+        guessed.extend(errors.into_iter().map(Heading::into_errors));
+        let is_scenario = |heading: &Heading| SCENARIOS.contains(&heading.stem.as_str());
+        if !roles.contains_key(&Role::Name) && guessed.iter().chain(&further).any(|it| it.load.is_some()) {
+            roles.extend(take(&mut free, is_scenario).map(|heading| (Role::Name, heading)));
+        }
 
         // With no other column of values, `time` is how long it took and not when.
         let is_time = |heading: &Heading| heading.stem == "time";
         let main = roles.remove(&Role::Value).or_else(|| take(&mut free, is_time)).or_else(|| {
-            let only_choice = further.is_empty() && roles.get(&Role::Time).is_some_and(is_time);
+            let only_choice =
+                further.is_empty() && !is_load_test && roles.get(&Role::Time).is_some_and(is_time);
             only_choice.then(|| roles.remove(&Role::Time))?
         });
         // A duration is the main metric, wherever its column stands.
         let common_unit =
             |heading: &Heading| heading.unit.as_deref().and_then(units::common).map(|(unit, _)| unit);
         further.sort_by_key(|heading| common_unit(heading) != Some(units::NANOSECONDS));
-        let main = main.map(|heading| Values { index: heading.index, metric: None, unit: heading.unit });
-        let further =
-            further.into_iter().map(|h| Values { index: h.index, metric: Some(h.stem), unit: h.unit });
-        let values: Vec<Values> = main.into_iter().chain(further).collect();
+        let is_measured = main.is_some()
+            || !further.is_empty()
+            || guessed.iter().any(|it| it.load == Some(LoadMetric::Latency));
+        let main = main.map(|h| Values { index: h.index, metric: None, unit: h.unit, is_guess: false });
+        let named =
+            |h: Heading, is_guess| Values { index: h.index, metric: Some(h.stem), unit: h.unit, is_guess };
+        let further = further.into_iter().map(|heading| named(heading, false));
+        let guessed = guessed.into_iter().map(|heading| named(heading, true));
+        let values: Vec<Values> = main.into_iter().chain(further).chain(guessed).collect();
         let unknown = free.iter().map(|heading| heading.index).collect();
         let roles: HashMap<Role, usize> =
             roles.into_iter().map(|(role, heading)| (role, heading.index)).collect();
-        (roles.contains_key(&Role::Name) && !values.is_empty()).then_some(Self {
+        ((roles.contains_key(&Role::Name) || is_load_test) && is_measured).then_some(Self {
             roles,
             values,
             parameters,
@@ -207,6 +227,7 @@ struct Heading {
     /// The words without the unit.
     stem: String,
     unit: Option<String>,
+    load: Option<LoadMetric>,
 }
 
 impl Heading {
@@ -220,6 +241,7 @@ impl Heading {
             if words(text).contains(" per ") { words(text).replace(" per ", "/") } else { text.to_owned() };
         let (stem, unit) = match (bracketed, whole.rsplit_once(['_', ' '])) {
             (Some((stem, "UTC" | "utc")), _) => (stem, None),
+            (Some(("p" | "P", _)), _) => (text, None),
             (Some((stem, unit)), _) | (_, Some((stem, unit))) if bracketed.is_some() || is_unit(unit) => {
                 (stem, Some(unit.trim()))
             }
@@ -227,7 +249,34 @@ impl Heading {
             _ => (text, None),
         };
         let unit = unit.map(str::to_owned);
-        Self { index, words: words(text), stem: words(stem), unit }
+        let load = LoadMetric::named(text).or_else(|| LoadMetric::named(stem));
+        let mut heading = Self { index, words: words(text), stem: words(stem), unit, load };
+        // Without its punctuation, `99%` or `p(99)` would no longer name a percentile.
+        if load == Some(LoadMetric::Latency) && LoadMetric::named(&heading.stem) != load {
+            heading.stem = stem.trim().to_lowercase();
+        }
+        if heading.words == "error" && text.contains('%') {
+            heading.unit = Some("%".to_owned());
+        }
+        heading
+    }
+
+    /// Outside a load test, `Error %` is the margin of a mean.
+    fn is_errors(&self, is_load_test: bool) -> bool {
+        self.load == Some(LoadMetric::Errors)
+            || is_load_test && self.words == "error" && self.unit.as_deref() == Some("%")
+    }
+
+    /// `Failures/s` is no throughput, and a count does not take the unit of its row.
+    fn into_errors(self) -> Self {
+        let stem = match LoadMetric::named(&self.stem) {
+            Some(LoadMetric::Errors) => self.stem,
+            _ if self.words == "error" => "error rate".to_owned(),
+            _ => self.words.clone(),
+        };
+        let is_share = ["rate", "ratio", "pct", "percent"].iter().any(|word| stem.contains(word));
+        let unit = self.unit.unwrap_or_else(|| if is_share { units::UNKNOWN } else { "count" }.to_owned());
+        Self { stem, unit: Some(unit), ..self }
     }
 
     fn is_parameter(&self) -> bool {
