@@ -1,6 +1,6 @@
 # Runs the jobs of `/perf bench` and `/perf bisect`. Copy it to .github/workflows/ under this name.
 #
-# It builds and runs other people's code, so give it no secret, no write permission and no cache.
+# It builds and runs other people's code, so give the job `bench` no secret and no write permission.
 name: perfsheriff job
 # The bot finds a run by the job's id in this name.
 run-name: perfsheriff job ${{ inputs.job }}
@@ -27,6 +27,9 @@ on:
 permissions:
   contents: read
 
+# This runs on the default branch, whose cache holds the bot's database.
+cache-mode: none
+
 jobs:
   bench:
     runs-on: ${{ fromJSON(inputs.runs_on) }}
@@ -36,7 +39,7 @@ jobs:
         shell: bash
     steps:
       # The config is this branch's, and not the pull request's.
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
 
@@ -62,13 +65,33 @@ jobs:
           printf '%s' "$REQUEST" > "$RUNNER_TEMP/request.json"
           perfsheriff bench --request "$RUNNER_TEMP/request.json" --out "$RUNNER_TEMP/out" --markdown >> "$GITHUB_STEP_SUMMARY"
 
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
         with:
           name: perfsheriff-outcome
           path: ${{ runner.temp }}/out/outcome.json
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
         with:
           name: perfsheriff-files
           path: ${{ runner.temp }}/out
+
+  # GitHub sends no `workflow_run` for a run that a workflow's token started, so this starts the tick
+  # that answers. It may write, so it checks out nothing and takes nothing from `bench`.
+  # The bot knows it by its name.
+  tick:
+    needs: bench
+    if: always()
+    runs-on: ubuntu-latest
+    timeout-minutes: 5
+    permissions:
+      actions: write
+    steps:
+      - name: Start a tick
+        # A bot that runs on a server has no such workflow, and this job can be deleted.
+        continue-on-error: true
+        env:
+          GH_TOKEN: ${{ github.token }}
+          GH_REPO: ${{ github.repository }}
+          BRANCH: ${{ github.event.repository.default_branch }}
+        run: gh workflow run perfsheriff.yml --ref "$BRANCH"

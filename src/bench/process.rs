@@ -1,7 +1,7 @@
 //! Runs commands that nobody has vouched for: with few variables, a time limit, and no process left over.
 
 use std::ffi::OsStr;
-use std::fs::File;
+use std::fs::{File, Metadata};
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
 use std::process::{Command, Stdio};
@@ -60,9 +60,23 @@ impl Drop for Group {
     }
 }
 
+/// Opens a file that a job could have replaced with a link to one of the reader's secrets, or with a pipe.
+pub fn open_plain(path: &Path) -> io::Result<File> {
+    let refusal = || io::Error::other(format!("{} is not a plain file", path.display()));
+    let seen = Some(path.symlink_metadata()?).filter(|seen| seen.is_file()).ok_or_else(refusal)?;
+    let file = File::open(path)?;
+    let opened = file.metadata()?;
+    #[cfg(unix)]
+    let identity =
+        |it: &Metadata| (std::os::unix::fs::MetadataExt::dev(it), std::os::unix::fs::MetadataExt::ino(it));
+    #[cfg(not(unix))]
+    let identity = |it: &Metadata| it.created().ok();
+    if identity(&seen) == identity(&opened) { Ok(file) } else { Err(refusal()) }
+}
+
 /// The last lines of a file from `start` on, without colour codes.
 pub fn tail(path: &Path, start: u64) -> io::Result<String> {
-    let mut file = File::open(path)?;
+    let mut file = open_plain(path)?;
     file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(TAIL_BYTES).max(start)))?;
     let mut bytes = Vec::new();
     file.take(TAIL_BYTES).read_to_end(&mut bytes)?;

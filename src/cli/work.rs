@@ -5,6 +5,8 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 
+use crate::jobs;
+
 /// Run one job of the `local` runner; the bot starts it by itself
 #[derive(clap::Args)]
 #[command(
@@ -14,9 +16,13 @@ use anyhow::{Context, Result};
 pub struct Args {
     /// The job's folder
     folder: PathBuf,
+    /// Only try which of the bot's files the job could read
+    #[arg(long)]
+    probe: bool,
 }
 
 pub async fn run(args: Args) -> Result<ExitCode> {
-    crate::jobs::work(&args.folder).await.with_context(|| args.folder.display().to_string())?;
+    let done = if args.probe { jobs::probe(&args.folder) } else { jobs::work(&args.folder).await };
+    done.with_context(|| args.folder.display().to_string())?;
     Ok(ExitCode::SUCCESS)
 }

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::handlers::recheck::Wait;
 use super::receipt::Receipt;
+use crate::jobs::{self, Accepted};
 use crate::model::{Culprit, IncidentId, IssueRef};
 use crate::outbox::Thread;
 use crate::owners::{Subscription, Subscriptions};
@@ -37,6 +38,9 @@ pub enum Effect {
     Split {
         into: IncidentId,
     },
+    Jobs(Box<Accepted>),
+    /// By their ids.
+    JobsCancelled(Vec<String>),
 }
 
 /// Applies the effect of a reply on `thread`, whether it is being written or was found on GitHub.
@@ -69,6 +73,8 @@ pub(super) async fn apply(desk: &mut Desk<'_>, thread: &Thread, receipt: &Receip
             }
             rule(desk, &id, at, vec![Ruling { rows: Rows::ALL, outcome: Outcome::Duplicate(of) }]).await
         }
+        Effect::Jobs(accepted) => accepted.store(desk, thread, at).await,
+        Effect::JobsCancelled(ids) => jobs::note_cancelled(desk, &ids).await,
         Effect::Split { into } => pass_rulings_on(desk, &id, &into).await,
     }
 }

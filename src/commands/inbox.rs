@@ -7,7 +7,7 @@ use itertools::Itertools;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::reading::{calls_in, receipt_in};
+use super::reading::{calls_in, own_marker, receipt_in};
 use super::threads;
 use crate::config::Duration;
 use crate::github::{self, Client};
@@ -94,6 +94,12 @@ fn place(comment: &Comment) -> (Timestamp, u64) {
 }
 
 async fn is_news(desk: &Desk<'_>, comment: &Comment) -> Result<bool> {
+    if let Some(marker) = own_marker(comment, &desk.logins)
+        && crate::jobs::is_bisection_ahead(desk, &threads::thread_at(desk, &comment.issue).await?, &marker)
+            .await?
+    {
+        return Ok(true);
+    }
     let calls = calls_in(comment, &desk.logins).into_iter().map(|call| call.stamp);
     let stamps = calls.chain(receipt_in(comment, &desk.logins).map(|receipt| receipt.stamp)).collect_vec();
     if stamps.is_empty() {

@@ -73,6 +73,7 @@ pub(super) async fn read(desk: &mut Desk<'_>, comments: &[Comment]) -> Result<Ve
 /// Spares a new database one look at GitHub for each comment that it would otherwise think of.
 async fn remember_as_posted(desk: &mut Desk<'_>, thread: &Thread, comment: &Comment) -> Result<()> {
     let Some(marker) = own_marker(comment, &desk.logins) else { return Ok(()) };
+    crate::jobs::recall_bisection(desk, thread, &marker).await?;
     let text = comment.body.split_once('\n').map_or("", |(_, text)| text).to_owned();
     let note = Note { effect: marker.effect, ..Note::once(marker.key, text) };
     let posted = Posted { sequence: 0, thread: thread.clone(), note };

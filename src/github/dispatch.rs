@@ -8,10 +8,19 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
-use super::actions::Download;
+use super::actions::{Download, WorkflowRun};
 use super::client::escape;
 use super::{Client, Result};
 use crate::model::Repo;
+
+/// One of the jobs that a workflow run consists of.
+#[derive(Clone, Debug, Deserialize)]
+pub struct RunJob {
+    pub id: u64,
+    pub name: String,
+    /// `None` until it has ended.
+    pub conclusion: Option<String>,
+}
 
 impl Client {
     pub async fn default_branch(&self, repo: &Repo) -> Result<String> {
@@ -52,7 +61,7 @@ impl Client {
         workflow: &str,
         mark: &str,
         since: Timestamp,
-    ) -> Result<Option<u64>> {
+    ) -> Result<Option<WorkflowRun>> {
         let mut page = self.workflow_runs(repo, workflow, &[("event", "workflow_dispatch")]).await?;
         loop {
             let marked =
@@ -60,15 +69,21 @@ impl Client {
             let is_recent = page.items.last().is_some_and(|oldest| oldest.created_at >= since);
             match (marked, page.next.as_ref().filter(|_| is_recent)) {
                 (None, Some(next)) => page = self.more_workflow_runs(next).await?,
-                _ => return Ok(marked.map(|run| run.id)),
+                _ => return Ok(marked.cloned()),
             }
         }
     }
 
-    /// The log of a run's first job, if it holds at most `limit` bytes.
-    pub async fn log_of_run(&self, repo: &Repo, run: u64, limit: u64, timeout: Duration) -> Result<Download> {
-        let jobs: Value = self.get(&format!("/repos/{repo}/actions/runs/{run}/jobs")).await?;
-        let Some(job) = jobs["jobs"][0]["id"].as_u64() else { return Ok(Download::Gone) };
+    pub async fn jobs_of_run(&self, repo: &Repo, run: u64) -> Result<Vec<RunJob>> {
+        #[derive(Deserialize)]
+        struct Reply {
+            jobs: Vec<RunJob>,
+        }
+        Ok(self.get::<Reply>(&format!("/repos/{repo}/actions/runs/{run}/jobs")).await?.jobs)
+    }
+
+    /// The log of a run's job, if it holds at most `limit` bytes.
+    pub async fn log_of_job(&self, repo: &Repo, job: u64, limit: u64, timeout: Duration) -> Result<Download> {
         self.download_path(&format!("/repos/{repo}/actions/jobs/{job}/logs"), limit, timeout).await
     }
 

@@ -11,7 +11,9 @@ mod identity;
 mod issues;
 mod origins;
 mod pace;
+mod pages;
 mod pulls;
+mod pushes;
 mod settings;
 pub mod webhook;
 
@@ -20,5 +22,5 @@ pub use comments::Access;
 pub use error::{Error, Result};
 pub use identity::Identity;
 pub use origins::Origin;
-pub use pulls::Pinned;
+pub use pulls::{Pinned, PinnedPull};
 pub use settings::Settings;

@@ -2,9 +2,11 @@
 
 use std::collections::HashMap;
 
+use jiff::Timestamp;
 use serde::Deserialize;
 
 use super::client::escape;
+use super::pushes::Head;
 use super::{Client, Page, Result};
 use crate::model::{IssueRef, Repo};
 
@@ -15,6 +17,16 @@ pub struct Pinned {
     pub hash: String,
     pub first_parent: Option<String>,
     pub subject: String,
+}
+
+/// The two commits that show what a pull request changes.
+#[derive(Clone, Debug)]
+pub struct PinnedPull {
+    /// Its merge base and head or, once it is merged, the merge's parent and the merge.
+    pub commits: [String; 2],
+    pub is_merged: bool,
+    /// Whether it is sure to have had this code at the time that was asked about.
+    pub is_unchanged: bool,
 }
 
 #[derive(Deserialize)]
@@ -47,11 +59,13 @@ impl From<CommitReply> for Pinned {
 #[derive(Deserialize)]
 struct PullReply {
     number: u64,
-    head: Sha,
+    head: Head,
     base: Sha,
     #[serde(default)]
     commits: usize,
-    merged_at: Option<String>,
+    created_at: Timestamp,
+    updated_at: Timestamp,
+    merged_at: Option<Timestamp>,
     /// An open pull request has one too: that of GitHub's trial merge.
     merge_commit_sha: Option<String>,
 }
@@ -73,10 +87,25 @@ impl Client {
         self.get(&format!("/repos/{repo}/commits/{}?per_page=1", escape(name))).await
     }
 
-    /// A pull request's merge base and head or, once it is merged, the merge's parent and the merge.
-    pub async fn pin_pull(&self, pull: &IssueRef) -> Result<[String; 2]> {
-        let repo = &pull.repo;
-        let reply: PullReply = self.get(&format!("/repos/{repo}/pulls/{}", pull.number)).await?;
+    /// A pull request's commits as they are now, and whether they were the same at `time`.
+    pub async fn pin_pull(&self, pull: &IssueRef, time: Timestamp) -> Result<PinnedPull> {
+        let reply: PullReply = self.get(&format!("/repos/{}/pulls/{}", pull.repo, pull.number)).await?;
+        let is_unchanged = reply.merged_at.is_some_and(|merged| merged <= time)
+            || (reply.created_at <= time
+                && self.was_head_at(pull, &reply.head, reply.updated_at, time).await?);
+        let is_merged = reply.merged_at.is_some();
+        Ok(PinnedPull { commits: self.ends_of(&pull.repo, reply).await?, is_merged, is_unchanged })
+    }
+
+    /// Whether `branch` has the commit.
+    pub async fn is_on_branch(&self, repo: &Repo, branch: &str, hash: &str) -> Result<bool> {
+        match self.get::<CompareReply>(&compare_path(repo, branch, hash, 1)).await {
+            Err(error) if error.is_missing() => Ok(false),
+            range => Ok(range?.merge_base_commit.sha == hash),
+        }
+    }
+
+    async fn ends_of(&self, repo: &Repo, reply: PullReply) -> Result<[String; 2]> {
         if let Some(merge) = reply.merged_at.and(reply.merge_commit_sha) {
             let merge = self.pin(repo, &merge).await?;
             // After a rebase merge, that is only the last of the pull request's commits.

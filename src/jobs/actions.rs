@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use itertools::Itertools;
+use regex::Regex;
 use serde_json::{Value, json};
 use zip::ZipArchive;
 
@@ -17,6 +18,9 @@ use crate::tick::Desk;
 /// The artifacts of the job workflow: the outcome alone, and the log with the profiles.
 const OUTCOME_ARTIFACT: &str = "perfsheriff-outcome";
 const FILES_ARTIFACT: &str = "perfsheriff-files";
+
+/// The job of that workflow which starts the tick, and so may still be running during it.
+const TICK_JOB: &str = "tick";
 
 /// A dispatch that got no answer, and whose run is not listed after this long, never arrived.
 const LISTING_LAG: Duration = Duration::seconds(600);
@@ -55,6 +59,7 @@ impl<'a> Workflow<'a> {
             return self.ending(run).await;
         }
         match job.state {
+            _ if job.must_not_start => Ok(Some(Ending::never_started())),
             State::Queued => self.dispatch(desk, job).await,
             _ if never_arrived(job, desk) => self.dispatch(desk, job).await,
             _ => Ok(None),
@@ -64,7 +69,10 @@ impl<'a> Workflow<'a> {
     /// Cancels the job's run, and says whether it is sure that none is left.
     pub async fn stop(&self, desk: &Desk<'_>, job: &mut Job) -> github::Result<bool> {
         match self.find_run(job).await? {
-            Some(run) => self.github.cancel_run(self.repo, run).await.map(|()| true),
+            Some(run) => match self.github.workflow_run(self.repo, run).await {
+                Ok(run) if run.is_completed() => Ok(true),
+                _ => self.github.cancel_run(self.repo, run).await.map(|()| true),
+            },
             None => Ok(job.state == State::Queued || never_arrived(job, desk)),
         }
     }
@@ -82,17 +90,21 @@ impl<'a> Workflow<'a> {
         if let State::Running { run: Some(run), .. } = job.state {
             return Ok(Some(run));
         }
-        let Some(since) = job.started() else { return Ok(None) };
         // GitHub's clock may differ from the bot's.
-        let earliest = Duration::days(1).before(since);
-        let run = self
-            .github
-            .find_dispatched(self.repo, &self.config.jobs.actions.workflow, &job.id, earliest)
-            .await?;
-        if run.is_some() {
-            job.state = State::Running { since, run };
-        }
-        Ok(run)
+        let earliest = Duration::days(1).before(job.origin.asked_at.unwrap_or(job.accepted));
+        let workflow = &self.config.jobs.actions.workflow;
+        let run = match self.github.find_dispatched(self.repo, workflow, &job.id, earliest).await {
+            // The dispatch will say what is missing.
+            Err(error @ github::Error::Refused { .. })
+                if job.state == State::Queued && !super::stops_the_tick(&error) =>
+            {
+                None
+            }
+            run => run?,
+        };
+        let Some(run) = run else { return Ok(None) };
+        job.state = State::Running { since: job.started().unwrap_or(run.created_at), run: Some(run.id) };
+        Ok(Some(run.id))
     }
 
     async fn dispatch(&self, desk: &mut Desk<'_>, job: &mut Job) -> Result<Option<Ending>> {
@@ -101,6 +113,13 @@ impl<'a> Workflow<'a> {
             Some(branch) => branch.clone(),
             None => self.github.default_branch(self.repo).await?,
         };
+        if self.could_replace_the_database(&branch).await? {
+            return Ok(Some(Ending::failed(format!(
+                "the workflow {} could write to the Actions cache, which holds the bot's database. \
+                 Give it the line `cache-mode: none`, above `jobs:` and not indented",
+                settings.workflow
+            ))));
+        }
         let (before, since) = (job.state, job.started().unwrap_or(desk.clock.now));
         job.state = State::Starting { since, last_try: desk.clock.now };
         desk.batch.put(job)?;
@@ -123,10 +142,34 @@ impl<'a> Workflow<'a> {
         Ok(None)
     }
 
+    /// A dispatched run may save to its branch's cache, unless its workflow says otherwise.
+    async fn could_replace_the_database(&self, branch: &str) -> Result<bool> {
+        let home = std::env::var("GITHUB_REPOSITORY").ok().and_then(|name| name.parse::<Repo>().ok());
+        let is_cached =
+            home.as_ref() == Some(self.repo) && self.config.store.url.reveal().starts_with("sqlite:");
+        if !is_cached || branch != self.github.default_branch(self.repo).await? {
+            return Ok(false);
+        }
+        let path = format!(".github/workflows/{}", self.config.jobs.actions.workflow);
+        let workflow = match self.github.text_file(self.repo, &path).await {
+            Err(error) if error.is_missing() => return Ok(false),
+            workflow => workflow?,
+        };
+        Ok(may_save_to_the_cache(&crate::text::decode(&workflow)))
+    }
+
     async fn ending(&self, run: u64) -> Result<Option<Ending>> {
         match self.github.workflow_run(self.repo, run).await {
             Ok(run) if run.is_completed() => Ok(Some(self.read(&run).await?)),
-            Ok(_) => Ok(None),
+            Ok(run) => {
+                let jobs = self.github.jobs_of_run(self.repo, run.id).await?;
+                let (tick, others): (Vec<_>, Vec<_>) = jobs.into_iter().partition(|job| job.name == TICK_JOB);
+                let conclusions: Option<Vec<_>> = others.into_iter().map(|job| job.conclusion).collect();
+                match conclusions.and_then(|all| all.into_iter().next()).filter(|_| !tick.is_empty()) {
+                    None => Ok(None),
+                    conclusion => Ok(Some(self.read(&WorkflowRun { conclusion, ..run }).await?)),
+                }
+            }
             Err(error) if error.is_missing() => Ok(Some(Ending::failed("its workflow run was deleted"))),
             Err(error) => Err(error.into()),
         }
@@ -159,7 +202,9 @@ impl<'a> Workflow<'a> {
 
     /// The lines up to the first error. An answer does not wait for a log that cannot be had.
     async fn end_of_log(&self, run: u64) -> String {
-        let log = self.github.log_of_run(self.repo, run, MAX_OUTCOME_BYTES, DOWNLOAD_TIME).await;
+        let jobs = self.github.jobs_of_run(self.repo, run).await.unwrap_or_default();
+        let Some(job) = jobs.iter().find(|job| job.name != TICK_JOB) else { return String::new() };
+        let log = self.github.log_of_job(self.repo, job.id, MAX_OUTCOME_BYTES, DOWNLOAD_TIME).await;
         let Ok(Download::Content(bytes)) = log else { return String::new() };
         let text = crate::text::decode(&bytes);
         let without_time = text.lines().map(|line| line.split_once("Z ").map_or(line, |(_, rest)| rest));
@@ -167,6 +212,12 @@ impl<'a> Workflow<'a> {
             &without_time.take_while_inclusive(|line| !line.starts_with("##[error]")).join("\n"),
         )
     }
+}
+
+/// Whether the workflow as a whole leaves saving allowed, or one of its jobs allows it again.
+fn may_save_to_the_cache(workflow: &str) -> bool {
+    let has = |pattern| Regex::new(pattern).expect("the pattern is valid").is_match(workflow);
+    !has(r#"(?m)^cache-mode: *['"]?(none|read)\b"#) || has(r#"(?m)^ *cache-mode: *['"]?write"#)
 }
 
 fn unpack(artifact: &[u8]) -> Outcome {

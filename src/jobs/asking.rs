@@ -4,15 +4,15 @@ use anyhow::Result;
 use itertools::Itertools;
 use serde_json::json;
 
+use super::accepted::{self, Accepted};
 use super::flags::Flags;
-use super::job::{Job, Origin, State};
+use super::job::Job;
 use super::settings::{Settings, Target};
 use super::{hunt, mistake, pinning, quota, source_repo, tracking};
 use crate::bench::Request;
-use crate::commands::{Context, JobCommand, Mistake, Reply};
+use crate::commands::{Context, Effect, JobCommand, Mistake, Reply};
 use crate::github::Access;
 use crate::model::{Incident, Pattern};
-use crate::outbox::Thread;
 use crate::render::markdown;
 use crate::ticket::{Subject, Ticket, Tracked};
 
@@ -58,30 +58,33 @@ async fn bench(context: &mut Context<'_, '_>, line: &str, incident: Option<&Inci
     };
     let range = incident.and_then(Incident::range).map(|range| [range.baseline.hash, range.compare.hash]);
     let default = tracked.clone().unwrap_or(Tracked { about: call.comment.issue.clone(), commits: range });
-    let (subject, commits) = pinning::pin(context, &flags, default).await?;
+    let pinning::Pins { subject, commits, is_unmerged } = pinning::pin(context, &flags, default).await?;
     let request = request(context, &flags, incident, &commits)?;
     let targets = targets(&config.jobs, flags, incident)?;
-    quota::charge(context.desk, Some(&call.author), targets.len()).await?;
+    quota::check(context.desk, Some(&call.author), targets.len()).await?;
 
-    let mut origin = Origin::new(Some(&call.author), &context.thread);
+    let (mut tracking, mut tracking_issue) = (None, None);
     if config.jobs.tracking_issue && tracked.is_none() {
-        origin.answer_on = Thread::Ticket(tracking::ticket_for(context.desk, call, subject).await?);
+        let ticket = tracking::ticket_for(context.desk, call, subject).await?;
+        tracking_issue = context.desk.ticket(&ticket).await?.issue;
+        tracking = Some(ticket);
     }
-    for target in &targets {
-        Job::enqueue(context.desk, origin.clone(), target.clone(), request.clone()).await?;
-    }
-    let elsewhere = origin.answer_on != origin.asked_on;
-    let tracking_issue = context.desk.ticket(&origin.answer_on.key()).await?.issue.filter(|_| elsewhere);
+    let job = |Target { name, .. }: &Target| {
+        (Job::id_of(&format!("{} {name}", call.stamp.key()), &request), name.clone())
+    };
+    let (user, at, jobs) = (call.author.clone(), context.desk.clock.now, targets.iter().map(job).collect());
+    let accepted = Accepted { user, at, tracking, jobs, request, is_whole: true, is_unmerged };
+    accepted.store(context.desk, &context.thread, call.comment.updated_at).await?;
     let [base, head] = commits.map(|hash| markdown::commit(&hash, config.github.source_url().as_deref()));
     let data = json!({
         "base": base,
         "head": head,
         "targets": targets.iter().map(|target| &target.name).join(", "),
-        "has_code": request.code.is_some(),
-        "elsewhere": elsewhere,
+        "has_code": accepted.request.code.is_some(),
+        "elsewhere": accepted.tracking.is_some(),
         "tracking_issue": tracking_issue.map(|issue| issue.seen_from(&call.comment.issue.repo)),
     });
-    context.reply("job_accepted", &data)
+    Ok(context.reply("job_accepted", &data)?.with(Effect::Jobs(Box::new(accepted.for_a_marker()))))
 }
 
 fn request(
@@ -134,6 +137,7 @@ fn targets(settings: &Settings, flags: Flags, incident: Option<&Incident>) -> Re
 
 /// Stops the jobs that were asked for here or answer here: everyone's, or only the user's own.
 async fn cancel(context: &mut Context<'_, '_>, everyones: bool) -> Result<Reply> {
+    accepted::forget_answered(context.desk).await?;
     let is_meant = |Job { origin, abandoned, .. }: &Job| {
         let is_own = origin.user.as_ref().is_some_and(|user| user.eq_ignore_ascii_case(&context.call.author));
         let is_here = [&origin.asked_on, &origin.answer_on].iter().any(|it| it.key() == context.thread.key());
@@ -144,10 +148,7 @@ async fn cancel(context: &mut Context<'_, '_>, everyones: bool) -> Result<Reply>
         if let Some(key) = &job.origin.bisection {
             hunt::cancel(context.desk, key).await?;
         }
-        match job.state {
-            State::Queued => context.desk.batch.delete::<Job>(&job.id),
-            _ => context.desk.batch.put(&Job { abandoned: true, ..job.clone() })?,
-        }
     }
-    context.reply("job_cancelled", &json!({ "count": jobs.len(), "everyones": everyones }))
+    let reply = context.reply("job_cancelled", &json!({ "count": jobs.len(), "everyones": everyones }))?;
+    Ok(reply.with(Effect::JobsCancelled(jobs.into_iter().map(|job| job.id).collect())))
 }

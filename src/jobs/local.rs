@@ -1,7 +1,9 @@
 //! The `local` runner: a worker process that outlives the tick, and a folder through which the two talk.
 
 use std::fs::{self, File};
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -9,8 +11,10 @@ use serde::{Deserialize, Serialize};
 
 use super::job::{Ending, Job, State};
 use super::settings::Local;
+use super::{isolation, source_repo};
 use crate::bench::{Failure, LOG_FILE, OUTCOME_FILE, Outcome, Request, Rig, process};
 use crate::config::Config;
+use crate::github::Client;
 use crate::render::markdown;
 use crate::tick::Desk;
 
@@ -25,6 +29,9 @@ const WORKER_LOG_FILE: &str = "worker.txt";
 /// How long a worker may take to claim its job, before `jobs.local.program` is taken to be wrong.
 const TIME_TO_CLAIM: crate::config::Duration = crate::config::Duration::seconds(600);
 
+const NOT_ISOLATED: &str = "on the bot's machine this code could read the bot's token. Until the operator has \
+    isolated jobs with `jobs.local.program`, only commits of the default branch run there, and no code block";
+
 /// All that a worker is told. It reads no config, and has no token.
 #[derive(Serialize, Deserialize)]
 struct Order {
@@ -37,13 +44,20 @@ fn folder_of(job: &Job, config: &Config) -> PathBuf {
     config.jobs.local.folder.join(&job.id)
 }
 
+/// Whether this database, or one that was lost, has given the job to a worker.
+pub(super) fn has_started(job: &Job, config: &Config) -> bool {
+    job.state != State::Queued || folder_of(job, config).join(ORDER_FILE).exists()
+}
+
 /// Moves the job on as far as it goes without waiting.
-pub(super) async fn attend(desk: &mut Desk<'_>, job: &mut Job) -> Result<Option<Ending>> {
+pub(super) async fn attend(desk: &mut Desk<'_>, github: &Client, job: &mut Job) -> Result<Option<Ending>> {
     let (config, now) = (&desk.bot.config, desk.clock.now);
     let folder = folder_of(job, config);
     if job.state == State::Queued {
-        if let Err(error) = write_order(job, config, &folder) {
-            return Ok(Some(failed_here(&error)));
+        if !has_started(job, config)
+            && let Some(ending) = start(job, config, github).await?
+        {
+            return Ok(Some(ending));
         }
         job.state = State::Running { since: now, run: None };
         desk.batch.put(job)?;
@@ -59,7 +73,7 @@ pub(super) async fn attend(desk: &mut Desk<'_>, job: &mut Job) -> Result<Option<
         }
         read_outcome(&folder)
     } else if job.started().is_some_and(|since| now < TIME_TO_CLAIM.after(since)) {
-        return Ok(spawn_worker(&config.jobs.local, &folder).err().map(|error| failed_here(&error)));
+        return Ok(spawn_worker(config, &folder).err().map(|error| failed_here(&error)));
     } else {
         lost(&folder, "no worker took the job")
     };
@@ -69,8 +83,9 @@ pub(super) async fn attend(desk: &mut Desk<'_>, job: &mut Job) -> Result<Option<
 /// Tells the worker to stop, and says whether it has.
 pub(super) fn stop(job: &Job, config: &Config) -> bool {
     let folder = folder_of(job, config);
-    fs::write(folder.join(CANCEL_FILE), "").is_ok()
-        && !(folder.join(CLAIM_FILE).exists() && is_worked_on(&folder))
+    let is_told = File::create_new(folder.join(CANCEL_FILE))
+        .map_or_else(|error| error.kind() == ErrorKind::AlreadyExists, |_| true);
+    !has_started(job, config) || (is_told && !(folder.join(CLAIM_FILE).exists() && is_worked_on(&folder)))
 }
 
 pub(super) fn links(job: &Job, settings: &Local) -> Vec<String> {
@@ -90,15 +105,49 @@ fn failed_here(error: &anyhow::Error) -> Ending {
     Ending::failed("the job could not start on the bot's machine, whose log says why")
 }
 
-fn write_order(job: &Job, config: &Config, folder: &Path) -> Result<()> {
-    let settings = &config.jobs.local;
+/// Leaves the order for a worker, or says why the job does not run.
+async fn start(job: &Job, config: &Config, github: &Client) -> Result<Option<Ending>> {
+    if job.must_not_start {
+        return Ok(Some(Ending::never_started()));
+    }
+    let (is_merged, folder) = (is_merged(job, config, github).await?, folder_of(job, config));
+    let worker = match make_folder(&config.jobs.local, &folder).and_then(|()| worker(config)) {
+        Ok(worker) => worker,
+        Err(error) => return Ok(Some(failed_here(&error))),
+    };
+    if !is_merged && let Err(error) = isolation::verify(config, worker, &folder).await {
+        tracing::error!("local jobs are not isolated: {error:#}");
+        fs::remove_dir_all(&folder).ok();
+        return Ok(Some(Ending::failed(NOT_ISOLATED)));
+    }
+    Ok(write_order(job, config, &folder).err().map(|error| failed_here(&error)))
+}
+
+/// Whether the job runs nothing but the project's own code.
+async fn is_merged(job: &Job, config: &Config, github: &Client) -> Result<bool> {
+    if job.is_unmerged || job.request.code.is_some() {
+        return Ok(false);
+    }
+    let repo = source_repo(config)?;
+    let branch = github.default_branch(repo).await?;
+    Ok(github.is_on_branch(repo, &branch, &job.request.base).await?
+        && github.is_on_branch(repo, &branch, &job.request.head).await?)
+}
+
+fn make_folder(settings: &Local, folder: &Path) -> Result<()> {
     anyhow::ensure!(settings.enabled, "`jobs.local.enabled` is off");
     remove_old_folders(settings);
+    // A tick that was cut short may have left part of one.
+    fs::remove_dir_all(folder).ok();
+    fs::create_dir_all(folder).with_context(|| folder.display().to_string())
+}
+
+fn write_order(job: &Job, config: &Config, folder: &Path) -> Result<()> {
+    let settings = &config.jobs.local;
     let repository = settings.repository.as_ref().or(config.github.clone.as_ref()).unwrap_or(&config.folder);
     let rig = Rig::new(&std::path::absolute(repository.join("."))?, config);
     let order = Order { rig, request: job.request.clone(), timeout: config.jobs.timeout };
-    fs::create_dir_all(folder).with_context(|| folder.display().to_string())?;
-    Ok(fs::write(folder.join(ORDER_FILE), serde_json::to_vec(&order)?)?)
+    Ok(serde_json::to_writer(File::create_new(folder.join(ORDER_FILE))?, &order)?)
 }
 
 fn remove_old_folders(settings: &Local) {
@@ -111,25 +160,31 @@ fn remove_old_folders(settings: &Local) {
     }
 }
 
+/// `perfsheriff work`. Nothing of it comes from a job's folder, where jobs can write.
+fn worker(config: &Config) -> Result<Command> {
+    let program = &config.jobs.local.program;
+    let path = program.first().map_or_else(std::env::current_exe, |path| Ok(path.into()))?;
+    let mut command = process::confined(path, &config.bench.pass_env);
+    command.args(program.iter().skip(1)).arg("work");
+    Ok(command)
+}
+
 /// Starting a second worker for a job does no harm: it ends at once.
-fn spawn_worker(settings: &Local, folder: &Path) -> Result<()> {
-    let order: Order = serde_json::from_slice(&fs::read(folder.join(ORDER_FILE))?)?;
-    let program =
-        settings.program.first().map_or_else(std::env::current_exe, |program| Ok(program.into()))?;
-    let mut command = process::confined(&program, &order.rig.settings.pass_env);
+fn spawn_worker(config: &Config, folder: &Path) -> Result<()> {
     // With the bot's own output, whoever waits for the tick to end would wait for the worker too.
-    let log = File::options().create(true).append(true).open(folder.join(WORKER_LOG_FILE))?;
-    command.args(settings.program.iter().skip(1)).arg("work").arg(std::path::absolute(folder)?);
-    command.stdout(log.try_clone()?).stderr(log);
-    tokio::process::Command::from(command).spawn().map(drop).with_context(|| program.display().to_string())
+    let log = tempfile::NamedTempFile::new_in(folder)?.persist(folder.join(WORKER_LOG_FILE))?;
+    let mut command = worker(config)?;
+    command.arg(std::path::absolute(folder)?).stdout(log.try_clone()?).stderr(log);
+    let program = command.get_program().display().to_string();
+    tokio::process::Command::from(command).spawn().map(drop).context(program)
 }
 
 fn is_worked_on(folder: &Path) -> bool {
-    File::open(folder.join(LOCK_FILE)).is_ok_and(|lock| lock.try_lock_shared().is_err())
+    process::open_plain(&folder.join(LOCK_FILE)).is_ok_and(|lock| lock.try_lock_shared().is_err())
 }
 
 fn read_outcome(folder: &Path) -> Outcome {
-    match File::open(folder.join(OUTCOME_FILE)) {
+    match process::open_plain(&folder.join(OUTCOME_FILE)) {
         Ok(file) => Outcome::read_or_fail(file),
         Err(_) => lost(folder, "the worker ended without a result; the job is not run again by itself"),
     }

@@ -1,11 +1,14 @@
 //! Benchmarks that the bot asks for, for a pull request or a bisection.
 //!
 //! A command only stores a job. Each tick then moves every job on as far as it goes without waiting.
+//! The marker of the reply holds the job too, and its runner knows it by an id that any database arrives at.
 
+mod accepted;
 mod actions;
 mod asking;
 mod flags;
 mod hunt;
+mod isolation;
 mod job;
 mod local;
 mod pinning;
@@ -18,8 +21,10 @@ use anyhow::{Context, Result};
 use http::StatusCode;
 use serde_json::json;
 
+pub use accepted::{Accepted, note_cancelled};
 pub use asking::handle;
-pub use hunt::notice_filed;
+pub use hunt::{is_bisection_ahead, notice_filed, notice_rebuilt, recall_bisection};
+pub use isolation::probe;
 pub use local::work;
 pub use pull_comment::comment_on_pulls;
 pub use settings::Settings;
@@ -29,6 +34,7 @@ use crate::commands::Mistake;
 use crate::config::{Config, Duration};
 use crate::github::{self, Client};
 use crate::model::Repo;
+use crate::outbox::Thread;
 use crate::tick::Desk;
 use actions::Workflow;
 use job::{Ending, Job, State};
@@ -36,14 +42,17 @@ use settings::Runner;
 
 /// Starts, watches and stops jobs, and queues their answers. Only a live tick may call it.
 pub async fn advance(desk: &mut Desk<'_>, github: &Client) -> Result<()> {
+    accepted::forget_answered(desk).await?;
+    desk.batch.commit().await?;
     hunt::start_wanted(desk, github).await?;
     let mut attended = Vec::new();
     // A job that ends can make way for another, or be followed by a bisection's next step.
     loop {
         let jobs: Vec<Job> = desk.batch.all().await?;
-        let is_busy = jobs.iter().any(|job| job.target.runner == Runner::Local && job.state != State::Queued);
-        let must_wait =
-            |job: &Job| is_busy && job.target.runner == Runner::Local && job.state == State::Queued;
+        let is_local = |job: &Job| job.target.runner == Runner::Local;
+        let has_started = |job: &Job| local::has_started(job, &desk.bot.config);
+        let is_busy = jobs.iter().any(|job| is_local(job) && has_started(job));
+        let must_wait = |job: &Job| is_busy && is_local(job) && !has_started(job) && !job.abandoned;
         let Some(job) = jobs.into_iter().find(|job| !attended.contains(&job.id) && !must_wait(job)) else {
             return hunt::conclude(desk).await;
         };
@@ -57,11 +66,17 @@ async fn attend(desk: &mut Desk<'_>, github: &Client, mut job: Job) -> Result<()
     let workflow = Workflow::new(github, &desk.bot.config)?;
     let timeout = desk.bot.config.jobs.timeout;
     let now = desk.clock.now;
+    // By then the runner's own time limit has ended a job that could not be stopped.
+    let is_long_over = |job: &Job| job.abandoned && now > timeout.after(job.deadline(timeout));
+    if job.state == State::Queued && is_long_over(&job) {
+        desk.batch.delete::<Job>(&job.id);
+        return desk.batch.commit().await;
+    }
     let mut fault = None;
     if !job.abandoned {
         let attended = match job.target.runner {
             Runner::Actions => workflow.attend(desk, &mut job).await,
-            Runner::Local => local::attend(desk, &mut job).await,
+            Runner::Local => local::attend(desk, github, &mut job).await,
         };
         match attended {
             Ok(Some(ending)) => {
@@ -91,8 +106,7 @@ async fn attend(desk: &mut Desk<'_>, github: &Client, mut job: Job) -> Result<()
             false
         }),
     };
-    // By then the runner's own time limit has ended a job that could not be stopped.
-    if stopped || (job.abandoned && now > timeout.after(job.deadline(timeout))) {
+    if stopped || is_long_over(&job) {
         desk.batch.delete::<Job>(&job.id);
     } else if desk.batch.get(&job.id).await?.as_ref() != Some(&job) {
         desk.batch.put(&job)?;
@@ -137,7 +151,12 @@ async fn answer(desk: &mut Desk<'_>, job: &Job, ending: Ending) -> Result<()> {
         "user": job.origin.user,
         "manual_url": bot.config.commands.manual_url,
     });
-    desk.say_once(job.origin.answer_on.clone(), &format!("job-{}", job.id), "job_result", &data).await
+    // A tracking issue may have been deleted, or lost with the database before it was opened.
+    let ticket = desk.ticket(&job.origin.answer_on.key()).await?;
+    let is_gone = matches!(job.origin.answer_on, Thread::Ticket(_))
+        && (ticket.subject().is_none() || ticket.is_let_go());
+    let thread = if is_gone { &job.origin.asked_on } else { &job.origin.answer_on };
+    desk.say_once(thread.clone(), &job.answer_key(), "job_result", &data).await
 }
 
 /// Where the commits are, and the job workflow.

@@ -67,7 +67,7 @@ pub struct Actions {
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Local {
-    /// Lets other people's code run on the bot's own machine.
+    /// Lets jobs run on the bot's own machine. Code that is not merged runs only if it is isolated.
     pub enabled: bool,
     /// The clone that worktrees are made from; `github.clone`, or the config's folder, unless set.
     pub repository: Option<PathBuf>,
@@ -141,6 +141,10 @@ impl Settings {
             ]
             .map(hosted),
         )
+    }
+
+    pub fn target_named(&self, name: &str) -> Option<Target> {
+        self.targets().into_iter().find(|target| target.name == name)
     }
 
     pub fn default_targets(&self) -> Vec<Target> {

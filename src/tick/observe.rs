@@ -59,6 +59,7 @@ pub(super) async fn observe(desk: &mut Desk<'_>, github: &Client) -> Result<Vec<
             desk.batch.put(&Unread(issue.at.clone()))?;
         }
         if is_unknown {
+            crate::jobs::notice_rebuilt(desk, &ticket.id, issue)?;
             rebuilt.push(ticket);
         }
     }

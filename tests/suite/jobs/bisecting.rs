@@ -37,7 +37,7 @@ async fn file_across(sheriff: &Sheriff, commits: &[String], factor: f64) {
     assert_eq!(sheriff.tick().await.delivered.opened.len(), 1);
 }
 
-async fn culprits(sheriff: &Sheriff) -> Vec<Option<String>> {
+pub async fn culprits(sheriff: &Sheriff) -> Vec<Option<String>> {
     let incidents: Vec<Incident> = sheriff.bot().await.store.batch().all().await.unwrap();
     incidents.into_iter().flat_map(|incident| incident.culprits).map(|culprit| culprit.commit).collect()
 }
@@ -67,8 +67,6 @@ async fn finds_the_culprit_among_32_commits_with_the_local_runner() {
 const COMPILED_AND_TIMED: &str = r#"[bench]
 build = 'cc -DROUNDS="$(cat cost)" -o parse parse.c'
 run = 'hyperfine -N --runs 3 --command-name Parse --export-json "$PERFSHERIFF_OUT/times.json" ./parse'
-[bench.code]
-file = 'parse.c'
 "#;
 
 fn compiled_project() -> (Project, Vec<String>) {
@@ -85,21 +83,8 @@ async fn finds_a_real_slowdown_with_a_real_harness() {
     from_the_comment_to_the_culprit(&project, &commits, COMPILED_AND_TIMED, 4.0).await;
 }
 
-#[tokio::test]
-#[ignore = "needs cc and hyperfine"]
-async fn a_code_block_runs_with_a_real_harness() {
-    let (project, commits) = compiled_project();
-    let sheriff = on_this_machine(&project, &commits, COMPILED_AND_TIMED);
-    let issue = sheriff.github.maintainer().open_issue("Is it slower?", "");
-    // Where the project's own program gets slower, this one gets faster.
-    let code = "int main(void) { for (volatile long i = ROUNDS; i < 12100000; i++); }";
-    ask(&sheriff, issue, &format!("/perf bench -commits {}\n```c\n{code}\n```", commits[21])).await;
-    assert_holds(&tick_until(&sheriff, issue, "### local").await, &["1 better"]);
-    sheriff.github.next_comment(issue);
-}
-
 /// Nine commits on the fake, and an issue for a change across them.
-async fn on_actions(config: &str) -> (Sheriff, Vec<String>) {
+pub async fn on_actions(config: &str) -> (Sheriff, Vec<String>) {
     let (sheriff, commits) = (Sheriff::with_config(config), (100..109).map(commit).collect::<Vec<_>>());
     file_across(&sheriff, &commits, 1.5).await;
     (sheriff, commits)

@@ -3,17 +3,21 @@
 use std::fs;
 use std::process::Command;
 
+use itertools::Itertools;
+
 use super::{ask, assert_holds, next, on_this_machine, tick_until};
 use crate::support::binary::{output, succeed};
 use crate::support::github::Pull;
 use crate::support::project::{Project, eventually, has_ended};
 use crate::support::sheriff::Sheriff;
 
+/// The pull request is merged, as other code runs only where jobs are isolated.
 fn with_a_pull(project: &Project, head: &str, bench: &str) -> (Sheriff, u64) {
     let commits = [project.commit("1000", "Base"), project.commit(head, "Head")];
     let sheriff = on_this_machine(project, &commits, bench);
     let [base, head] = commits;
-    let pull = sheriff.github.person("ann").open_pull("A change", Pull { base, head, ..Pull::default() });
+    let pull = Pull { base, merged_as: Some(head.clone()), head, ..Pull::default() };
+    let pull = sheriff.github.person("ann").open_pull("A change", pull);
     (sheriff, pull)
 }
 
@@ -51,12 +55,38 @@ fn a_job_outlives_the_cron_run_that_starts_it_and_sees_no_token() {
 }
 
 #[tokio::test]
-async fn a_code_block_is_the_benchmark() {
+async fn jobs_run_once_and_in_turn_when_no_database_outlasts_a_tick() {
     let project = Project::new();
-    let code = "[bench.code]\nfile = 'snippets/mine.sh'\nrun = 'sh snippets/mine.sh'";
-    let (sheriff, pull) = with_a_pull(&project, "500", &(project.bench_table() + code));
-    ask(&sheriff, pull, "/perf bench\r\n```sh\r\necho \"BenchmarkMine 100 $(cat built) ns/op\"\r\n```").await;
-    assert_holds(&tick_until(&sheriff, pull, "### local").await, &["1 better", "Mine", "| 0.50 |"]);
+    let (sheriff, pull) = with_a_pull(&project, "1500", &project.bench_table());
+    sheriff.github.maintainer().comment(pull, "/perf bench -filter Parse\n/perf bench -filter Print");
+    let start = std::time::Instant::now();
+    while sheriff.github.issue(pull).comments.len() < 5 {
+        assert!(start.elapsed().as_secs() < 180, "no answer comes");
+        sheriff.tick().await;
+        sheriff.delete_database();
+        tokio::time::sleep(std::time::Duration::from_millis(400)).await;
+    }
+    sheriff.assert_idle().await;
+    for part in ["Comparing", "Comparing", "1 worse", "same"] {
+        assert_holds(&sheriff.github.next_comment(pull), &[part]);
+    }
+    let builds =
+        project.journal().iter().map(|line| line.starts_with("build")).dedup().filter(|it| *it).count();
+    assert_eq!(builds, 2);
+}
+
+#[tokio::test]
+async fn a_link_that_a_job_leaves_in_its_folder_is_not_followed() {
+    let project = Project::new();
+    let secret = project.folder().join("secret");
+    fs::write(&secret, "only the bot may read this").unwrap();
+    let (sheriff, pull) = with_a_pull(&project, "1000", "");
+    let worker =
+        format!("ln -s {0} $2/log.txt; ln -s {0} $2/outcome.json; touch $2/claimed", secret.display());
+    sheriff.configure(&format!("[jobs.local]\nenabled = true\nprogram = ['sh', '-c', '{worker}', 'sh']"));
+    ask(&sheriff, pull, "/perf bench").await;
+    let answer = tick_until(&sheriff, pull, "ended without a result").await;
+    assert!(!answer.contains("only the bot"), "{answer}");
     sheriff.github.next_comment(pull);
 }
 

@@ -3,7 +3,10 @@
 mod actions;
 mod asking;
 mod bisecting;
+mod isolation;
 mod local;
+mod lost_database;
+mod pushes;
 mod shipped;
 
 use serde_json::{Value, json};

@@ -71,6 +71,42 @@ async fn the_job_workflows_own_steps_answer_a_dispatch() {
     assert_holds(&next(&sheriff, pull).await, &["1 worse, 1 same"]);
 }
 
+#[tokio::test]
+async fn the_tick_that_a_job_starts_answers_before_the_run_has_ended() {
+    let (bench, tick) = JOB_WORKFLOW.split_once("\n  tick:\n").unwrap();
+    assert_holds(tick, &["needs: bench", "if: always()", "gh workflow run perfsheriff.yml"]);
+    assert!(!bench.contains(": write") && !["uses:", "inputs.", "needs."].iter().any(|it| tick.contains(it)));
+
+    let (sheriff, pull) = super::with_a_pull("");
+    ask(&sheriff, pull, "/perf bench").await;
+    let run = sheriff.github.dispatches()[0].run;
+    finish(&sheriff, run, &outcome("Parse", 1.3).to_string());
+    sheriff.github.hold_in_second_job(run);
+    assert_holds(&next(&sheriff, pull).await, &["1 worse"]);
+}
+
+#[test]
+fn a_bot_on_actions_starts_no_workflow_that_could_replace_its_database() {
+    let (sheriff, pull) = super::with_a_pull("");
+    let github = &sheriff.github;
+    github.set_time(jiff::Timestamp::now());
+    let run_with = |workflow: &str| {
+        github.set_file(".github/workflows/perfsheriff-job.yml", workflow);
+        github.maintainer().comment(pull, "/perf bench");
+        succeed(sheriff.command(&["run", "--once"]).env("GITHUB_REPOSITORY", REPO));
+        assert_holds(&github.next_comment(pull), &["Comparing"]);
+    };
+    for (old, new) in
+        [("cache-mode", "# cache-mode"), ("  bench:\n", "  bench:\n    cache-mode: write-only\n")]
+    {
+        run_with(&JOB_WORKFLOW.replace(old, new));
+        assert_holds(&github.next_comment(pull), &["could write to the Actions cache"]);
+    }
+    assert!(github.dispatches().is_empty());
+    run_with(JOB_WORKFLOW);
+    assert_eq!(github.dispatches().len(), 1);
+}
+
 #[test]
 fn a_pull_request_from_a_fork_gets_one_comment_that_follows_its_head() {
     let (sheriff, pull) = super::with_a_pull("");
@@ -146,9 +182,12 @@ async fn githubs_description_accepts_the_runners_requests() {
     let http =
         reqwest::Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none()).build().unwrap();
     let mut sent = sent.lock().unwrap().clone();
-    // The mock leaves out the route of a job's log, and the storage host is not GitHub's API.
+    // The mock leaves out a job's log and a repository's activity, and the storage host is not GitHub's API.
     sent.retain(|it| {
-        it.path.starts_with("/repos/") && !it.path.contains("/signed") && !it.path.ends_with("/logs")
+        it.path.starts_with("/repos/")
+            && !it.path.contains("/signed")
+            && !it.path.ends_with("/logs")
+            && !it.path.ends_with("/activity")
     });
     for end in ["/dispatches", "/runs", "/artifacts", "/zip", "/jobs", "/cancel"] {
         assert!(sent.iter().any(|request| request.path.ends_with(end)), "{end}");
@@ -167,5 +206,13 @@ async fn githubs_description_accepts_the_runners_requests() {
         (Client::new(&settings, &Credential::Token("token".into())).unwrap(), REPO.parse().unwrap());
     let run = client.dispatch(&repo, "perfsheriff-job.yml", "main", &json!({})).await.unwrap().unwrap();
     client.cancel_run(&repo, run).await.unwrap();
-    assert!(client.pin_pull(&repo.issue(1)).await.unwrap().iter().all(|hash| hash.len() == 40));
+    assert!(
+        client
+            .pin_pull(&repo.issue(1), jiff::Timestamp::now())
+            .await
+            .unwrap()
+            .commits
+            .iter()
+            .all(|hash| hash.len() == 40)
+    );
 }

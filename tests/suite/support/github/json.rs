@@ -135,6 +135,8 @@ impl Call<'_> {
             Some(fork) => merged(self.repo_json(), json!({ "id": 1, "full_name": fork, "fork": true })),
             None => self.repo_json(),
         };
+        let pushed_at = super::routes::pushes::last_push(self.repo, issue);
+        let head_repo = merged(head_repo, json!({ "pushed_at": pushed_at }));
         // An open pull request has a `merge_commit_sha` too: that of GitHub's trial merge.
         let trial_merge = format!("{:040x}", issue.id);
         json!({

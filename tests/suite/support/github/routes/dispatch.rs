@@ -19,6 +19,8 @@ struct Dispatches {
     made: Vec<Dispatch>,
     without_run_details: bool,
     logs: BTreeMap<u64, String>,
+    /// The runs whose second job is under way.
+    starting_a_tick: Vec<u64>,
 }
 
 #[derive(Clone, Debug)]
@@ -48,6 +50,12 @@ impl FakeGitHub {
         self.with_dispatches(|dispatches| dispatches.without_run_details = true);
     }
 
+    /// Takes a run that has ended back to the moment at which its second job starts the tick.
+    pub fn hold_in_second_job(&self, run: u64) {
+        self.update_workflow_run(run, |run| run.conclusion = None);
+        self.with_dispatches(|dispatches| dispatches.starting_a_tick.push(run));
+    }
+
     pub fn set_run_log(&self, run: u64, log: &str) {
         self.with_dispatches(|dispatches| dispatches.logs.insert(run, log.to_owned()));
     }
@@ -57,10 +65,7 @@ pub fn route(call: &mut Call, method: &str, path: &[&str]) -> Option<Answer> {
     Some(match (method, path) {
         ("POST", ["actions", "workflows", "perfsheriff-job.yml", "dispatches"]) => dispatch(call),
         ("POST", ["actions", "runs", id, "cancel"]) => number(id).and_then(|id| cancel(call, id)),
-        // A run has one job, with the same id.
-        ("GET", ["actions", "runs", id, "jobs"]) => {
-            number(id).map(|id| Reply::json(200, json!({"jobs": [{"id": id}]})))
-        }
+        ("GET", ["actions", "runs", id, "jobs"]) => number(id).and_then(|id| jobs(call, id)),
         ("GET", ["actions", "jobs", id, "logs"]) => {
             Ok(Reply::empty(302).with("location", call.api_url(&format!("/actions/signed-logs/{id}"))))
         }
@@ -101,6 +106,14 @@ fn dispatch(call: &mut Call) -> Answer {
     let run = call.repo.extras.get_or_insert_default::<Runs>().add(run, now);
     state(call).made.push(Dispatch { run, inputs, cancelled: false });
     Ok(if wants_details { Reply::json(200, json!({ "workflow_run_id": run })) } else { Reply::empty(204) })
+}
+
+/// The first job has the id of its run.
+fn jobs(call: &mut Call, id: u64) -> Answer {
+    let conclusion = call.repo.extras.get_or_insert_default::<Runs>().get(id)?.conclusion.clone();
+    let bench = conclusion.clone().or(state(call).starting_a_tick.contains(&id).then(|| "success".into()));
+    let jobs = json!([{"id": 1, "name": "tick", "conclusion": conclusion}, {"id": id, "name": "bench", "conclusion": bench}]);
+    Ok(Reply::json(200, json!({ "jobs": jobs })))
 }
 
 fn cancel(call: &mut Call, id: u64) -> Answer {

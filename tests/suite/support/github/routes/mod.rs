@@ -9,6 +9,8 @@ pub mod dispatch;
 mod issues;
 mod labels;
 mod lookups;
+mod pages;
+pub mod pushes;
 
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
@@ -31,6 +33,8 @@ const TOPICS: &[Topic] = &[
     lookups::route,
     actions::route,
     dispatch::route,
+    pushes::route,
+    pages::route,
 ];
 
 /// One request to one repository.

@@ -1,8 +1,12 @@
 //! Drives the bisection of an incident with jobs, and keeps its one comment current.
 
+mod marker;
+
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
+
+pub use marker::{is_bisection_ahead, recall_bisection};
 
 use super::flags::quoted;
 use super::job::{Job, Origin};
@@ -11,18 +15,26 @@ use super::{mistake, pinning, quota, source_repo};
 use crate::bench::{Outcome, Request, process};
 use crate::bisect::{Bisection, Candidate};
 use crate::commands::{self, Context, Effect, Mistake, Receipt, Reply};
+use crate::config::Duration;
 use crate::github::{Client, Pinned};
-use crate::model::{Change, Direction, Incident, IncidentId, Pattern, Range};
-use crate::outbox::{Note, Thread, Write};
+use crate::model::{Change, Direction, Incident, IncidentId, Issue, Pattern};
+use crate::outbox::{self, Note, Thread, Write};
 use crate::render::markdown;
 use crate::store::Record;
 use crate::tick::Desk;
+use marker::Recorded;
 
 /// The most commits of a range that is bisected.
 const MOST_COMMITS: usize = 2000;
 
+/// The key of the comment of a bisection that nobody asked for.
+const UNASKED: &str = "bisection";
+
+/// A new database still bisects a regression that was filed this long ago.
+const STILL_NEW: Duration = Duration::days(7);
+
 /// A bisection. While it is under way it has one job, for its next step.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 struct Hunt {
     incident: IncidentId,
     origin: Origin,
@@ -33,6 +45,13 @@ struct Hunt {
     /// Those of the last step.
     links: Vec<String>,
     log: String,
+}
+
+impl Hunt {
+    /// The same in every database.
+    fn id(&self) -> String {
+        self.command.as_ref().map_or_else(|| self.key(), |(_, receipt)| receipt.stamp.key())
+    }
 }
 
 impl Record for Hunt {
@@ -64,22 +83,38 @@ impl Record for Wanted {
 
 /// Hears that an incident gets its issue.
 pub fn notice_filed(desk: &mut Desk<'_>, incident: &Incident) -> Result<()> {
-    let is_code_at_fault = incident.direction == Direction::Regression && !incident.follows_environment();
-    if desk.bot.config.jobs.auto_bisect && is_code_at_fault {
+    if desk.bot.config.jobs.auto_bisect && is_code_at_fault(incident) {
         desk.batch.put(&Wanted { incident: incident.id.clone(), filed: incident.filed })?;
     }
     Ok(())
 }
 
+/// Hears of an issue that another database filed, and may not have lived to bisect.
+pub fn notice_rebuilt(desk: &mut Desk<'_>, ticket: &str, issue: &Issue) -> Result<()> {
+    if desk.bot.config.jobs.auto_bisect && issue.open && desk.clock.wall < STILL_NEW.after(issue.created_at) {
+        desk.batch.put(&Wanted { incident: IncidentId(ticket.to_owned()), filed: None })?;
+    }
+    Ok(())
+}
+
+fn is_code_at_fault(incident: &Incident) -> bool {
+    incident.direction == Direction::Regression && !incident.follows_environment()
+}
+
 pub(super) async fn start_wanted(desk: &mut Desk<'_>, github: &Client) -> Result<()> {
     for wanted in desk.batch.all::<Wanted>().await? {
-        let is_unexplained = |it: &Incident| it.culprits.is_empty() && it.changes.iter().any(Change::is_open);
-        if let Some(incident) = desk.incident(&wanted.incident).await?.filter(is_unexplained) {
-            let origin = Origin::new(None, &Thread::Ticket(wanted.key()));
+        let is_unexplained = |it: &Incident| {
+            it.culprits.is_empty() && it.changes.iter().any(Change::is_open) && is_code_at_fault(it)
+        };
+        let thread = Thread::Ticket(wanted.key());
+        if let Some(incident) = desk.incident(&wanted.incident).await?.filter(is_unexplained)
+            && !outbox::has_comment(&desk.batch, &thread, UNASKED).await?
+        {
+            let origin = Origin::new(None, &thread, desk.clock.now);
             match plan(desk, github, &incident, None, origin).await {
                 Ok(hunt) => {
                     go_on(desk, &hunt).await?;
-                    report(desk, &hunt, false).await?;
+                    report(desk, &hunt, Recorded::under_way(&hunt), false).await?;
                 }
                 Err(error) if error.is::<Mistake>() => {
                     tracing::info!("a new regression is not bisected: {error}")
@@ -98,11 +133,12 @@ pub(super) async fn start_wanted(desk: &mut Desk<'_>, github: &Client) -> Result
 
 pub(super) async fn bisect(context: &mut Context<'_, '_>, pattern: Option<&Pattern>) -> Result<Reply> {
     let incident = &context.incident().await?;
-    let origin = Origin::new(Some(&context.call.author), &context.thread);
-    let command = Some((context.call.words.clone(), context.receipt(None)));
+    let origin = Origin::new(Some(&context.call.author), &context.thread, context.given_at());
+    let command = Some((markdown::shorten(&context.call.words, 200).into_owned(), context.receipt(None)));
     let hunt = Hunt { command, ..plan(context.desk, context.github, incident, pattern, origin).await? };
     go_on(context.desk, &hunt).await?;
-    Ok(Reply::new(progress(context.desk, &hunt, false)?))
+    report(context.desk, &hunt, Recorded::under_way(&hunt), false).await?;
+    Ok(Reply::later())
 }
 
 async fn plan(
@@ -117,8 +153,10 @@ async fn plan(
     }
     let (change, target) = clearest(&desk.bot.config.jobs, incident, pattern)?;
     let range = incident.range().and_then(|range| range.intersection(&change.range));
-    let commits = candidates(desk, github, range.as_ref().unwrap_or(&change.range)).await?;
-    quota::charge(desk, origin.user.as_deref(), 1).await?;
+    let range = range.as_ref().unwrap_or(&change.range);
+    let commits = candidates(desk, github, &range.baseline.hash, &range.compare.hash).await?;
+    quota::check(desk, origin.user.as_deref(), 1).await?;
+    quota::count(desk, origin.user.as_deref(), desk.clock.now).await?;
     let request = Request {
         filters: vec![Pattern::new(&change.series.benchmark)],
         metric: Some(change.series.metric.clone()),
@@ -157,10 +195,15 @@ fn clearest<'a>(
 }
 
 /// The range's baseline, then its commits.
-async fn candidates(desk: &Desk<'_>, github: &Client, range: &Range) -> Result<Vec<Candidate>> {
+async fn candidates(
+    desk: &Desk<'_>,
+    github: &Client,
+    baseline: &str,
+    compare: &str,
+) -> Result<Vec<Candidate>> {
     let repo = source_repo(&desk.bot.config)?;
-    let baseline = pinning::commit(github, repo, &range.baseline.hash).await?;
-    let compare = pinning::commit(github, repo, &range.compare.hash).await?;
+    let baseline = pinning::commit(github, repo, baseline).await?;
+    let compare = pinning::commit(github, repo, compare).await?;
     let line = match github.first_parent_line(repo, &baseline.hash, &compare.hash, MOST_COMMITS).await {
         Ok(None) => return mistake(format!("A bisection takes a range of {MOST_COMMITS} commits at most.")),
         Ok(Some(line)) if !line.is_empty() => line,
@@ -183,16 +226,22 @@ pub(super) async fn record(
     links: Vec<String>,
 ) -> Result<()> {
     let Some(mut hunt) = desk.batch.get::<Hunt>(key).await? else { return Ok(()) };
-    hunt.bisection.record(outcome);
+    // Every step's cause goes into the marker.
+    let mut outcome = outcome.clone();
+    if let Some(failure) = &mut outcome.failure {
+        failure.cause = markdown::shorten(&failure.cause, 200).into_owned();
+    }
+    hunt.bisection.record(&outcome);
     hunt.links = links;
     hunt.log = outcome.failure.as_ref().map(|failure| process::last_lines(&failure.log)).unwrap_or_default();
     go_on(desk, &hunt).await?;
-    report(desk, &hunt, false).await
+    report(desk, &hunt, Recorded::under_way(&hunt), false).await
 }
 
 async fn go_on(desk: &mut Desk<'_>, hunt: &Hunt) -> Result<()> {
     if let Some(request) = hunt.bisection.next_request() {
-        Job::enqueue(desk, hunt.origin.clone(), hunt.target.clone(), request).await?;
+        let id = Job::id_of(&format!("{} {}", hunt.id(), hunt.bisection.steps.len()), &request);
+        Job::new(id, desk.clock.now, hunt.origin.clone(), hunt.target.clone(), request).enqueue(desk).await?;
     }
     desk.batch.put(hunt)
 }
@@ -215,28 +264,29 @@ async fn record_culprit(desk: &mut Desk<'_>, mut hunt: Hunt) -> Result<()> {
     // A culprit that a person has named stands, unless a person asked for this.
     let is_unexplained = desk.survivor_of(&hunt.incident).await?.is_some_and(|it| it.culprits.is_empty());
     let Some(found) = hunt.bisection.culprit().filter(|_| is_unexplained || hunt.command.is_some()) else {
-        return Ok(());
+        return report(desk, &hunt, Recorded::over(&hunt, Vec::new()), false).await;
     };
     let culprits = vec![commands::identify_commit(desk, &found.hash).await?];
     commands::record_culprits(desk, &hunt.incident, culprits.clone()).await?;
     if let Some((_, receipt)) = &mut hunt.command {
-        (receipt.at, receipt.effect) = (desk.clock.wall, json!(Effect::Culprits(culprits)));
+        (receipt.at, receipt.effect) = (desk.clock.wall, json!(Effect::Culprits(culprits.clone())));
     }
-    report(desk, &hunt, false).await
+    report(desk, &hunt, Recorded::over(&hunt, culprits), false).await
 }
 
 pub(super) async fn cancel(desk: &mut Desk<'_>, key: &str) -> Result<()> {
     let Some(hunt) = desk.batch.get::<Hunt>(key).await? else { return Ok(()) };
     desk.batch.delete::<Hunt>(key);
-    report(desk, &hunt, true).await
+    report(desk, &hunt, Recorded::over(&hunt, Vec::new()), true).await
 }
 
-async fn report(desk: &mut Desk<'_>, hunt: &Hunt, cancelled: bool) -> Result<()> {
+async fn report(desk: &mut Desk<'_>, hunt: &Hunt, recorded: Recorded, cancelled: bool) -> Result<()> {
     let text = progress(desk, hunt, cancelled)?;
-    let note = match &hunt.command {
+    let mut note = match &hunt.command {
         Some((words, receipt)) => receipt.note(commands::framed(desk.bot, words, &text)?),
-        None => Note::kept_current("bisection", text),
+        None => Note::kept_current(UNASKED, text),
     };
+    note.effect.get_or_insert_default()[marker::FIELD] = json!(recorded);
     desk.send(hunt.origin.answer_on.clone(), Write::Comment(note)).await
 }
 

@@ -1,0 +1,111 @@
+//! The jobs of one `/perf bench` as the marker of its reply holds them, so that any database can
+//! take them up. A job is over once its answer or its cancellation stands on GitHub.
+
+use anyhow::Result;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::job::{Job, Origin};
+use super::quota;
+use super::settings::Target;
+use crate::bench::Request;
+use crate::config::Duration;
+use crate::outbox::{self, Thread};
+use crate::store::Record;
+use crate::tick::Desk;
+
+/// A marker shares the 65,536 characters of a comment with its text.
+const MOST_REQUEST_BYTES: usize = 30_000;
+/// Nobody expects an older job to start.
+const TIME_TO_START: Duration = Duration::days(7);
+/// By then GitHub has deleted a run's artifacts.
+const TIME_TO_ANSWER: Duration = Duration::days(90);
+
+/// Markers hold this, so a new field needs a default.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Accepted {
+    pub(super) user: String,
+    /// By the tick's clock.
+    pub(super) at: Timestamp,
+    /// The ticket that gets the answers, if they do not go where the command stands.
+    pub(super) tracking: Option<String>,
+    /// Each job's id and the name of its target.
+    pub(super) jobs: Vec<(String, String)>,
+    pub(super) request: Request,
+    /// Whether the request still has its code and filters, without which it cannot be started.
+    pub(super) is_whole: bool,
+    pub(super) is_unmerged: bool,
+}
+
+/// The id of a job that was cancelled. A rebuild may read of that before it reads of the job.
+#[derive(Serialize, Deserialize)]
+struct Cancelled(String);
+
+impl Record for Cancelled {
+    const KIND: &'static str = "job-cancelled";
+
+    fn key(&self) -> String {
+        self.0.clone()
+    }
+}
+
+impl Accepted {
+    pub(super) fn for_a_marker(self) -> Self {
+        if json!(self.request).to_string().len() <= MOST_REQUEST_BYTES {
+            return self;
+        }
+        Self { request: Request { code: None, filters: Vec::new(), ..self.request }, is_whole: false, ..self }
+    }
+
+    /// Stores the jobs that are not stored yet. The command was given on `thread`, at `asked_at`.
+    pub async fn store(&self, desk: &mut Desk<'_>, thread: &Thread, asked_at: Timestamp) -> Result<()> {
+        let now = desk.clock.now;
+        if now > TIME_TO_ANSWER.after(self.at) {
+            return Ok(());
+        }
+        let mut origin = Origin::new(Some(&self.user), thread, asked_at);
+        origin.answer_on = self.tracking.clone().map_or_else(|| thread.clone(), Thread::Ticket);
+        for (id, name) in &self.jobs {
+            if desk.batch.get::<Job>(id).await?.is_some() {
+                continue;
+            }
+            // Only the config says where code runs.
+            let target = desk.bot.config.jobs.target_named(name);
+            let may_start = target.is_some() && self.is_whole && now <= TIME_TO_START.after(self.at);
+            let target = target.unwrap_or_else(|| Target { name: name.clone(), ..Target::default() });
+            let job = Job {
+                abandoned: desk.batch.get::<Cancelled>(id).await?.is_some(),
+                must_not_start: !may_start,
+                is_unmerged: self.is_unmerged,
+                ..Job::new(id.clone(), self.at, origin.clone(), target, self.request.clone())
+            };
+            job.enqueue(desk).await?;
+            quota::count(desk, Some(&self.user), self.at).await?;
+        }
+        Ok(())
+    }
+}
+
+/// Has the jobs stopped, without an answer.
+pub async fn note_cancelled(desk: &mut Desk<'_>, ids: &[String]) -> Result<()> {
+    for id in ids {
+        desk.batch.put(&Cancelled(id.clone()))?;
+        if let Some(job) = desk.batch.get::<Job>(id).await? {
+            desk.batch.put(&Job { abandoned: true, ..job })?;
+        }
+    }
+    Ok(())
+}
+
+/// Drops the jobs that another database has answered. The tick must have read its threads.
+pub(super) async fn forget_answered(desk: &mut Desk<'_>) -> Result<()> {
+    for job in desk.batch.all::<Job>().await?.iter().filter(|job| !job.abandoned) {
+        for thread in [&job.origin.answer_on, &job.origin.asked_on] {
+            if outbox::has_comment(&desk.batch, thread, &job.answer_key()).await? {
+                desk.batch.delete::<Job>(&job.id);
+            }
+        }
+    }
+    Ok(())
+}
