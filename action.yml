@@ -38,7 +38,7 @@ runs:
     # Another config starts another cache, so a new alias also renames the runs stored before it.
     - name: Restore the database
       if: inputs.command == 'tick' && inputs.database != ''
-      uses: actions/cache/restore@v4
+      uses: actions/cache/restore@v6
       with:
         path: |
           ${{ inputs.database }}
@@ -58,7 +58,7 @@ runs:
 
     - name: Save the database
       if: always() && inputs.command == 'tick' && inputs.database != ''
-      uses: actions/cache/save@v4
+      uses: actions/cache/save@v6
       with:
         path: |
           ${{ inputs.database }}

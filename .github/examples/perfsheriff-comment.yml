@@ -24,7 +24,7 @@ jobs:
     timeout-minutes: 30
     steps:
       # The default branch, for its config.
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
 

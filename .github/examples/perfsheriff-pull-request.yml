@@ -19,7 +19,7 @@ jobs:
     timeout-minutes: 90
     steps:
       # HEAD is the pull request merged into its base, and HEAD^ is that base.
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
         with:
           fetch-depth: 2
           persist-credentials: false
@@ -34,7 +34,7 @@ jobs:
       - name: Build and launch both commits
         run: perfsheriff bench --base HEAD^ --head HEAD --out "$RUNNER_TEMP/out" --markdown >> "$GITHUB_STEP_SUMMARY"
 
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
         with:
           name: perfsheriff-outcome

@@ -16,13 +16,14 @@ jobs:
     strategy:
       matrix:
         include:
-          # The oldest image, so that the binary needs no newer glibc than a runner has.
-          - { runner: ubuntu-22.04, name: Linux-X64, target: x86_64-unknown-linux-gnu }
-          - { runner: ubuntu-22.04-arm, name: Linux-ARM64, target: aarch64-unknown-linux-gnu }
+          # The container has glibc 2.35, so that the binary also runs on older self-hosted runners.
+          - { runner: ubuntu-24.04, container: 'buildpack-deps:jammy', name: Linux-X64, target: x86_64-unknown-linux-gnu }
+          - { runner: ubuntu-24.04-arm, container: 'buildpack-deps:jammy', name: Linux-ARM64, target: aarch64-unknown-linux-gnu }
           - { runner: macos-latest, name: macOS-ARM64, target: aarch64-apple-darwin }
           - { runner: macos-latest, name: macOS-X64, target: x86_64-apple-darwin }
           - { runner: windows-latest, name: Windows-X64, target: x86_64-pc-windows-msvc, suffix: .exe }
     runs-on: ${{ matrix.runner }}
+    container: ${{ matrix.container }}
     timeout-minutes: 60
     permissions:
       contents: read
@@ -31,17 +32,22 @@ jobs:
       BINARY: perfsheriff${{ matrix.suffix }}
       ARCHIVE: perfsheriff-${{ matrix.name }}.tar.gz
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
       - name: Check that the tag is the package's version
         run: grep "^version = \"${GITHUB_REF_NAME#v}\"" Cargo.toml
+      - name: Install rustup
+        if: matrix.container
+        run: |
+          curl --proto '=https' --fail --silent --show-error https://sh.rustup.rs | sh -s -- -y --default-toolchain none
+          echo "$HOME/.cargo/bin" >> "$GITHUB_PATH"
       - name: Build
         run: |
           rustup toolchain install stable --profile minimal --target "$TARGET" --no-self-update
           cargo +stable build --release --locked --target "$TARGET"
           tar -czf "$ARCHIVE" LICENSE-APACHE LICENSE-MIT -C "target/$TARGET/release" "$BINARY"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: ${{ matrix.name }}
           path: ${{ env.ARCHIVE }}
@@ -56,7 +62,7 @@ jobs:
       GH_TOKEN: ${{ github.token }}
       GH_REPO: ${{ github.repository }}
     steps:
-      - uses: actions/download-artifact@v5
+      - uses: actions/download-artifact@v8
         with:
           merge-multiple: true
       - name: Publish the release

@@ -62,12 +62,14 @@ pub async fn illustrate(desk: &mut Desk<'_>, incident: &Incident, evidence: &mut
     if bot.writer().is_none() {
         return Ok(());
     }
-    evidence.report_url = settings.page_url(github, &cases::linked_page(&incident.id));
+    let is_withheld = settings.branch.is_some() && desk.batch.single::<Publication>().await?.is_withheld;
+    let page_url = |page: &str| settings.page_url(github, page).filter(|_| !is_withheld);
+    evidence.report_url = page_url(&cases::linked_page(&incident.id));
     let mut files = BTreeMap::new();
     let mut shown = Vec::new();
     for change in incident.worst_first().into_iter().sorted_by_key(|change| !change.is_open()) {
         let known = evidence.changes.entry(change.id.clone()).or_default();
-        known.history_url = settings.page_url(github, &catalog::history_page(&change.series));
+        known.history_url = page_url(&catalog::history_page(&change.series));
         if settings.branch.is_some()
             && shown.len() < MOST_IMAGES
             && let Some(sketch) = Sketch::of_change(change, &known.history)

@@ -7,6 +7,7 @@ mod catalog;
 mod charts;
 mod folder;
 mod gfm;
+mod hosting;
 mod pages;
 mod publish;
 mod series;

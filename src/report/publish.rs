@@ -13,8 +13,10 @@ use serde_json::json;
 use walkdir::WalkDir;
 
 use super::charts::{Images, Stage};
+use super::hosting::{self, WouldBePublic};
 use super::{cases, catalog, folder};
 use crate::git::{Remote, Snapshot};
+use crate::github;
 use crate::store::Record;
 use crate::tick::Desk;
 
@@ -35,6 +37,10 @@ pub struct Publication {
     pub failing: bool,
     /// An issue links to a page that is not on the branch yet.
     pub has_new_page: bool,
+    /// The last failure was that the site would have been public.
+    pub is_withheld: bool,
+    /// GitHub Pages has yet to be asked to build what was pushed.
+    pub is_build_due: bool,
 }
 
 impl Record for Publication {
@@ -74,6 +80,25 @@ pub async fn publish_site(desk: &mut Desk<'_>) -> Result<()> {
     if !is_publishing(desk) {
         return Ok(());
     }
+    push_site_if_due(desk).await?;
+    let last: Publication = desk.batch.single().await?;
+    let Some(github) = desk.bot.writer().filter(|_| last.is_build_due) else { return Ok(()) };
+    match hosting::request_build(&desk.bot.config, github).await {
+        Ok(()) => {}
+        Err(error @ github::Error::Refused { .. }) => {
+            tracing::warn!("{error}; to have the report built, give the token `pages: write`")
+        }
+        Err(error @ (github::Error::Unclear { .. } | github::Error::TimedOut { .. })) => {
+            tracing::warn!("{error}; a later tick will try again");
+            return Ok(());
+        }
+        Err(error) => return Err(error.into()),
+    }
+    desk.batch.put(&Publication { is_build_due: false, ..last })?;
+    desk.batch.commit().await
+}
+
+async fn push_site_if_due(desk: &mut Desk<'_>) -> Result<()> {
     let last: Publication = desk.batch.single().await?;
     let has_rested = desk.clock.wall.duration_since(last.tried_at).unsigned_abs()
         >= desk.bot.config.report.interval.to_std();
@@ -85,9 +110,10 @@ pub async fn publish_site(desk: &mut Desk<'_>) -> Result<()> {
         return Ok(());
     }
     match push_site(desk).await {
-        Ok(()) => {
+        Ok(has_changed) => {
             desk.batch.put(&Publication {
                 fingerprint,
+                is_build_due: has_changed || last.is_build_due,
                 tried_at: desk.clock.wall,
                 ..Publication::default()
             })?;
@@ -109,7 +135,8 @@ fn is_publishing(desk: &Desk<'_>) -> bool {
 async fn note_failure(desk: &mut Desk<'_>, error: &anyhow::Error) -> Result<()> {
     tracing::warn!("cannot publish the report, and will try again after `report.interval`: {error:#}");
     let last: Publication = desk.batch.single().await?;
-    desk.batch.put(&Publication { failing: true, tried_at: desk.clock.wall, ..last })
+    let is_withheld = error.is::<WouldBePublic>();
+    desk.batch.put(&Publication { failing: true, is_withheld, tried_at: desk.clock.wall, ..last })
 }
 
 /// A digest of all that the site is made from, at a small part of the cost of making it.
@@ -147,11 +174,12 @@ async fn push_images(desk: &Desk<'_>, mut files: Files) -> Result<()> {
     if files.is_empty() {
         Ok(())
     } else {
-        push(desk, snapshot, "Add charts for performance issues", files).await
+        push(desk, snapshot, "Add charts for performance issues", files).await.map(drop)
     }
 }
 
-async fn push_site(desk: &Desk<'_>) -> Result<()> {
+async fn push_site(desk: &Desk<'_>) -> Result<bool> {
+    let snapshot = snapshot(desk, PATIENCE_FOR_THE_SITE).await?;
     let site = tempfile::tempdir()?;
     super::write(desk.bot, desk.clock.horizon, site.path()).await?;
     let mut files = Files::new();
@@ -160,7 +188,6 @@ async fn push_site(desk: &Desk<'_>) -> Result<()> {
         let name = path.strip_prefix(site.path())?.iter().map(|part| part.to_string_lossy()).join("/");
         files.push((name, fs::read(&path)?));
     }
-    let snapshot = snapshot(desk, PATIENCE_FOR_THE_SITE).await?;
     folder::ensure_ours(|name| snapshot.files.contains_key(&on_branch(desk, name)))
         .context("`report.folder`")?;
     push(desk, snapshot, "Update the performance report", files).await
@@ -168,15 +195,19 @@ async fn push_site(desk: &Desk<'_>) -> Result<()> {
 
 async fn snapshot(desk: &Desk<'_>, patience: Duration) -> Result<Snapshot> {
     let config = &desk.bot.config;
+    hosting::ensure_no_leak(config, desk.bot.writer().context("a dry run publishes nothing")?).await?;
     let own = || format!("{}.git", config.github.url_of(&desk.bot.repo()));
     let remote = Remote::new(config, &config.report.remote.clone().unwrap_or_else(own), None, patience)?;
     remote.branch(config.report.branch.as_deref().unwrap_or_default()).snapshot().await
 }
 
-async fn push(desk: &Desk<'_>, mut snapshot: Snapshot, message: &str, files: Files) -> Result<()> {
+/// Says whether the branch has changed.
+async fn push(desk: &Desk<'_>, mut snapshot: Snapshot, message: &str, files: Files) -> Result<bool> {
+    let before = snapshot.tip.clone();
     let files =
         files.into_iter().map(|(path, content)| (on_branch(desk, &path), Some(content))).collect_vec();
-    snapshot.push(message, desk.clock.wall, &files).await
+    snapshot.push(message, desk.clock.wall, &files).await?;
+    Ok(snapshot.tip != before)
 }
 
 fn on_branch(desk: &Desk<'_>, path: &str) -> String {

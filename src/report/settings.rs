@@ -19,6 +19,8 @@ pub struct Settings {
     pub remote: Option<String>,
     /// Where the site is served, for issues to link to; its GitHub Pages address unless set.
     pub url: Option<Url>,
+    /// Publishes the report of a private repository even where anyone may see it.
+    pub allow_public: bool,
     /// The shortest time between two pushes, unless there is a new issue or chart.
     pub interval: Duration,
     /// The most commits of a platform that the site charts: the newest.
@@ -32,6 +34,7 @@ impl Default for Settings {
             folder: "perfsheriff".to_owned(),
             remote: None,
             url: None,
+            allow_public: false,
             interval: Duration::seconds(3600),
             max_points: 2000,
         }

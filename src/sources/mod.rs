@@ -137,6 +137,9 @@ pub async fn check(bot: &Bot, source: &Settings) -> Result<String> {
     let finding = match source.kind {
         Kind::Directory => files::check(source, directory(bot, source)?).await?,
         Kind::Http => files::check(source, Http::open(source)?).await?,
+        Kind::Git if source.is_archive && bot.github.is_none() && bot.config.archive.url.is_none() => {
+            "not been tested, as GITHUB_TOKEN is not set".to_owned()
+        }
         Kind::Git => files::check(source, BranchFiles::open(&bot.config, source)?).await?,
         Kind::Bucket => files::check(source, Bucket::open(source)?).await?,
         Kind::Actions if bot.github.is_none() => "not been tested, as GITHUB_TOKEN is not set".to_owned(),

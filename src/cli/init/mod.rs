@@ -23,6 +23,7 @@ Examples:
 
 /// Stands in the workflows until `repository` in Cargo.toml, or `--action`, names the action's home.
 const PLACEHOLDER: &str = "OWNER/perfsheriff@v0";
+const DATA_BRANCH: &str = "perfsheriff-data";
 const WORKFLOWS: &str = ".github/workflows";
 
 /// Write a starting config and workflows for this repository
@@ -123,6 +124,11 @@ fn config_text(args: &Args, survey: &Survey) -> String {
         // The host may be no GitHub at all, and must not get the token on a guess.
         Some(host) => text += &format!("# On Enterprise Server:\n# api_url = \"https://{host}/api/v3\"\n"),
     }
+    let comment = if args.repo.is_some() || survey.home.is_some() { "" } else { "# " };
+    text += &format!(
+        "\n# The first tick creates this branch. With it, a lost database is rebuilt whole.\n\
+         [archive]\n{comment}branch = \"{DATA_BRANCH}\"\n"
+    );
     let branch = quoted(&survey.branch);
     let Some(pages) = &survey.pages else {
         let source = "[[sources]]\nkind = \"actions\"\nworkflow = \"perfsheriff-benchmarks.yml\"";

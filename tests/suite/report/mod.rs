@@ -1,3 +1,4 @@
 mod browser;
+mod hosting;
 mod publishing;
 mod site;
