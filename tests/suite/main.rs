@@ -19,6 +19,7 @@ mod init;
 mod jobs;
 mod order;
 mod real_histories;
+mod released;
 mod render;
 mod replicas;
 mod report;

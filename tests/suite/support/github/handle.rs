@@ -66,6 +66,12 @@ impl FakeGitHub {
         self.set_time(self.now() + by);
     }
 
+    /// Leaves the lower ids to issues and comments that the test puts in by itself.
+    pub fn skip_ids_below(&self, id: u64) {
+        let site = &mut self.shared.state().site;
+        while site.next_id() < id {}
+    }
+
     /// Makes the repository-wide comment list and reactions answer 404, as the emulator does.
     pub fn imitate_emulator(&self) {
         self.shared.state().site.emulator_gaps = true;
