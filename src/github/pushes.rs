@@ -68,7 +68,10 @@ impl Client {
         time: Timestamp,
     ) -> Result<bool> {
         let path = format!("/repos/{}/issues/{}/events?per_page=100", pull.repo, pull.number);
-        let events: Vec<Event> = self.all_pages(&path).await?;
+        let events: Vec<Event> = match self.all_pages(&path).await {
+            Err(error) if error.is_missing() => Vec::new(),
+            events => events?,
+        };
         if events.iter().any(|it| it.created_at >= time && HEAD_EVENTS.contains(&it.event.as_str())) {
             return Ok(false);
         }

@@ -1,12 +1,13 @@
 //! The `local` runner: a worker process that outlives the tick, and a folder through which the two talk.
 
 use std::fs::{self, File};
-use std::io::ErrorKind;
+use std::io::{BufReader, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::job::{Ending, Job, State};
@@ -38,6 +39,9 @@ struct Order {
     rig: Rig,
     request: Request,
     timeout: crate::config::Duration,
+    /// By the tick's clock, for a database that takes the job up later.
+    #[serde(default)]
+    written: Option<Timestamp>,
 }
 
 fn folder_of(job: &Job, config: &Config) -> PathBuf {
@@ -55,11 +59,12 @@ pub(super) async fn attend(desk: &mut Desk<'_>, github: &Client, job: &mut Job) 
     let folder = folder_of(job, config);
     if job.state == State::Queued {
         if !has_started(job, config)
-            && let Some(ending) = start(job, config, github).await?
+            && let Some(ending) = start(job, config, github, now).await?
         {
             return Ok(Some(ending));
         }
-        job.state = State::Running { since: now, run: None };
+        let written = read_order(&folder).ok().and_then(|order| order.written);
+        job.state = State::Running { since: written.map_or(now, |written| written.min(now)), run: None };
         desk.batch.put(job)?;
         desk.batch.commit().await?;
     }
@@ -106,7 +111,7 @@ fn failed_here(error: &anyhow::Error) -> Ending {
 }
 
 /// Leaves the order for a worker, or says why the job does not run.
-async fn start(job: &Job, config: &Config, github: &Client) -> Result<Option<Ending>> {
+async fn start(job: &Job, config: &Config, github: &Client, now: Timestamp) -> Result<Option<Ending>> {
     if job.must_not_start {
         return Ok(Some(Ending::never_started()));
     }
@@ -120,7 +125,7 @@ async fn start(job: &Job, config: &Config, github: &Client) -> Result<Option<End
         fs::remove_dir_all(&folder).ok();
         return Ok(Some(Ending::failed(NOT_ISOLATED)));
     }
-    Ok(write_order(job, config, &folder).err().map(|error| failed_here(&error)))
+    Ok(write_order(job, config, &folder, now).err().map(|error| failed_here(&error)))
 }
 
 /// Whether the job runs nothing but the project's own code.
@@ -142,12 +147,16 @@ fn make_folder(settings: &Local, folder: &Path) -> Result<()> {
     fs::create_dir_all(folder).with_context(|| folder.display().to_string())
 }
 
-fn write_order(job: &Job, config: &Config, folder: &Path) -> Result<()> {
+fn write_order(job: &Job, config: &Config, folder: &Path, now: Timestamp) -> Result<()> {
     let settings = &config.jobs.local;
     let repository = settings.repository.as_ref().or(config.github.clone.as_ref()).unwrap_or(&config.folder);
     let rig = Rig::new(&std::path::absolute(repository.join("."))?, config);
-    let order = Order { rig, request: job.request.clone(), timeout: config.jobs.timeout };
+    let order = Order { rig, request: job.request.clone(), timeout: config.jobs.timeout, written: Some(now) };
     Ok(serde_json::to_writer(File::create_new(folder.join(ORDER_FILE))?, &order)?)
+}
+
+fn read_order(folder: &Path) -> Result<Order> {
+    Ok(serde_json::from_reader(BufReader::new(process::open_plain(&folder.join(ORDER_FILE))?))?)
 }
 
 fn remove_old_folders(settings: &Local) {
@@ -198,7 +207,7 @@ fn lost(folder: &Path, cause: &str) -> Outcome {
 
 /// The worker: runs the job in `folder`, unless another has.
 pub async fn work(folder: &Path) -> Result<()> {
-    let order: Order = serde_json::from_slice(&fs::read(folder.join(ORDER_FILE))?)?;
+    let order = read_order(folder)?;
     let lock = File::create(folder.join(LOCK_FILE))?;
     if lock.try_lock().is_err() || File::create_new(folder.join(CLAIM_FILE)).is_err() {
         return Ok(());

@@ -72,6 +72,13 @@ fn a_tick_may_save_the_database_start_jobs_and_build_pages() {
 }
 
 #[test]
+fn it_has_git_ignore_the_database() {
+    let project = initialised(".gitignore", "target");
+    succeed(perfsheriff(&project.repository()).args(["init", "--force"]));
+    assert_eq!(text(&project, ".gitignore"), "target\nperfsheriff.db*\n");
+}
+
+#[test]
 fn it_replaces_nothing_unless_forced() {
     let project = initialised("Cargo.toml", "criterion");
     project.write("perfsheriff.toml", "mine");

@@ -4,6 +4,7 @@ mod harness;
 mod survey;
 
 use std::fs;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -24,6 +25,7 @@ Examples:
 /// Stands in the workflows until `repository` in Cargo.toml, or `--action`, names the action's home.
 const PLACEHOLDER: &str = "OWNER/perfsheriff@v0";
 const DATA_BRANCH: &str = "perfsheriff-data";
+const DATABASE_FILES: &str = "perfsheriff.db*";
 const WORKFLOWS: &str = ".github/workflows";
 
 /// Write a starting config and workflows for this repository
@@ -55,6 +57,7 @@ pub async fn run(args: &Args, config: Option<&Path>) -> Result<ExitCode> {
         write().with_context(|| format!("cannot write {}", path.display()))?;
         tracing::info!("Wrote {}", path.strip_prefix(&survey.root).unwrap_or(path).display());
     }
+    ignore_the_database(&survey.root.join(".gitignore")).context("cannot add to .gitignore")?;
     match (&survey.pages, survey.recipe.harness) {
         (Some(pages), _) => {
             tracing::info!("Found github-action-benchmark, whose history on {} is read.", pages.branch)
@@ -74,6 +77,18 @@ pub async fn run(args: &Args, config: Option<&Path>) -> Result<ExitCode> {
     }
     tracing::info!("Next: perfsheriff check, then commit and push these files.");
     Ok(ExitCode::SUCCESS)
+}
+
+/// A local run leaves a database. Once committed, it would stand in wherever the cache has none.
+fn ignore_the_database(path: &Path) -> std::io::Result<()> {
+    let mut file = fs::File::options().create(true).append(true).open(path)?;
+    let known = crate::text::decode(&fs::read(path)?).into_owned();
+    if known.lines().all(|line| line.trim() != DATABASE_FILES) {
+        let line_end = if known.is_empty() || known.ends_with('\n') { "" } else { "\n" };
+        writeln!(file, "{line_end}{DATABASE_FILES}")?;
+        tracing::info!("Added {DATABASE_FILES} to .gitignore");
+    }
+    Ok(())
 }
 
 fn own_action() -> Option<String> {

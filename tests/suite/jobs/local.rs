@@ -76,6 +76,16 @@ async fn jobs_run_once_and_in_turn_when_no_database_outlasts_a_tick() {
 }
 
 #[tokio::test]
+async fn a_job_that_no_worker_takes_is_answered_by_a_new_database_too() {
+    let (sheriff, pull) = with_a_pull(&Project::new(), "1000", "");
+    sheriff.configure("[jobs.local]\nenabled = true\nprogram = ['true']");
+    ask(&sheriff, pull, "/perf bench").await;
+    sheriff.delete_database();
+    sheriff.github.advance(jiff::SignedDuration::from_mins(11));
+    assert_holds(&next(&sheriff, pull).await, &["no worker took the job"]);
+}
+
+#[tokio::test]
 async fn a_link_that_a_job_leaves_in_its_folder_is_not_followed() {
     let project = Project::new();
     let secret = project.folder().join("secret");
