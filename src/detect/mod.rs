@@ -5,6 +5,7 @@ mod classic;
 mod fleet;
 mod follow;
 mod recheck;
+mod renaming;
 mod round;
 mod scan;
 mod settings;

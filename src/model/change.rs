@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Commit, Platform, Range, RowState, Series, SeriesIndex};
+use super::{Commit, FormerNames, Platform, Range, RowState, Series, SeriesIndex};
 
 /// Opaque and unique in one database. It stays the same when the change's range moves.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -46,6 +46,8 @@ pub struct Change {
     pub verdict: Option<Verdict>,
     /// Found on a platform's first import and too old to file.
     pub historic: bool,
+    #[serde(default, skip_serializing_if = "FormerNames::is_empty")]
+    pub former: FormerNames,
 }
 
 impl Change {

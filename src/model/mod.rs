@@ -3,6 +3,7 @@
 mod change;
 mod claim;
 mod commit;
+mod former;
 mod history;
 mod incident;
 mod issue;
@@ -19,11 +20,12 @@ pub use change::{
 };
 pub use claim::{Claim, NameFilter};
 pub use commit::{Commit, Position, Range};
+pub use former::FormerNames;
 pub use history::{Measurement, Point};
 pub use incident::{Culprit, Incident, IncidentId};
 pub use issue::{CloseReason, Comment, Issue, IssueEdit, IssueRef, Label, Repo};
 pub use pattern::Pattern;
-pub use platform::{Platform, PlatformId};
+pub use platform::{Platform, PlatformId, SELF_HOSTED};
 pub use row_state::RowState;
 pub use run::{Benchmark, Better, DEFAULT_BRANCH, Machine, Metric, Run};
 pub use series::{Series, SeriesIndex};

@@ -7,6 +7,9 @@ use sha2::{Digest, Sha256};
 
 use super::Run;
 
+/// The machine of self-hosted runners that have no lasting names.
+pub const SELF_HOSTED: &str = "self-hosted";
+
 /// A digest of a [`Platform`]: the same in every database, so markers can hold it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(transparent)]
@@ -30,6 +33,15 @@ impl Platform {
             arch: run.machine.arch.clone(),
             config: run.config.clone(),
         }
+    }
+
+    pub fn assign_to(self, run: &mut Run) {
+        (run.branch, run.config) = (self.branch, self.config);
+        (run.machine.name, run.machine.os, run.machine.arch) = (self.machine, self.os, self.arch);
+    }
+
+    pub fn without_machine(&self) -> Self {
+        Self { machine: None, ..self.clone() }
     }
 
     pub fn id(&self) -> PlatformId {

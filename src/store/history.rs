@@ -72,7 +72,9 @@ macro_rules! runs_of {
 
 impl Store {
     pub async fn platforms(&self) -> Result<Vec<StoredPlatform>> {
-        let query = sqlx::query_as("SELECT id, facts, runs FROM platforms");
+        let query = sqlx::query_as(
+            "SELECT id, facts, runs FROM platforms WHERE EXISTS (SELECT 1 FROM runs WHERE platform = id)",
+        );
         let rows: Vec<(String, String, i64)> = query.fetch_all(&self.history).await?;
         let mut platforms = Vec::with_capacity(rows.len());
         for (id, facts, runs) in rows {

@@ -7,7 +7,7 @@ use sqlx::{Any, AnyConnection, AssertSqlSafe, Transaction};
 use super::{Backend, Database, lock};
 
 /// Written for PostgreSQL. A database at version `n` has had the first `n`.
-const MIGRATIONS: &[&str] = &[include_str!("migrations/1.sql")];
+const MIGRATIONS: &[&str] = &[include_str!("migrations/1.sql"), include_str!("migrations/2.sql")];
 
 /// The version that this release writes.
 pub const SCHEMA_VERSION: usize = MIGRATIONS.len();

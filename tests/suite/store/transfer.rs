@@ -70,7 +70,7 @@ async fn a_damaged_export_leaves_the_database_empty(database: Database) {
         (lines().dropping_back(1).join("\n"), "cut short"),
         (lines().filter(|line| !line.contains("deliveries")).join("\n"), "rows, but"),
         (example.repeat(2), "more follows"),
-        (example.replace("\"schema\":1", "\"schema\":999"), "a newer perfsheriff"),
+        (example.replace("\"schema\":", "\"schema\":99"), "a newer perfsheriff"),
         (example.replace("\"deliveries\"", "\"runs; --\""), "not what `perfsheriff export` writes"),
         (example.replace("\"event\"", "\"event\\\") --\""), "not what `perfsheriff export` writes"),
     ] {

@@ -1,0 +1,47 @@
+//! Carries what the detector remembers of a series over to the series that its runs have moved to.
+
+use super::state::{Memory, State};
+use crate::model::{Commit, SeriesIndex};
+
+/// Steps on their way from one series to another.
+pub struct MovedSteps(Memory);
+
+impl State {
+    /// The series of which it remembers anything.
+    pub fn remembered(&self) -> Vec<SeriesIndex> {
+        self.series.keys().copied().collect()
+    }
+
+    /// Takes out the steps whose range ends at a commit that has moved.
+    pub fn take_steps(&mut self, series: SeriesIndex, has_moved: impl Fn(&Commit) -> bool) -> MovedSteps {
+        let memory = self.series.entry(series).or_default();
+        let steps = memory.steps.extract_if(.., |step| has_moved(&step.range.compare)).collect();
+        MovedSteps(Memory { steps, ..memory.clone() })
+    }
+
+    /// `convert` gives a level in the unit of `series`.
+    pub fn add_steps(
+        &mut self,
+        series: SeriesIndex,
+        MovedSteps(moved): MovedSteps,
+        convert: impl Fn(f64) -> f64,
+    ) {
+        let memory = self.series.entry(series).or_default();
+        memory.called_noise.retain(|id| !moved.called_noise.contains(id));
+        memory.called_noise.extend(moved.called_noise);
+        memory.cpu = memory.cpu.take().or(moved.cpu);
+        for mut step in moved.steps {
+            let levels = [&mut step.before, &mut step.after].into_iter();
+            levels
+                .chain(&mut step.target)
+                .chain(&mut step.returns_to)
+                .for_each(|level| *level = convert(*level));
+            memory.insert(step);
+        }
+    }
+
+    /// Steps that `other` has forgotten must not be raised again here, now that its runs are.
+    pub fn share_horizon(&mut self, other: &Self) {
+        self.horizon = self.horizon.take().max(other.horizon.clone());
+    }
+}
