@@ -46,12 +46,19 @@ impl Bot {
     /// A bot that writes to nothing but `store`. Fails if a template is broken.
     pub fn dry(config: Config, store: Store, github: Option<Client>) -> Result<Self> {
         let renderer = Renderer::new(&config.render)?;
+        let source_repos = config.sources.iter().filter_map(|source| source.repo.as_ref());
+        let github = github.map(|github| github.reaching(source_repos));
         Ok(Self { config, store, renderer, github, mode: Mode::Dry, progress: Arc::new(|_, _, _| {}) })
     }
 
     /// The client, unless this is a dry run.
     pub fn writer(&self) -> Option<&Client> {
         self.github.as_ref().filter(|_| self.mode == Mode::Live)
+    }
+
+    /// Whether what GitHub may lose is worth recording: only the data branch outlasts the database.
+    pub fn keeps_journal(&self) -> bool {
+        self.writer().is_some() && self.config.archive.branch.is_some()
     }
 
     /// Where issues go.

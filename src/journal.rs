@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use crate::store::{Batch, Record};
+use crate::store::{Batch, Record, Store};
 
 /// One kind of entry. Entries outlive releases, so a field added later needs `#[serde(default)]`.
 ///
@@ -59,4 +59,29 @@ pub async fn entries<E: Entry>(batch: &Batch) -> Result<Vec<E>> {
             .ok()
     };
     Ok(stored.iter().filter_map(parse).collect())
+}
+
+/// How many entries of all kinds there were when those of one kind were last looked at.
+#[derive(PartialEq, Serialize, Deserialize)]
+struct LastLook {
+    kind: String,
+    entries: i64,
+}
+
+impl Record for LastLook {
+    const KIND: &'static str = "journal-look";
+
+    fn key(&self) -> String {
+        self.kind.clone()
+    }
+}
+
+/// Whether a kind may have new entries since a batch that asked was last committed, or none has asked.
+pub(crate) async fn may_have_grown<E: Entry>(store: &Store, batch: &mut Batch) -> Result<bool> {
+    let now = LastLook { kind: E::KIND.to_owned(), entries: store.count::<StoredEntry>().await? };
+    let has_grown = batch.get::<LastLook>(E::KIND).await?.as_ref() != Some(&now);
+    if has_grown {
+        batch.put(&now)?;
+    }
+    Ok(has_grown)
 }

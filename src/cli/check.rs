@@ -8,7 +8,7 @@ use itertools::Itertools;
 use super::connect;
 use crate::bot::Bot;
 use crate::config::Config;
-use crate::github::{Client, Identity};
+use crate::github::{Access, Client, Identity};
 use crate::model::Repo;
 use crate::render::markdown;
 use crate::store::{SCHEMA_VERSION, Store};
@@ -139,26 +139,55 @@ async fn check_github(list: &mut Checklist, bot: &Bot, github: &Client) {
         list.warn("token", "it does not give its name; unless it is an Actions token, set `github.logins`");
     }
     for repo in bot.config.github.repos() {
-        let files_there = bot.config.github.repo.as_ref() == Some(repo);
-        list.note(&repo.to_string(), check_repo(github, identity, repo, files_there).await);
+        let outcome = check_repo(list, &bot.config, github, repo).await;
+        list.note(&repo.to_string(), outcome);
     }
 }
 
-async fn check_repo(github: &Client, identity: &Identity, repo: &Repo, files_there: bool) -> Result<String> {
-    let access = github.access(repo).await?;
-    if !files_there {
-        return Ok("can be read".to_owned());
+async fn check_repo(list: &Checklist, config: &Config, github: &Client, repo: &Repo) -> Result<String> {
+    let identity = github.identity().await?;
+    let access = match github.access(repo).await {
+        Err(error) if error.is_missing() && matches!(identity, Identity::App { .. }) => {
+            anyhow::bail!("{error}; install the App on it")
+        }
+        access => access?,
+    };
+    if let Some(name) = access.full_name.filter(|name| name != repo) {
+        let advice = "put that in the config, as the old name works only until someone takes it";
+        list.warn(&repo.to_string(), &format!("it has been renamed to {name}; {advice}"));
     }
-    ensure!(access.has_issues != Some(false), "its issues are turned off");
-    ensure!(access.archived != Some(true), "it is archived");
+    let home = config.github.repo.as_ref().filter(|home| *home != repo);
+    if home.is_none() {
+        ensure!(access.has_issues != Some(false), "its issues are turned off");
+        ensure!(access.archived != Some(true), "it is archived");
+    }
     github.newest_issues(repo).await?;
     // What GitHub reports here is a user's role, which says nothing of an installation.
-    let Identity::User { login, .. } = identity else {
-        return Ok(
-            "issues can be read; give the token `issues: write`, which only a write can test".to_owned()
-        );
-    };
-    let may_write = access.permissions.is_none_or(|permissions| permissions.push);
-    ensure!(may_write, "{login} has no write access, so GitHub would drop every label");
-    Ok("issues can be filed and labelled".to_owned())
+    let is_user = matches!(identity, Identity::User { .. });
+    let may_push = !is_user || access.permissions.is_none_or(|permissions| permissions.push);
+    let sees_permissions = may_push && github.access_of(repo, identity.login()).await? != Access::Unknown;
+    if let Some(home) = home {
+        if !sees_permissions {
+            let cause = "the token has no write access, so GitHub does not tell it who has permission there";
+            let wants_jobs = config.jobs.targets() != crate::jobs::Settings::default().targets();
+            ensure!(
+                !wants_jobs || !config.jobs.allow.is_empty(),
+                "{cause}, and nobody can start a job; give it access, or fill `jobs.allow`"
+            );
+            let replies = if is_user { "" } else { ", and the bot cannot comment there" };
+            let outcome = format!("commands go by permissions in {home}, jobs only by `jobs.allow`{replies}");
+            list.warn(&repo.to_string(), &format!("{cause}: {outcome}"));
+        }
+        return Ok("can be read".to_owned());
+    }
+    ensure!(may_push, "{} has no write access, so GitHub would drop every label", identity.login());
+    ensure!(
+        sees_permissions,
+        "GitHub does not tell the token who has permission there, so commands would fail"
+    );
+    Ok(if is_user {
+        "issues can be filed and labelled".to_owned()
+    } else {
+        "issues can be read; give the token `issues: write`, which only a write can test".to_owned()
+    })
 }

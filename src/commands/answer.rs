@@ -31,9 +31,23 @@ pub struct Context<'a, 'bot> {
 }
 
 impl Context<'_, '_> {
-    /// What the command's author may do in the repository where it was given.
-    pub async fn access(&self) -> Result<Access> {
-        Ok(self.github.access_of(&self.call.comment.issue.repo, &self.call.author).await?)
+    /// Fails with a [`Mistake`] unless the command's author may triage where it was given. If GitHub
+    /// does not tell, `github.repo` counts, where the author could give the same command.
+    async fn require_triage_permission(&self) -> Result<()> {
+        let (here, home) = (&self.call.comment.issue.repo, self.desk.bot.repo());
+        let mut access = self.github.access_of(here, &self.call.author).await?;
+        let mut why = "That needs triage or write permission in this repository".to_owned();
+        if access == Access::Unknown && *here != home {
+            access = self.github.access_of(&home, &self.call.author).await?;
+            why = format!(
+                "The bot cannot see permissions here. That needs triage or write permission in `{home}`"
+            );
+        }
+        if access == Access::Unknown {
+            why = "GitHub does not tell the bot's token who has permission".to_owned();
+        }
+        anyhow::ensure!(access >= Access::Triage, Mistake(format!("{why}, so nothing was changed.")));
+        Ok(())
     }
 
     /// When the command was given, by GitHub's clock.
@@ -150,9 +164,8 @@ pub(super) async fn conclude(
 
 async fn carry_out(context: &mut Context<'_, '_>) -> Result<Reply> {
     let command = context.call.command.clone()?;
-    if command.needs_triage_permission() && context.access().await? < Access::Triage {
-        let why = "That needs triage or write permission in this repository, so nothing was changed.";
-        return Err(Mistake::new(why).into());
+    if command.needs_triage_permission() {
+        context.require_triage_permission().await?;
     }
     handlers::handle(context, command).await
 }

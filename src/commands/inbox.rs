@@ -18,7 +18,7 @@ use crate::tick::records::Unread;
 use crate::ticket::Ticket;
 
 /// How long before the first reading a command can have been given and still get its answer.
-const PATIENCE: Duration = Duration::days(7);
+pub(super) const PATIENCE: Duration = Duration::days(7);
 /// A first reading goes back this many pages, and further only within [`PATIENCE`]…
 const FIRST_PAGES: usize = 10;
 /// …up to this many.

@@ -111,6 +111,7 @@ async fn read_threads(desk: &mut Desk<'_>, github: &Client) -> Result<Vec<(Unrea
         }
         desk.batch.commit().await?;
     }
+    threads::recall_lost_replies(desk, &mut waiting).await?;
     Ok(waiting)
 }
 

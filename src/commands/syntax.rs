@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use itertools::Itertools;
 use regex::Regex;
 use serde::Serialize;
 
@@ -14,6 +15,9 @@ use crate::render::markdown;
 /// Markers hold what commands say, and must stay small.
 const LONGEST_PATTERN: usize = 1000;
 const MOST_CANDIDATES: usize = 10;
+/// These are long and harmless enough to be suggested for a word that is two keystrokes off. Any
+/// other, such as one that closes the issue, takes a word that is one off.
+const LOOSELY_MATCHED: [&str; 4] = ["recheck", "culprit", "subscribe", "unsubscribe"];
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Command {
@@ -74,6 +78,10 @@ impl Usage {
     fn name(&self) -> &'static str {
         first_word(self.syntax).0
     }
+
+    fn distance(&self, typed: &str) -> usize {
+        strsim::damerau_levenshtein(typed, self.name())
+    }
 }
 
 pub const USAGES: &[Usage] = &[
@@ -107,15 +115,27 @@ pub fn parse(line: &Line, has_code: bool) -> Option<Result<Command, Mistake>> {
         return (!line.by_mention).then_some(Ok(Command::Help));
     }
     let name = markdown::shorten(word.trim_end_matches(['.', '!', '?', ':', ',']), 40).to_lowercase();
-    let distance = |usage: &Usage| strsim::damerau_levenshtein(&name, usage.name());
-    let nearest = USAGES.iter().min_by_key(|usage| distance(usage))?;
-    let suggestion = markdown::code(&format!("{PREFIX} {}", nearest.syntax));
-    let parsed = match distance(nearest) {
-        0 => with_arguments(&name, rest).map_err(|why| format!("{why} Write it as {suggestion}.")),
-        _ => Err(format!("There is no command {}. Did you mean {suggestion}?", markdown::code(&name))),
+    let written = |usage: &Usage| markdown::code(&format!("{PREFIX} {}", usage.syntax));
+    let unknown = format!("There is no command {}.", markdown::code(&name));
+    let meant = meant_by(&name);
+    let parsed = match meant {
+        Some(usage) if usage.name() == name => {
+            with_arguments(&name, rest).map_err(|why| format!("{why} Write it as {}.", written(usage)))
+        }
+        Some(usage) => Err(format!("{unknown} Did you mean {}?", written(usage))),
+        None => Err(format!("{unknown} `{PREFIX} help` lists the commands.")),
     };
-    let is_slip = distance(nearest) <= name.len() / 4 && !rest.contains(char::is_whitespace);
+    let is_slip = meant.is_some_and(|usage| usage.distance(&name) <= name.len() / 4)
+        && !rest.contains(char::is_whitespace);
     (parsed.is_ok() || is_slip || !line.by_mention).then(|| parsed.map_err(Mistake))
+}
+
+/// The command of that name, or the only one that it is a slip of the fingers for.
+fn meant_by(name: &str) -> Option<&'static Usage> {
+    let nearest = USAGES.iter().min_set_by_key(|usage| usage.distance(name));
+    let is_near =
+        |usage: &&Usage| usage.distance(name) <= if LOOSELY_MATCHED.contains(&usage.name()) { 2 } else { 1 };
+    nearest.into_iter().exactly_one().ok().filter(is_near)
 }
 
 fn with_arguments(name: &str, rest: &str) -> Result<Command, String> {
@@ -242,6 +262,24 @@ mod tests {
         ] {
             let Some(Err(Mistake(reply))) = said(text, false) else { panic!("{text} passes") };
             assert!(reply.contains(hint), "{text}: {reply}");
+        }
+    }
+
+    #[test]
+    fn only_a_typo_gets_a_suggestion() {
+        let reply = |text| said(text, false).unwrap().unwrap_err().0;
+        let others =
+            "assign list snooze close none note ignore except unaccept deduplicate resubscribe run ok 噪音";
+        for word in others.split(' ') {
+            assert_eq!(
+                reply(word),
+                format!("There is no command `{word}`. `/perf help` lists the commands.")
+            );
+        }
+        for (typo, meant) in
+            [("acept", "accept"), ("stats", "status"), ("check", "recheck"), ("hlep", "help")]
+        {
+            assert!(reply(typo).contains(&format!("Did you mean `/perf {meant}")), "{typo}");
         }
     }
 

@@ -1,15 +1,30 @@
 //! Reads a thread whole: takes in the bot's earlier replies, and finds the commands that have none.
 
 use anyhow::Result;
+use serde::{Deserialize, Serialize};
 
 use super::effect;
-use super::inbox::CommentsRead;
+use super::inbox::{CommentsRead, PATIENCE};
 use super::reading::{Call, calls_in, own_marker, receipt_in};
-use super::receipt::{Answered, Stamp};
+use super::receipt::{Answered, Receipt, Stamp};
+use crate::journal;
 use crate::model::{Comment, IssueRef};
-use crate::outbox::{Note, Posted, Thread};
+use crate::outbox::{JournaledReceipt, Note, Posted, Thread};
 use crate::store::Record;
 use crate::tick::Desk;
+use crate::tick::records::Unread;
+
+/// The key of a command that had no reply and was not due one. The journal may yet have its effect.
+#[derive(Serialize, Deserialize)]
+struct PassedOver(String);
+
+impl Record for PassedOver {
+    const KIND: &'static str = "passed-over";
+
+    fn key(&self) -> String {
+        self.0.clone()
+    }
+}
 
 pub(super) async fn thread_at(desk: &Desk<'_>, issue: &IssueRef) -> Result<Thread> {
     let ticket = desk.ticket_at(issue).await?;
@@ -44,7 +59,9 @@ pub(super) async fn read(desk: &mut Desk<'_>, comments: &[Comment]) -> Result<Ve
     }
 
     let ticket = desk.ticket_at(issue).await?;
-    let heeded_from = desk.batch.get::<CommentsRead>(&issue.repo.key()).await?.map(|read| read.heeded_from);
+    // A repository that an issue was transferred to has no first reading.
+    let read = desk.batch.get::<CommentsRead>(&issue.repo.key()).await?;
+    let heeded_from = Some(read.map_or_else(|| PATIENCE.before(desk.clock.wall), |read| read.heeded_from));
     let is_due = |call: &Call| {
         let given = Some(call.comment.updated_at);
         match &ticket {
@@ -61,6 +78,7 @@ pub(super) async fn read(desk: &mut Desk<'_>, comments: &[Comment]) -> Result<Ve
         if is_due(&call) && !answered.has_twin(&call.stamp, comments) {
             waiting.push(call);
         } else {
+            desk.batch.put(&PassedOver(call.stamp.key()))?;
             answered.stamps.push(call.stamp);
         }
     }
@@ -68,6 +86,36 @@ pub(super) async fn read(desk: &mut Desk<'_>, comments: &[Comment]) -> Result<Ve
         desk.batch.put(&answered)?;
     }
     Ok(waiting)
+}
+
+/// Takes in the replies that only the journal has, and drops their commands from `waiting`.
+pub(super) async fn recall_lost_replies(
+    desk: &mut Desk<'_>,
+    waiting: &mut [(Unread, Vec<Call>)],
+) -> Result<()> {
+    if !desk.bot.keeps_journal()
+        || !journal::may_have_grown::<JournaledReceipt>(&desk.bot.store, &mut desk.batch).await?
+    {
+        return Ok(());
+    }
+    let entries = journal::entries::<JournaledReceipt>(&desk.batch).await?.into_iter();
+    let mut replies: Vec<(Thread, Receipt)> =
+        entries.filter_map(|one| Some((one.thread, serde_json::from_value(one.receipt).ok()?))).collect();
+    replies.sort_by_key(|(_, receipt)| (receipt.at, receipt.stamp.comment));
+    for (thread, receipt) in replies {
+        if !answered(desk, &thread).await?.stamps.contains(&receipt.stamp) {
+            note_answer(desk, &thread, receipt.stamp.clone()).await?;
+        } else if desk.batch.get::<PassedOver>(&receipt.stamp.key()).await?.is_none() {
+            continue;
+        }
+        desk.batch.delete::<PassedOver>(&receipt.stamp.key());
+        waiting.iter_mut().for_each(|(_, calls)| calls.retain(|call| call.stamp != receipt.stamp));
+        // Whoever can push to the data branch must not be able to run code through it.
+        if !matches!(serde_json::from_value(receipt.effect.clone()), Ok(effect::Effect::Jobs(_))) {
+            effect::apply(desk, &thread, &receipt).await?;
+        }
+    }
+    desk.batch.commit().await
 }
 
 /// Spares a new database one look at GitHub for each comment that it would otherwise think of.

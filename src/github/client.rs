@@ -3,6 +3,8 @@
 //! octocrab repeats a POST after an unclear failure, which can file an issue twice, and turns a
 //! redirected POST into a GET. Here only reads are repeated, and redirects are followed by hand.
 
+mod installations;
+
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, SystemTime};
 
@@ -13,14 +15,16 @@ use http::{HeaderMap, Method, StatusCode, header};
 use http_body_util::BodyExt;
 use octocrab::Octocrab;
 use octocrab::service::middleware::retry::RetryConfig;
+use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio::sync::OnceCell;
 use url::Url;
 
+use self::installations::Installations;
 use super::pace::Pace;
 use super::{Error, Identity, Result, Settings};
+use crate::model::Repo;
 
 const ATTEMPTS: u32 = 3;
 
@@ -83,8 +87,8 @@ pub struct Client {
     pub(super) settings: Settings,
     /// Signed in with the token, or as the App itself.
     pub(super) signed_in: Octocrab,
-    /// Signed in as the App's installation, for an App.
-    installation: Option<OnceCell<Octocrab>>,
+    /// For an App.
+    installations: Option<Installations>,
     pub(super) identity: OnceCell<Identity>,
     pace: Mutex<Pace>,
     gate: Option<Gate>,
@@ -114,14 +118,25 @@ impl Client {
                 .app_from_rsa_pem((*id).into(), private_key)
                 .map_err(|_| anyhow::anyhow!("the App's private key is not an RSA key in PEM form"))?,
         };
-        Ok(Self {
+        let client = Self {
             settings: settings.clone(),
             signed_in: builder.build_with_reqwest(http)?,
-            installation: matches!(credential, Credential::App { .. }).then(OnceCell::new),
+            installations: matches!(credential, Credential::App { .. }).then(Installations::default),
             identity: OnceCell::new(),
             pace: Mutex::new(Pace::new(settings.write_interval.to_std())),
             gate: None,
-        })
+        };
+        Ok(client.reaching(settings.repos()))
+    }
+
+    /// Lets an App use its installations on these repositories, whoever owns them.
+    pub fn reaching<'a>(mut self, repos: impl IntoIterator<Item = &'a Repo>) -> Self {
+        let main = self.settings.repos().first().map(|repo| repo.owner().to_ascii_lowercase());
+        if let Some(installations) = &mut self.installations {
+            let others = repos.into_iter().filter(|repo| Some(repo.owner().to_ascii_lowercase()) != main);
+            others.for_each(|repo| installations.add(repo));
+        }
+        self
     }
 
     pub fn behind(self, gate: Gate) -> Self {
@@ -129,7 +144,7 @@ impl Client {
     }
 
     pub(super) fn is_app(&self) -> bool {
-        self.installation.is_some()
+        self.installations.is_some()
     }
 
     pub(super) async fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
@@ -140,6 +155,9 @@ impl Client {
     pub(super) async fn page<T: DeserializeOwned>(&self, path: &str) -> Result<Page<T>> {
         let reply = self.request(Method::GET, path, None).await?;
         let next = reply.header(header::LINK).and_then(next_link).and_then(|link| self.within_api(link));
+        if let Some((installations, next)) = self.installations.as_ref().zip(next.as_ref()) {
+            installations.note_link(path, next);
+        }
         Ok(Page { items: reply.json()?, next })
     }
 
@@ -166,11 +184,7 @@ impl Client {
     }
 
     pub(super) async fn request(&self, method: Method, path: &str, body: Option<&Value>) -> Result<Reply> {
-        let octocrab = match &self.installation {
-            Some(installation) => installation.get_or_try_init(|| self.sign_in_as_installation()).await?,
-            None => &self.signed_in,
-        };
-        self.request_as(octocrab, method, path, body).await
+        self.request_as(self.signed_in_for(path).await?, method, path, body).await
     }
 
     pub(super) async fn request_as(
@@ -185,7 +199,7 @@ impl Client {
         for attempt in 1..ATTEMPTS {
             let outcome = self.send_if_permitted(octocrab, &method, &path, body).await;
             let wait = match &outcome {
-                Ok(reply) => match self.redirect_of(reply, &method) {
+                Ok(reply) => match self.redirect_of(reply) {
                     Some(location) => {
                         path = location;
                         Duration::ZERO
@@ -219,10 +233,10 @@ impl Client {
     }
 
     /// Where to ask again, for a renamed repository or a transferred issue.
-    fn redirect_of(&self, reply: &Reply, method: &Method) -> Option<String> {
-        let keeps_method =
-            [StatusCode::TEMPORARY_REDIRECT, StatusCode::PERMANENT_REDIRECT].contains(&reply.status);
-        let follow = keeps_method || (reply.status == StatusCode::MOVED_PERMANENTLY && method == Method::GET);
+    fn redirect_of(&self, reply: &Reply) -> Option<String> {
+        let follow =
+            [StatusCode::MOVED_PERMANENTLY, StatusCode::TEMPORARY_REDIRECT, StatusCode::PERMANENT_REDIRECT]
+                .contains(&reply.status);
         self.within_api(reply.header(header::LOCATION).filter(|_| follow)?)
     }
 
@@ -258,24 +272,6 @@ impl Client {
         self.pace().record(SystemTime::now());
         Ok(())
     }
-
-    async fn sign_in_as_installation(&self) -> Result<Octocrab> {
-        #[derive(Deserialize)]
-        struct Installation {
-            id: u64,
-        }
-        let id = match self.settings.installation_id {
-            Some(id) => id,
-            None => {
-                let repo = self.settings.repos().first().map(ToString::to_string).unwrap_or_default();
-                let path = format!("/repos/{repo}/installation");
-                self.request_as(&self.signed_in, Method::GET, &path, None).await?.json::<Installation>()?.id
-            }
-        };
-        self.signed_in
-            .installation(id.into())
-            .map_err(|error| Error::from_octocrab("signing in".into(), error))
-    }
 }
 
 async fn send(octocrab: &Octocrab, method: &Method, path: &str, body: Option<&Value>) -> Result<Reply> {
@@ -293,7 +289,10 @@ async fn send(octocrab: &Octocrab, method: &Method, path: &str, body: Option<&Va
     };
     let (head, body) = exchange.await.map_err(|error| Error::from_octocrab(request.clone(), error))?;
     tracing::debug!("{request}: {}", head.status);
-    if head.status.is_client_error() || head.status.is_server_error() {
+    // GitHub answers so for some parts of a transferred issue.
+    let leads_nowhere = head.status == StatusCode::MOVED_PERMANENTLY
+        && head.headers.get(header::LOCATION).is_none_or(|location| location.is_empty());
+    if head.status.is_client_error() || head.status.is_server_error() || leads_nowhere {
         return Err(Error::from_reply(request, head.status, &head.headers, &body));
     }
     Ok(Reply { request, status: head.status, headers: head.headers, body })

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::client::escape;
 use super::issues::{CommentReply, path_of};
-use super::{Client, Page, Result};
+use super::{Client, Error, Page, Result};
 use crate::config::Duration;
 use crate::model::{Comment, IssueRef, Repo};
 
@@ -18,6 +18,8 @@ const OVERLAP: Duration = Duration::seconds(300);
 /// What someone may do in a repository. Each includes those before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Access {
+    /// GitHub tells only a token that may push there.
+    Unknown,
     Read,
     Triage,
     Write,
@@ -58,7 +60,10 @@ impl Client {
     pub async fn comment_page(&self, path: &str) -> Result<Page<Vec<Comment>>> {
         let Page { items, next } = self.page::<Vec<PlacedComment>>(path).await?;
         let placed = |reply: PlacedComment| reply.issue().map(|issue| reply.comment.into_comment(issue));
-        Ok(Page { items: items.into_iter().filter_map(placed).collect(), next })
+        Ok(Page {
+            items: self.under_configured_name(items.into_iter().filter_map(placed).collect()).await?,
+            next,
+        })
     }
 
     /// An issue's comments, oldest first. After a transfer they say where it is now.
@@ -68,7 +73,17 @@ impl Client {
             let issue = reply.issue().unwrap_or_else(|| issue.clone());
             reply.comment.into_comment(issue)
         };
-        Ok(self.all_pages(&path).await?.into_iter().map(placed).collect())
+        let comments = self.all_pages(&path).await?.into_iter().map(placed).collect();
+        self.under_configured_name(comments).await
+    }
+
+    /// `comments` are all of one repository.
+    async fn under_configured_name(&self, mut comments: Vec<Comment>) -> Result<Vec<Comment>> {
+        if let Some(first) = comments.first() {
+            let repo = self.configured_name(first.issue.repo.clone()).await?;
+            comments.iter_mut().for_each(|comment| comment.issue.repo = repo.clone());
+        }
+        Ok(comments)
     }
 
     /// The last hundred pull requests that anyone opened.
@@ -79,6 +94,18 @@ impl Client {
 
     /// The threads in which `login` commented and a comment holds `word`. The index lags.
     pub async fn search_threads(&self, repo: &Repo, login: &str, word: &str) -> Result<Vec<IssueRef>> {
+        let numbers = match self.search_numbers(repo, login, word).await {
+            // Search alone does not follow a rename.
+            Err(error @ Error::Refused { .. }) => {
+                let renamed = self.access(repo).await?.full_name.filter(|name| name != repo);
+                self.search_numbers(&renamed.ok_or(error)?, login, word).await?
+            }
+            found => found?,
+        };
+        Ok(numbers.into_iter().map(|number| repo.issue(number)).collect())
+    }
+
+    async fn search_numbers(&self, repo: &Repo, login: &str, word: &str) -> Result<Vec<u64>> {
         #[derive(Deserialize)]
         struct Found {
             items: Vec<Numbered>,
@@ -92,7 +119,7 @@ impl Client {
             let mut next = Some(format!("/search/issues?q={}&per_page=100", escape(&query)));
             while let Some(path) = next {
                 let page: Page<Found> = self.page(&path).await?;
-                found.extend(page.items.items.iter().map(|item| repo.issue(item.number)));
+                found.extend(page.items.items.iter().map(|item| item.number));
                 next = page.next;
             }
         }
@@ -109,6 +136,7 @@ impl Client {
         let path = format!("/repos/{repo}/collaborators/{}/permission", escape(login));
         let reply: Value = match self.get(&path).await {
             Err(error) if error.is_missing() => return Ok(Access::Read),
+            Err(error) if error.is_forbidden() => return Ok(Access::Unknown),
             reply => reply?,
         };
         // Triage is `read` in `permission`, and a custom role shows its base only among the user's.

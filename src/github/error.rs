@@ -39,7 +39,21 @@ impl Error {
 
     /// Whether the thing does not exist, is deleted, or is hidden from this token.
     pub fn is_missing(&self) -> bool {
-        matches!(self.status(), Some(StatusCode::NOT_FOUND | StatusCode::GONE))
+        matches!(
+            self.status(),
+            Some(StatusCode::NOT_FOUND | StatusCode::GONE | StatusCode::MOVED_PERMANENTLY)
+        )
+    }
+
+    pub fn is_forbidden(&self) -> bool {
+        self.status() == Some(StatusCode::FORBIDDEN)
+    }
+
+    /// Whether a thread is locked or full. Only the message tells that from a missing permission.
+    pub fn is_thread_closed(&self) -> bool {
+        let Self::Refused { status: StatusCode::FORBIDDEN, message, .. } = self else { return false };
+        let message = message.to_lowercase();
+        ["is locked", "commenting is disabled"].iter().any(|words| message.contains(words))
     }
 
     pub(super) fn from_reply(request: String, status: StatusCode, headers: &HeaderMap, body: &[u8]) -> Self {

@@ -30,6 +30,8 @@ impl Identity {
 /// What GitHub says of a repository to this token.
 #[derive(Clone, Debug, Deserialize)]
 pub struct RepoAccess {
+    /// Its name now, which differs from the one asked for after a rename.
+    pub full_name: Option<Repo>,
     pub has_issues: Option<bool>,
     pub archived: Option<bool>,
     pub permissions: Option<Permissions>,
@@ -88,5 +90,22 @@ impl Client {
 
     pub async fn access(&self, repo: &Repo) -> Result<RepoAccess> {
         self.get(&format!("/repos/{repo}")).await
+    }
+
+    /// The config's name for a repository that a reply names. After a rename the two differ, and
+    /// the bot would take its own repository for another.
+    pub(super) async fn configured_name(&self, named: Repo) -> Result<Repo> {
+        let configured = self.settings.repos();
+        if configured.contains(&&named) {
+            return Ok(named);
+        }
+        for repo in configured {
+            match self.access(repo).await {
+                Ok(access) if access.full_name.as_ref() == Some(&named) => return Ok(repo.clone()),
+                Ok(_) | Err(Error::Refused { .. }) => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(named)
     }
 }

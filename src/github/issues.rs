@@ -10,7 +10,7 @@ use serde::de::IgnoredAny;
 use serde_json::json;
 
 use super::client::escape;
-use super::{Client, Page, Result};
+use super::{Client, Error, Page, Result};
 use crate::model::{Comment, Issue, IssueEdit, IssueRef, Label, Repo};
 
 #[derive(Deserialize)]
@@ -44,11 +44,9 @@ struct IssueReply {
 }
 
 impl IssueReply {
-    /// The issue is in `asked`, unless the reply says that it has moved.
-    fn into_issue(self, asked: &Repo) -> Issue {
-        let repo = self.repository_url.and_then(|url| url.split_once("/repos/")?.1.parse::<Repo>().ok());
+    fn into_issue(self, repo: &Repo) -> Issue {
         Issue {
-            at: repo.as_ref().unwrap_or(asked).issue(self.number),
+            at: repo.issue(self.number),
             title: self.title,
             body: self.body.unwrap_or_default(),
             author: self.user.map(|user| user.login),
@@ -94,7 +92,34 @@ pub(super) fn path_of(issue: &IssueRef) -> String {
 impl Client {
     /// Follows a transfer: [`Issue::at`] says where the issue is now.
     pub async fn issue(&self, issue: &IssueRef) -> Result<Issue> {
-        Ok(self.get::<IssueReply>(&path_of(issue)).await?.into_issue(&issue.repo))
+        self.placed_issue(self.get(&path_of(issue)).await?, &issue.repo).await
+    }
+
+    /// As [`Self::issue`], but `None` if it is deleted, or was transferred out of the token's reach.
+    pub async fn issue_unless_gone(&self, issue: &IssueRef) -> Result<Option<Issue>> {
+        let configured = self.settings.repos();
+        let home = configured.iter().find(|repo| ***repo == issue.repo);
+        let is_elsewhere = |error: &Error| {
+            home.is_none()
+                || matches!(error, Error::Refused { request, .. } if !request.ends_with(&path_of(issue)))
+        };
+        match self.issue(issue).await {
+            Err(error) if error.is_missing() || (error.is_forbidden() && is_elsewhere(&error)) => {
+                // A token that lost its access gets 404 for everything, and that must end nothing.
+                if let Some(repo) = home.or(configured.first()) {
+                    self.access(repo).await?;
+                }
+                Ok(None)
+            }
+            found => found.map(Some),
+        }
+    }
+
+    /// The issue is in `asked`, unless the reply says that it has moved.
+    async fn placed_issue(&self, reply: IssueReply, asked: &Repo) -> Result<Issue> {
+        let named = reply.repository_url.as_ref().and_then(|url| url.split_once("/repos/")?.1.parse().ok());
+        let repo = self.configured_name(named.unwrap_or_else(|| asked.clone())).await?;
+        Ok(reply.into_issue(&repo))
     }
 
     /// Open and closed issues that changed at or after `since`, or all of them; newest change first.
@@ -143,7 +168,7 @@ impl Client {
     }
 
     pub async fn edit_issue(&self, issue: &IssueRef, edit: &IssueEdit) -> Result<Issue> {
-        Ok(self.write::<IssueReply>(Method::PATCH, &path_of(issue), edit).await?.into_issue(&issue.repo))
+        self.placed_issue(self.write(Method::PATCH, &path_of(issue), edit).await?, &issue.repo).await
     }
 
     pub async fn comments(&self, issue: &IssueRef) -> Result<Vec<Comment>> {

@@ -19,7 +19,11 @@ pub async fn post(desk: &mut Desk<'_>, github: &Client, thread: &Thread, note: &
         desk.logins.include(comment.author.as_deref())
             && CommentMarker::of_comment(&comment.body).is_some_and(|marker| marker.key == note.key)
     };
-    let Some(existing) = github.comments(&issue).await?.into_iter().find(is_this_note) else {
+    let comments = match github.comments(&issue).await {
+        Err(error) if error.is_missing() && has_left(github, &issue).await? => return Ok(false),
+        comments => comments?,
+    };
+    let Some(existing) = comments.into_iter().find(is_this_note) else {
         let posted = github.create_comment(&issue, &body).await?;
         desk.learn_login(posted.author.as_deref())?;
         return Ok(true);
@@ -28,6 +32,10 @@ pub async fn post(desk: &mut Desk<'_>, github: &Client, thread: &Thread, note: &
         github.edit_comment(&existing, &body).await?;
     }
     Ok(false)
+}
+
+async fn has_left(github: &Client, issue: &IssueRef) -> Result<bool> {
+    Ok(github.issue_unless_gone(issue).await?.is_none_or(|found| found.at != *issue))
 }
 
 /// Where the thread is now, or `None` if the bot no longer writes there.

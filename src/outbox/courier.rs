@@ -5,11 +5,12 @@ use std::collections::HashSet;
 use anyhow::Result;
 use http::StatusCode;
 
-use super::{Entry, Note, Posted, Thread, Write, comments, issues, paper};
+use super::{Entry, JournaledReceipt, Note, Posted, Thread, Write, comments, issues, paper};
 use crate::config::Duration;
-use crate::github;
+use crate::model::Repo;
 use crate::store::Record;
 use crate::tick::Desk;
+use crate::{github, journal};
 
 /// After this many time-outs in one tick, GitHub is taken to be down.
 const MAX_TIME_OUTS: usize = 3;
@@ -110,6 +111,10 @@ impl Courier {
             None => earlier.is_none(),
         };
         self.delivered.comments += usize::from(is_new);
+        // A reply that changed nothing, such as one to `help`, is not worth a commit.
+        if note.effect.as_ref().is_some_and(|receipt| !receipt["effect"].is_null()) {
+            record_receipt(desk, &entry.thread, note)?;
+        }
         let sequence = earlier.map_or(entry.sequence, |earlier| earlier.sequence);
         desk.batch.put(&Posted { sequence, thread: entry.thread.clone(), note: note.clone() })
     }
@@ -121,6 +126,16 @@ impl Courier {
         mut entry: Entry,
         error: github::Error,
     ) -> Result<()> {
+        // The operator answers for the token's rights in `github.repo`, but anyone with triage
+        // permission can move an issue to where it has none.
+        let repo = repo_of(desk, &entry.thread).await?;
+        let lacks_rights_elsewhere = (error.is_forbidden() || error.is_missing())
+            && repo.as_ref().is_some_and(|repo| *repo != desk.bot.repo());
+        let is_configured = repo.as_ref().is_some_and(|repo| desk.bot.config.github.repos().contains(&repo));
+        if (repo.is_some() && error.is_thread_closed()) || (lacks_rights_elsewhere && !is_configured) {
+            tracing::warn!("{error}; the bot cannot write there, so this is left out");
+            return abandon(desk, &entry);
+        }
         self.held_threads.insert(entry.thread.key());
         if matches!(error, github::Error::RateLimited { .. } | github::Error::Withheld { .. })
             || error.status() == Some(StatusCode::UNAUTHORIZED)
@@ -133,17 +148,17 @@ impl Courier {
         let limit = error
             .status()
             .map(|status| if status == StatusCode::FORBIDDEN { MAX_FORBIDDEN } else { MAX_REFUSALS });
-        if entry.write != Write::Publish && limit.is_some_and(|limit| entry.refusals >= limit) {
+        let may_give_up = entry.write != Write::Publish || lacks_rights_elsewhere;
+        if may_give_up && limit.is_some_and(|limit| entry.refusals >= limit) {
             tracing::error!("{error}; giving up on this write");
-            desk.batch.delete::<Entry>(&entry.key());
-            return Ok(());
+            return abandon(desk, &entry);
         }
         if error.status().is_none() {
             tokio::time::sleep(LISTING_LAG.min(desk.bot.config.github.max_wait).to_std()).await;
         }
         entry.not_before = Some(pause_after(entry.failures).after(desk.clock.wall));
         desk.batch.put(&entry)?;
-        self.delivered.failed += 1;
+        self.delivered.failed += usize::from(!lacks_rights_elsewhere);
         self.time_outs += usize::from(matches!(error, github::Error::TimedOut { .. }));
         if self.time_outs >= MAX_TIME_OUTS {
             desk.batch.commit().await?;
@@ -152,6 +167,27 @@ impl Courier {
         tracing::warn!("{error}; a later tick will try again");
         Ok(())
     }
+}
+
+/// `None` while a ticket has no issue.
+async fn repo_of(desk: &Desk<'_>, thread: &Thread) -> Result<Option<Repo>> {
+    Ok(match thread {
+        Thread::Issue(issue) => Some(issue.repo.clone()),
+        Thread::Ticket(id) => desk.ticket(id).await?.issue.map(|issue| issue.repo),
+    })
+}
+
+fn abandon(desk: &mut Desk<'_>, entry: &Entry) -> Result<()> {
+    desk.batch.delete::<Entry>(&entry.key());
+    match &entry.write {
+        Write::Comment(note) => record_receipt(desk, &entry.thread, note),
+        _ => Ok(()),
+    }
+}
+
+fn record_receipt(desk: &mut Desk<'_>, thread: &Thread, note: &Note) -> Result<()> {
+    let Some(receipt) = note.effect.clone().filter(|_| desk.bot.keeps_journal()) else { return Ok(()) };
+    journal::record(&mut desk.batch, &JournaledReceipt { thread: thread.clone(), receipt })
 }
 
 /// Nothing for the first few failures, then from a minute up to about an hour.

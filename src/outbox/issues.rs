@@ -83,15 +83,10 @@ async fn change_labels(
 /// The ticket's issue as it is now, or `None` if it is let go. The ticket takes in what is found.
 pub async fn fetch(desk: &mut Desk<'_>, github: &Client, ticket: &mut Ticket) -> Result<Option<Issue>> {
     let Some(at) = ticket.issue.as_ref().filter(|_| !ticket.seen.deleted) else { return Ok(None) };
-    let issue = match github.issue(at).await {
-        Err(error) if error.is_missing() => {
-            // A token that lost its access gets 404 for everything, and that must end nothing.
-            github.access(&at.repo).await?;
-            tracing::warn!("{at} is deleted or out of reach, so it is let go");
-            None
-        }
-        found => Some(found?),
-    };
+    let issue = github.issue_unless_gone(at).await?;
+    if issue.is_none() {
+        tracing::warn!("{at} is deleted or out of reach, so it is let go");
+    }
     match &issue {
         Some(issue) => ticket.absorb(issue),
         None => ticket.seen.deleted = true,

@@ -5,6 +5,7 @@
 
 mod comments;
 mod courier;
+pub(crate) mod filed_issues;
 mod issues;
 mod paper;
 
@@ -97,6 +98,18 @@ impl Note {
     pub fn kept_current(key: impl Into<String>, text: String) -> Self {
         Self { kept_current: true, ..Self::once(key, text) }
     }
+}
+
+/// The [`Note::effect`] of a reply. Its marker is lost if the thread is locked, or if the reply or
+/// its issue is deleted.
+#[derive(Serialize, Deserialize)]
+pub struct JournaledReceipt {
+    pub thread: Thread,
+    pub receipt: Value,
+}
+
+impl crate::journal::Entry for JournaledReceipt {
+    const KIND: &'static str = "receipt";
 }
 
 /// A write that waits.

@@ -114,16 +114,18 @@ impl Owners {
         self.has_prefix(label) || self.labels().any(|known| is_same(known, label))
     }
 
-    /// The label that a person means, or else the known one that is nearest.
+    /// The label that a person means, or else the known one that it is a slip for, if any.
     ///
     /// A label that only people apply need not be known, as long as it is no slip for one that is.
-    pub fn resolve(&self, typed: &str) -> Result<String, &str> {
+    pub fn resolve(&self, typed: &str) -> Result<String, Option<&str>> {
         let likeness =
             |label: &&str| strsim::normalized_damerau_levenshtein(&self.bare(label), &self.bare(typed));
         let exact = self.labels().find(|label| is_same(label, typed));
         match exact.or_else(|| self.labels().max_by(|a, b| likeness(a).total_cmp(&likeness(b)))) {
             Some(label) if self.bare(label) == self.bare(typed) => Ok(label.to_owned()),
-            Some(label) if likeness(&label) >= 0.75 || !self.has_prefix(typed) => Err(label),
+            Some(label) if likeness(&label) >= 0.75 || !self.has_prefix(typed) => {
+                Err(Some(label).filter(|label| likeness(label) > 0.5))
+            }
             _ if self.has_prefix(typed) => Ok(typed.to_owned()),
             _ => Ok(format!("{}{typed}", self.prefix)),
         }

@@ -82,8 +82,9 @@ fn the_config_comes_first_and_can_leave_its_owners_to_codeowners() {
 fn a_typed_area_is_completed_or_corrected() {
     let owners = Owners::new(&[], "area-", TABLE, "");
     assert_eq!(owners.resolve("system.text"), Ok("area-System.Text".into()));
-    assert_eq!(owners.resolve("area-System.Txet"), Err("area-System.Text"));
-    assert_eq!(owners.resolve("GCC"), Err("area-GC"));
+    assert_eq!(owners.resolve("area-System.Txet"), Err(Some("area-System.Text")));
+    assert_eq!(owners.resolve("GCC"), Err(Some("area-GC")));
+    assert_eq!(owners.resolve("Docs"), Err(None));
     assert_eq!(owners.resolve("area-Docs"), Ok("area-Docs".into()));
     assert_eq!(Owners::new(&[], "area-", "", "").resolve("Docs"), Ok("area-Docs".into()));
 }

@@ -142,6 +142,7 @@ impl<'a> Desk<'a> {
         {
             self.flag(&IncidentId(ticket.id.clone())).await?;
         }
+        outbox::filed_issues::record_change(self, &stored, ticket)?;
         self.batch.put(ticket)
     }
 

@@ -55,7 +55,7 @@ pub(super) async fn observe(desk: &mut Desk<'_>, github: &Client) -> Result<Vec<
         if !region::is_intact(&issue.body) {
             repair(desk, &ticket).await?;
         }
-        if is_unknown && issue.comments != Some(0) {
+        if (is_unknown || stored.seen.deleted) && issue.comments != Some(0) {
             desk.batch.put(&Unread(issue.at.clone()))?;
         }
         if is_unknown {
@@ -63,6 +63,8 @@ pub(super) async fn observe(desk: &mut Desk<'_>, github: &Client) -> Result<Vec<
             rebuilt.push(ticket);
         }
     }
+    let unlisted = crate::outbox::filed_issues::recall(desk, github, !rebuilt.is_empty()).await?;
+    rebuilt.extend(unlisted);
     rebuild_incidents(desk, &rebuilt).await?;
     Ok(rebuilt)
 }
@@ -131,11 +133,7 @@ async fn ticket_of(desk: &mut Desk<'_>, github: &Client, issue: &Issue) -> Resul
     }
     let Some(known) = &ticket.issue else { return Ok(Some(ticket)) };
     let was_transferred = known.repo != issue.at.repo
-        && match github.issue(known).await {
-            Ok(now) => now.at == issue.at,
-            Err(error) if error.is_missing() => true,
-            Err(error) => return Err(error.into()),
-        };
+        && github.issue_unless_gone(known).await?.is_none_or(|now| now.at == issue.at);
     Ok(was_transferred.then_some(ticket))
 }
 

@@ -13,7 +13,7 @@ use crate::support::project::Project;
 use crate::support::results::{Lab, SETTLE, WARM_UP};
 use crate::support::sheriff::Sheriff;
 
-fn archiving() -> (Project, Sheriff, String) {
+pub fn archiving() -> (Project, Sheriff, String) {
     let project = Project::new();
     project.git(&["config", "uploadpack.allowFilter", "true"]);
     project.commit("1", "Start");
@@ -35,7 +35,7 @@ async fn the_database_is_rebuilt_from_the_branch_and_nothing_is_written_twice() 
     succeed(&mut sheriff.command(&["ingest", "one.json"]));
     sheriff.tick().await;
     sheriff.assert_idle().await;
-    let log = || project.git(&["log", "--format=%s", "--diff-filter=A", "data", "--"]);
+    let log = || project.git(&["log", "--format=%s", "--diff-filter=A", "data", "--", "runs"]);
     assert_eq!(log(), format!("Add 1 run\nAdd {} runs", WARM_UP + SETTLE));
 
     let (before, tip) = (stored_runs(&sheriff).await, project.git(&["rev-parse", "data"]));

@@ -61,6 +61,7 @@ fn resolve(owners: &Owners, name: &str) -> Result<Label, Mistake> {
     let unknown = format!("There is no area {}.", markdown::code(name));
     match owners.resolve(name) {
         Ok(label) => area_label(&label).ok_or(Mistake(unknown)),
-        Err(nearest) => Err(Mistake(format!("{unknown} Did you mean {}?", markdown::code(nearest)))),
+        Err(None) => Err(Mistake(format!("{unknown} A new one must be written with its prefix."))),
+        Err(Some(nearest)) => Err(Mistake(format!("{unknown} Did you mean {}?", markdown::code(nearest)))),
     }
 }

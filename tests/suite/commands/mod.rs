@@ -2,11 +2,13 @@
 
 mod answering;
 mod emulator;
+mod gone;
 mod moves;
 mod mutes;
 mod owners;
 mod people;
 mod rebuild;
+mod refusals;
 mod verdicts;
 
 use crate::support::github::Person;

@@ -44,6 +44,30 @@ async fn an_app_files_on_enterprise_server_and_renews_its_token() {
     assert!(!log.contains("ghs_") && !log.contains("eyJ") && !log.contains("upload-token"), "{log}");
 }
 
+#[test]
+fn an_app_uses_its_installation_for_each_owner_that_the_config_names() {
+    let config = format!("app_id = {APP_ID}\napp_key_file = 'app.pem'\nsource_repo = 'upstream/source'");
+    let sheriff = Sheriff::with_config(&config);
+    std::fs::write(sheriff.path("app.pem"), new_private_key()).unwrap();
+    sheriff.github.set_time(jiff::Timestamp::now());
+    let source = sheriff.github.repo("upstream/source");
+    let issue = source.maintainer().open_issue("A long talk", "");
+    let tick = || succeed(sheriff.command(&["run", "--once"]).env_remove("GITHUB_TOKEN"));
+    sheriff.measure(&Lab::linux(), 0..2);
+    // A public repository needs no installation.
+    tick();
+
+    source.with_repo(|repo| repo.private = true);
+    source.install_app();
+    source.maintainer().comment(issue, "/perf mute Acme.Net.*");
+    for _ in 0..120 {
+        source.maintainer().comment(issue, "This fills a second page.");
+    }
+    tick();
+    assert!(source.next_comment(issue).contains("Acme.Net.*"));
+    assert_eq!(source.reactions(source.issue(issue).comments[0].id), ["+1"]);
+}
+
 /// An HTTP proxy that leads to one server. Returns its address and all that clients have sent.
 fn proxy_to(server: String) -> (String, Arc<Mutex<Vec<u8>>>) {
     let (listener, sent) = (TcpListener::bind("127.0.0.1:0").unwrap(), Arc::new(Mutex::new(Vec::new())));

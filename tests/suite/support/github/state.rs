@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 
-use super::{ACTIONS_BOT, ACTIONS_TOKEN, BOT, MAINTAINER, REPO, TOKEN};
+use super::{ACTIONS_BOT, ACTIONS_TOKEN, BOT, INSTALLATION_ID, MAINTAINER, REPO, TOKEN};
 
 pub struct State {
     pub site: Site,
@@ -22,6 +22,8 @@ pub struct Site {
     pub users: BTreeSet<String>,
     /// The repository-wide comment list and reactions answer 404.
     pub emulator_gaps: bool,
+    /// The App's installations, by the owner whose repositories they reach.
+    pub installations: BTreeMap<String, u64>,
     last_id: u64,
 }
 
@@ -42,6 +44,7 @@ pub enum Credential {
     },
     Installation {
         expires: Timestamp,
+        owner: String,
     },
     AppJwt,
     /// The test, acting as a person.
@@ -72,6 +75,8 @@ pub enum Role {
 pub struct Repo {
     pub id: u64,
     pub name: String,
+    /// What it was called before a rename.
+    pub former_name: Option<String>,
     pub private: bool,
     pub issues_disabled: bool,
     /// By login in lower case.
@@ -184,8 +189,14 @@ pub struct Commit {
 impl State {
     pub fn new(url: String) -> Self {
         let users = [BOT, MAINTAINER].map(String::from).into();
-        let site =
-            Site { url, now: whole_seconds(Timestamp::now()), users, emulator_gaps: false, last_id: 5000 };
+        let site = Site {
+            url,
+            now: whole_seconds(Timestamp::now()),
+            users,
+            emulator_gaps: false,
+            installations: [("acme".into(), INSTALLATION_ID)].into(),
+            last_id: 5000,
+        };
         let personal =
             Caller { login: BOT.into(), kind: Credential::Personal { scopes: "repo, read:org".into() } };
         let actions = Caller { login: ACTIONS_BOT.into(), kind: Credential::Actions { repo: REPO.into() } };
@@ -195,7 +206,7 @@ impl State {
 
     /// The repository of that name, created if it is new.
     pub fn repo(&mut self, name: &str) -> &mut Repo {
-        let known = self.repos.iter().position(|repo| repo.name.eq_ignore_ascii_case(name));
+        let known = self.repos.iter().position(|repo| repo.answers_to(name));
         let index = known.unwrap_or_else(|| {
             let roles = [(BOT.into(), Role::Write), (MAINTAINER.into(), Role::Admin)].into();
             self.repos.push(Repo { id: self.site.next_id(), name: name.into(), roles, ..Repo::default() });
@@ -219,6 +230,14 @@ impl Logged {
 }
 
 impl Repo {
+    pub fn answers_to(&self, name: &str) -> bool {
+        self.former_name.iter().chain([&self.name]).any(|own| same_name(own, name))
+    }
+
+    pub fn owner(&self) -> &str {
+        self.name.split_once('/').unwrap().0
+    }
+
     pub fn role(&self, login: &str) -> Role {
         let default = match (login.ends_with("[bot]"), self.private) {
             (true, _) => Role::Write,

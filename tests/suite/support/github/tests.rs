@@ -81,10 +81,11 @@ async fn a_transferred_issue_redirects_and_a_deleted_one_is_gone() {
     maintainer.delete_issue(maintainer.open_issue("spam", ""));
 
     let bot = client(&github, TOKEN);
-    let moved = bot._get(format!("/repos/{REPO}/issues/1/comments")).await.unwrap();
+    let moved = bot._get(format!("/repos/{REPO}/issues/1")).await.unwrap();
     assert_eq!(moved.status(), 301);
-    let comments: Value = bot.get(moved.headers()["location"].to_str().unwrap(), None::<&()>).await.unwrap();
-    assert_eq!(comments[0]["issue_url"], format!("{}/repos/acme/source/issues/1", github.url()));
+    let issue: Value = bot.get(moved.headers()["location"].to_str().unwrap(), None::<&()>).await.unwrap();
+    assert_eq!(issue["url"], format!("{}/repos/acme/source/issues/1", github.url()));
+    assert_eq!(bot._get(format!("/repos/{REPO}/issues/1/comments")).await.unwrap().status(), 404);
     assert_eq!(bot._get(format!("/repos/{REPO}/issues/2")).await.unwrap().status(), 410);
 }
 

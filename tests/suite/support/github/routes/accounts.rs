@@ -7,7 +7,7 @@ use super::Call;
 use crate::support::github::json::{merged, user};
 use crate::support::github::state::{Caller, Credential, Role, State};
 use crate::support::github::wire::{Answer, Reply, Request};
-use crate::support::github::{APP_ID, APP_SLUG, INSTALLATION_ID};
+use crate::support::github::{APP_ID, APP_SLUG, FakeGitHub};
 
 /// Anything shaped like a JWT counts as the App's: its signature is not checked.
 pub fn authenticate(state: &State, request: &Request) -> Result<Caller, Reply> {
@@ -16,7 +16,7 @@ pub fn authenticate(state: &State, request: &Request) -> Result<Caller, Reply> {
     };
     let token = header.split_once(' ').map_or("", |(_scheme, token)| token);
     match state.tokens.get(token) {
-        Some(Caller { kind: Credential::Installation { expires }, .. }) if *expires <= state.site.now => {
+        Some(Caller { kind: Credential::Installation { expires, .. }, .. }) if *expires <= state.site.now => {
             Err(bad_credentials())
         }
         Some(caller) => Ok(caller.clone()),
@@ -35,10 +35,19 @@ fn not_for_integrations() -> Reply {
     Reply::error(403, "Resource not accessible by integration")
 }
 
+/// Whether the token is an installation's, and the repository not one of its own.
+fn is_foreign(call: &Call) -> bool {
+    match &call.caller.kind {
+        Credential::Actions { repo } => !call.repo.answers_to(repo),
+        Credential::Installation { owner, .. } => owner != call.repo.owner(),
+        _ => false,
+    }
+}
+
 /// Refuses a credential that may not make this call to this repository.
 pub fn admit(call: &Call, path: &[&str]) -> Result<(), Reply> {
     let writes = call.request.is_write();
-    let foreign = matches!(&call.caller.kind, Credential::Actions { repo } if *repo != call.repo.name);
+    let foreign = is_foreign(call);
     match call.caller.kind {
         Credential::Anonymous if writes => Err(Reply::error(401, "Requires authentication")),
         _ if matches!(call.caller.kind, Credential::AppJwt) != (path == ["installation"]) => {
@@ -67,13 +76,12 @@ pub fn outside_repos(state: &mut State, caller: &Caller, method: &str, path: &[&
             Ok(Reply::json(200, app))
         }
         ("POST", ["app", "installations", id, "access_tokens"], Credential::AppJwt) => {
-            if *id != INSTALLATION_ID.to_string() {
-                return Err(Reply::not_found());
-            }
+            let found = state.site.installations.iter().find(|(_, known)| known.to_string() == *id);
+            let owner = found.ok_or_else(Reply::not_found)?.0.clone();
             let token = format!("ghs_fakeInstallation{}", state.site.next_id());
             let expires = state.site.now + SignedDuration::from_hours(1);
             let installation =
-                Caller { login: caller.login.clone(), kind: Credential::Installation { expires } };
+                Caller { login: caller.login.clone(), kind: Credential::Installation { expires, owner } };
             state.tokens.insert(token.clone(), installation);
             Ok(Reply::json(
                 201,
@@ -91,8 +99,11 @@ pub fn route(call: &mut Call, method: &str, path: &[&str]) -> Option<Answer> {
             Ok(Reply::json(200, merged(call.repo_json(), json!({ "permissions": permissions(call.role()) }))))
         }
         ("GET", ["installation"]) => {
+            let Some(id) = call.site.installations.get(call.repo.owner()) else {
+                return Some(Err(Reply::not_found()));
+            };
             let installation = json!({
-                "id": INSTALLATION_ID, "app_id": APP_ID, "app_slug": APP_SLUG, "events": [],
+                "id": id, "app_id": APP_ID, "app_slug": APP_SLUG, "events": [],
                 "account": call.repo_json()["owner"], "permissions": { "issues": "write" },
             });
             Ok(Reply::json(200, installation))
@@ -110,6 +121,12 @@ fn permissions(role: Role) -> serde_json::Value {
 }
 
 fn permission(call: &Call, login: &str) -> Answer {
+    if is_foreign(call) {
+        return Err(not_for_integrations());
+    }
+    if call.role() < Role::Write {
+        return Err(Reply::error(403, "Must have push access to view collaborator permission."));
+    }
     if !call.site.users.contains(&login.to_lowercase()) {
         return Err(Reply::error(404, &format!("{login} is not a user")));
     }
@@ -124,4 +141,19 @@ fn permission(call: &Call, login: &str) -> Answer {
     };
     let user = merged(user(login), json!({ "permissions": permissions(role) }));
     Ok(Reply::json(200, json!({ "permission": permission, "role_name": role_name, "user": user })))
+}
+
+impl FakeGitHub {
+    /// Installs the App for this repository's owner.
+    pub fn install_app(&self) {
+        let owner = self.with_repo(|repo| repo.owner().to_owned());
+        let site = &mut self.shared.state().site;
+        let id = site.next_id();
+        site.installations.insert(owner, id);
+    }
+
+    /// The old name then redirects, except in a search. This handle goes on working.
+    pub fn rename(&self, name: &str) {
+        self.with_repo(|repo| repo.former_name = Some(std::mem::replace(&mut repo.name, name.into())));
+    }
 }

@@ -76,7 +76,8 @@ fn list(call: &Call, segment: &str) -> Answer {
 fn create(call: &mut Call, segment: &str) -> Answer {
     let issue = call.issue(segment)?;
     let (number, index, now) = (issue.number, issue.comments.len(), call.site.now);
-    if issue.locked && call.role() < Role::Write {
+    // An App is no collaborator, whatever its permissions.
+    if issue.locked && (call.role() < Role::Write || call.caller.login.ends_with("[bot]")) {
         return Err(Reply::error(403, "Unable to create comment because issue is locked."));
     }
     if index >= 2500 {
@@ -110,6 +111,9 @@ fn update(call: &mut Call, place: Place) -> Answer {
 }
 
 fn react(call: &mut Call, place: Place) -> Answer {
+    if call.repo.issues[&place.0].locked {
+        return Err(Reply::error(403, "Issue is locked."));
+    }
     let content = call.request.body["content"].as_str().filter(|content| REACTIONS.contains(content));
     let content =
         content.ok_or_else(|| Reply::invalid("content", "invalid", "content is not in the list"))?;

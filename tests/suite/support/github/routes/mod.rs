@@ -16,7 +16,7 @@ use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
 use super::markdown;
-use super::state::{Caller, Credential, Gone, Issue, Repo, Role, Site, State};
+use super::state::{Caller, Credential, Gone, Issue, Repo, Role, Site, State, same_name};
 use super::wire::{Answer, Reply, Request, number};
 
 pub use accounts::authenticate;
@@ -54,7 +54,7 @@ pub fn dispatch(state: &mut State, request: &Request, caller: &Caller) -> Answer
     let (repo, rest) = match path.as_slice() {
         ["repos", owner, name, rest @ ..] => {
             let name = format!("{owner}/{name}");
-            (state.repos.iter_mut().find(|repo| repo.name.eq_ignore_ascii_case(&name)), rest)
+            (state.repos.iter_mut().find(|repo| repo.answers_to(&name)), rest)
         }
         ["repositories", id, rest @ ..] => {
             (state.repos.iter_mut().find(|repo| repo.id.to_string() == *id), rest)
@@ -65,6 +65,9 @@ pub fn dispatch(state: &mut State, request: &Request, caller: &Caller) -> Answer
     let repo = repo.ok_or_else(Reply::not_found)?;
     let encoded_rest = raw[raw.len() - rest.len()..].join("/");
     let mut call = Call { site: &mut state.site, repo, request, caller, rest: encoded_rest };
+    if path[0] == "repos" && call.is_bot() && !same_name(&call.repo.name, &path[1..3].join("/")) {
+        return Err(call.redirect_to_number());
+    }
     accounts::admit(&call, rest)?;
     TOPICS
         .iter()
@@ -99,13 +102,24 @@ impl Call<'_> {
         self.repo.issues.get(&number).ok_or_else(|| match self.repo.gone.get(&number) {
             None => Reply::not_found(),
             Some(Gone::Deleted) => Reply::error(410, "This issue was deleted"),
+            // Only the issue itself redirects, and not its comments or events.
+            Some(Gone::Transferred { .. }) if self.rest.split('/').count() > 2 => Reply::not_found(),
             Some(Gone::Transferred { repo_id, number }) => {
-                let tail: String = self.rest.split('/').skip(2).flat_map(|segment| ["/", segment]).collect();
-                let url = format!("{}/repositories/{repo_id}/issues/{number}{tail}", self.site.url);
+                let url = format!("{}/repositories/{repo_id}/issues/{number}", self.site.url);
                 let body = serde_json::json!({ "message": "Moved Permanently", "url": url });
                 Reply::json(301, body).with("location", url)
             }
         })
+    }
+
+    /// The reply to a request under a repository's former name.
+    fn redirect_to_number(&self) -> Reply {
+        let query =
+            url::form_urlencoded::Serializer::new(String::new()).extend_pairs(&self.request.query).finish();
+        let path = format!("{}/repositories/{}/{}", self.site.url, self.repo.id, self.rest);
+        let status = if self.request.is_write() { 307 } else { 301 };
+        Reply::error(status, "Moved Permanently")
+            .with("location", format!("{}?{query}", path.trim_end_matches('/')))
     }
 
     fn issue_mut(&mut self, number: u64) -> &mut Issue {

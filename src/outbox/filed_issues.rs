@@ -1,0 +1,111 @@
+//! Keeps each issue's place and marker in the journal, so that a new database knows the issues that
+//! GitHub no longer lists: those that were deleted or transferred.
+//!
+//! They are recorded as they are filed and change, since no list tells of a deletion.
+
+use std::collections::{BTreeMap, HashSet};
+
+use anyhow::Result;
+use itertools::Itertools;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::github::Client;
+use crate::journal;
+use crate::model::{Issue, IssueRef};
+use crate::tick::Desk;
+use crate::tick::records::{IssueOwner, Unread};
+use crate::ticket::marker::IssueMarker;
+use crate::ticket::{Ticket, region};
+
+/// The latest entry for a marker's id counts.
+#[derive(Serialize, Deserialize)]
+struct FiledIssue {
+    issue: IssueRef,
+    marker: IssueMarker,
+    is_gone: bool,
+    at: Timestamp,
+}
+
+impl journal::Entry for FiledIssue {
+    const KIND: &'static str = "issue";
+}
+
+/// A ticket that is just being rebuilt is left to [`recall`], as the journal may have it already.
+pub fn record_change(desk: &mut Desk<'_>, before: &Ticket, after: &Ticket) -> Result<()> {
+    let facts = |ticket: &Ticket| {
+        let marker = ticket.marker.clone().map(|marker| (marker.subject, marker.closed));
+        (ticket.issue.clone(), marker, ticket.seen.deleted)
+    };
+    if desk.bot.keeps_journal() && before.subject().is_some() && facts(before) != facts(after) {
+        record(desk, after)?;
+    }
+    Ok(())
+}
+
+fn record(desk: &mut Desk<'_>, ticket: &Ticket) -> Result<()> {
+    let Some((issue, marker)) = ticket.issue.clone().zip(ticket.marker.clone()) else { return Ok(()) };
+    let entry = FiledIssue { issue, marker, is_gone: ticket.seen.deleted, at: desk.clock.wall_now() };
+    journal::record(&mut desk.batch, &entry)
+}
+
+/// Takes up the issues that only the journal knows, and records those that it lacks. The listed
+/// issues must have their tickets by now. Returns the tickets that are new to this database.
+pub async fn recall(desk: &mut Desk<'_>, github: &Client, any_rebuilt: bool) -> Result<Vec<Ticket>> {
+    if !desk.bot.keeps_journal()
+        || !(journal::may_have_grown::<FiledIssue>(&desk.bot.store, &mut desk.batch).await? || any_rebuilt)
+    {
+        return Ok(Vec::new());
+    }
+    let entries = journal::entries::<FiledIssue>(&desk.batch).await?.into_iter().sorted_by_key(|one| one.at);
+    let latest: BTreeMap<String, FiledIssue> = entries.map(|one| (one.marker.id.clone(), one)).collect();
+    let owners = desk.batch.all::<IssueOwner>().await?;
+    let known: HashSet<String> = owners.into_iter().map(|owner| owner.ticket).collect();
+    for id in known.iter().filter(|id| !latest.contains_key(*id)) {
+        let ticket = desk.ticket(id).await?;
+        record(desk, &ticket)?;
+    }
+
+    let mut rebuilt = Vec::new();
+    for entry in latest.into_values().filter(|entry| !known.contains(&entry.marker.id)) {
+        let stored = desk.ticket(&entry.marker.id).await?;
+        let is_unknown = stored.subject().is_none();
+        let found = find(desk, github, &entry).await?;
+        let mut ticket = Ticket { issue: Some(entry.issue), marker: Some(entry.marker), ..stored };
+        match found {
+            Some(issue) => {
+                ticket.absorb(&issue);
+                desk.batch.put(&Unread(issue.at))?;
+            }
+            None => {
+                ticket.seen.deleted = true;
+                ticket.seen.closed = ticket.marker.as_ref().is_some_and(|marker| marker.closed.is_some());
+            }
+        }
+        desk.save_ticket(&ticket).await?;
+        if ticket.seen.deleted && !entry.is_gone {
+            record(desk, &ticket)?;
+        }
+        rebuilt.extend(is_unknown.then_some(ticket));
+    }
+    Ok(rebuilt)
+}
+
+/// The entry's issue, wherever it is now.
+async fn find(desk: &mut Desk<'_>, github: &Client, entry: &FiledIssue) -> Result<Option<Issue>> {
+    if entry.is_gone {
+        return Ok(None);
+    }
+    let Some(issue) = github.issue_unless_gone(&entry.issue).await? else { return Ok(None) };
+    // It was not listed if the bot has changed its login since. A person's login is not taken on
+    // the journal's word, as whoever can push to the data branch could have their own trusted.
+    let author = issue.author.as_deref();
+    if region::marker_in(&issue.body).is_some_and(|marker| marker.id == entry.marker.id) {
+        desk.learn_login(author.filter(|author| author.ends_with("[bot]")))?;
+    }
+    if !desk.logins.include(author) {
+        tracing::warn!("{} is not followed until its author is in `github.logins`", issue.at);
+        return Ok(None);
+    }
+    Ok(Some(issue))
+}
