@@ -235,6 +235,7 @@ fn row(
         None => Verdict::Unknown,
     };
     let launches_needed = match precision {
+        _ if measured.better == Better::Unknown => None,
         Some(precision) if verdict == Verdict::Unknown => {
             Some(launches_needed(scaled, precision, thresholds))
         }
@@ -262,7 +263,11 @@ fn row(
 fn judge(shift: f64, precision: Precision, better: Better, thresholds: Thresholds) -> Verdict {
     let size = shift.abs();
     if size > (precision.critical * precision.error).max(precision.least_shift) && size >= thresholds.change {
-        if (shift > 0.0) == (better == Better::Higher) { Verdict::Better } else { Verdict::Worse }
+        match better {
+            Better::Unknown => Verdict::Unknown,
+            _ if (shift > 0.0) == (better == Better::Higher) => Verdict::Better,
+            _ => Verdict::Worse,
+        }
     } else if size + precision.bound * precision.error < thresholds.tolerance {
         Verdict::Same
     } else {

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use crate::model::quantity::{self, LoadMetric};
-use crate::model::{Pattern, Series};
+use crate::model::{Better, Pattern, Series};
 
 /// The `[detect]` table of the config.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -117,6 +117,9 @@ impl Settings {
 
     /// Whether a step in `series` may be filed.
     pub fn may_file(&self, series: &Series) -> bool {
+        if series.better == Better::Unknown {
+            return false;
+        }
         match self.overridden(series, |entry| entry.metrics.as_ref()).or(self.metrics.as_ref()) {
             Some(patterns) => patterns.iter().any(|pattern| pattern.matches(&series.metric)),
             None => series.main || is_signal(series),

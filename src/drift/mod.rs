@@ -202,6 +202,7 @@ impl Row {
         match self.series.better {
             Better::Lower => self.shift.now > level,
             Better::Higher => self.shift.now < level,
+            Better::Unknown => false,
         }
     }
 

@@ -1,5 +1,7 @@
 //! What a format's reader hands over: a run as the file tells it, before normalisation.
 
+pub mod repeats;
+
 use std::collections::BTreeMap;
 
 use anyhow::Result;
@@ -58,6 +60,8 @@ impl Draft {
 #[derive(Debug, Default)]
 pub struct Case {
     pub name: String,
+    /// The harness's name for it, where that is not its alone.
+    pub shared_name: Option<String>,
     pub class: Option<String>,
     pub version: Option<String>,
     pub source: Option<String>,
@@ -70,6 +74,12 @@ pub struct Case {
 impl Case {
     pub fn new(name: impl Into<String>, measures: Vec<Measure>) -> Self {
         Self { name: name.into(), measures, ..Self::default() }
+    }
+
+    /// Its class and its harness still go by the name that it had.
+    pub fn rename(&mut self, name: String) {
+        let shared = std::mem::replace(&mut self.name, name);
+        self.shared_name.get_or_insert(shared);
     }
 
     /// Adds one sample to the metric of that name and unit.
@@ -93,6 +103,8 @@ pub struct Measure {
     pub name: String,
     pub unit: String,
     pub better: Option<Better>,
+    /// What its name suggests, for when neither the file nor the config says.
+    pub likely_better: Option<Better>,
     pub value: Option<f64>,
     pub samples: Vec<f64>,
 }

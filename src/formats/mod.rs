@@ -68,7 +68,8 @@ pub struct Input<'a> {
     /// Its path below the folder or source, with `/` between the parts.
     pub path: &'a str,
     pub bytes: &'a [u8],
-    /// The content of another file by such a path; asked only for those that [`is_companion`] accepts.
+    /// The content of another file by such a path. It is asked for those that [`is_companion`] accepts, and
+    /// for a report that this file may only repeat.
     pub companion: &'a dyn Fn(&str) -> Option<Arc<[u8]>>,
 }
 

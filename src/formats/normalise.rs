@@ -1,15 +1,20 @@
 //! Makes a draft a run. Doing so again to the result changes nothing, as a run is known by its content.
 
-use std::collections::{HashMap, HashSet};
+use std::borrow::Cow;
+use std::sync::LazyLock;
 
 use anyhow::{Context, Result, ensure};
+use regex::Regex;
 
 use super::class::class_in;
-use super::draft::{Case, Draft, Measure};
+use super::draft::{Case, Draft, Measure, repeats};
 use super::limits::{MAX_BENCHMARKS, MAX_SAMPLES, check_key, check_metrics, check_name, excerpt};
 use super::spelling::{normalise_arch, normalise_branch, normalise_commit, normalise_harness, normalise_os};
 use super::{Facts, Options, Settings, units};
 use crate::model::{Benchmark, Better, DEFAULT_BRANCH, Machine, Metric, Pattern, Run, median};
+
+/// A harness may keep every round, which for a fast benchmark is megabytes a run.
+const KEPT_SAMPLES: usize = 1000;
 
 /// The run, and how many of its numbers were dropped as NaN, infinite or negative.
 pub fn finish(mut draft: Draft, options: &Options) -> Result<(Run, usize)> {
@@ -83,11 +88,19 @@ struct Cases<'a> {
 
 impl Cases<'_> {
     /// A case that is left without a number joins the failed ones.
-    fn benchmarks(&mut self, cases: Vec<Case>, failed: &mut Vec<String>) -> Result<Vec<Benchmark>> {
+    fn benchmarks(&mut self, mut cases: Vec<Case>, failed: &mut Vec<String>) -> Result<Vec<Benchmark>> {
         ensure!(cases.len() <= MAX_BENCHMARKS, "more than the limit of {MAX_BENCHMARKS} benchmarks");
+        for (case, number) in cases.iter_mut().zip(1..) {
+            ensure!(
+                !case.shared_name.as_ref().unwrap_or(&case.name).trim().is_empty(),
+                "benchmark {number} has no name"
+            );
+            check_name(&case.name)?;
+        }
+        cases.iter_mut().map(|case| &mut case.name).chain(failed.iter_mut()).for_each(drop_addresses);
+        repeats::number(&mut cases);
         let mut benchmarks = Vec::with_capacity(cases.len());
-        for (case, number) in cases.into_iter().zip(1..) {
-            ensure!(!case.name.trim().is_empty(), "benchmark {number} has no name");
+        for case in cases {
             let benchmark = self.benchmark(case)?;
             if benchmark.metrics.is_empty() {
                 failed.push(benchmark.name);
@@ -95,7 +108,7 @@ impl Cases<'_> {
                 benchmarks.push(benchmark);
             }
         }
-        for (index, name) in renamed_repeats(benchmarks.iter().map(|benchmark| benchmark.name.as_str())) {
+        for (index, name) in repeats::by_order(benchmarks.iter().map(|benchmark| benchmark.name.as_str())) {
             let shared = std::mem::replace(&mut benchmarks[index].name, name);
             benchmarks[index].selector.get_or_insert(shared);
         }
@@ -108,8 +121,10 @@ impl Cases<'_> {
     fn benchmark(&mut self, case: Case) -> Result<Benchmark> {
         let name = trimmed(case.name);
         check_name(&name)?;
+        let shared_name = case.shared_name.map(trimmed);
         let class = case.class.filter(|class| !class.trim().is_empty());
-        let class = class.unwrap_or_else(|| class_in(self.harness, &name).to_owned());
+        let class =
+            class.unwrap_or_else(|| class_in(self.harness, shared_name.as_ref().unwrap_or(&name)).to_owned());
         check_name(&class)?;
         check_metrics(case.measures.len())?;
         let mut metrics = Vec::with_capacity(case.measures.len());
@@ -118,16 +133,17 @@ impl Cases<'_> {
             metrics.extend(metric.with_context(|| format!("benchmark {:?}", excerpt(&name)))?);
         }
         if metrics.len() > 1 {
-            for (index, name) in renamed_repeats(metrics.iter().map(|metric| metric.name.as_str())) {
+            for (index, name) in repeats::by_order(metrics.iter().map(|metric| metric.name.as_str())) {
                 metrics[index].name = name;
             }
         }
         let Case { version, source, selector, links, disassembly, .. } = case;
+        let selector = selector.or(shared_name);
         Ok(Benchmark { name, class, version, source, selector, metrics, links, disassembly })
     }
 
     fn metric(&mut self, benchmark: &str, measure: Measure) -> Result<Option<Metric>> {
-        let Measure { name, unit, better, value, mut samples } = measure;
+        let Measure { name, unit, better, likely_better, value, mut samples } = measure;
         let (name, unit) = (trimmed(name), trimmed(unit));
         check_name(&name).and(check_name(&unit))?;
         ensure!(!name.is_empty(), "a metric has no name");
@@ -147,11 +163,11 @@ impl Cases<'_> {
         samples.retain_mut(&mut convert);
         let value = value.and_then(|mut value| convert(&mut value).then_some(value));
         let Some(value) = value.or_else(|| median(&mut samples.clone())) else { return Ok(None) };
-        let better = better.unwrap_or_else(|| self.direction(benchmark, &name, &unit));
-        Ok(Some(Metric { name, unit, better, value, samples }))
+        let better = better.unwrap_or_else(|| self.direction(benchmark, &name, &unit, likely_better));
+        Ok(Some(Metric { name, unit, better, value, samples: thinned(samples) }))
     }
 
-    fn direction(&self, benchmark: &str, metric: &str, unit: &str) -> Better {
+    fn direction(&self, benchmark: &str, metric: &str, unit: &str, likely: Option<Better>) -> Better {
         let listed = |patterns: &[Pattern]| {
             patterns.iter().any(|pattern| [benchmark, metric, unit].iter().any(|text| pattern.matches(text)))
         };
@@ -160,7 +176,7 @@ impl Cases<'_> {
         } else if listed(&self.settings.higher_is_better) {
             Better::Higher
         } else {
-            units::usual_direction(unit)
+            likely.unwrap_or_else(|| units::usual_direction(unit))
         }
     }
 }
@@ -169,20 +185,27 @@ fn trimmed(text: String) -> String {
     if text.trim().len() == text.len() { text } else { text.trim().to_owned() }
 }
 
-/// New names, by index, for those that occurred before: `name #2`, `name #3`.
-fn renamed_repeats<'a>(names: impl ExactSizeIterator<Item = &'a str>) -> Vec<(usize, String)> {
-    let mut taken = HashSet::with_capacity(names.len());
-    let repeats: Vec<_> = names.enumerate().filter(|(_, name)| !taken.insert(*name)).collect();
-    let mut counts: HashMap<&str, usize> = HashMap::new();
-    let rename = |(index, name)| {
-        let count = counts.entry(name).or_insert(1);
-        loop {
-            *count += 1;
-            let numbered = format!("{name} #{count}");
-            if !taken.contains(numbered.as_str()) {
-                return (index, numbered);
-            }
-        }
-    };
-    repeats.into_iter().map(rename).collect()
+/// A parameter may be shown with its address, which is new in each run: `<function f at 0x7f08bef4d360>`.
+fn drop_addresses(name: &mut String) {
+    static ADDRESS: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r" at 0x[0-9a-fA-F]{6,}([>,;])").expect("the pattern is valid"));
+    if name.contains("0x")
+        && let Cow::Owned(lasting) = ADDRESS.replace_all(name, "$1")
+    {
+        *name = lasting;
+    }
+}
+
+/// Evenly spaced quantiles, in the order in which they were measured.
+fn thinned(samples: Vec<f64>) -> Vec<f64> {
+    if samples.len() <= KEPT_SAMPLES {
+        return samples;
+    }
+    let mut by_value: Vec<usize> = (0..samples.len()).collect();
+    by_value.sort_by(|&a, &b| samples[a].total_cmp(&samples[b]));
+    let step = samples.len() as f64 / KEPT_SAMPLES as f64;
+    let mut kept: Vec<usize> =
+        (0..KEPT_SAMPLES).map(|at| by_value[((at as f64 + 0.5) * step) as usize]).collect();
+    kept.sort_unstable();
+    kept.into_iter().map(|index| samples[index]).collect()
 }

@@ -1,5 +1,6 @@
 //! Files and folders as a command line names them.
 
+use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
@@ -11,7 +12,7 @@ use walkdir::WalkDir;
 
 use super::limits::{check_size, read_within_limit};
 use super::source::Origin;
-use super::{Input, Options, Reading, archive};
+use super::{Input, Options, Reading, archive, readers};
 
 const STANDARD_INPUT: &str = "-";
 const OTHER_FOLDERS: [&str; 4] = [".git", "node_modules", "__pycache__", "__MACOSX"];
@@ -42,11 +43,14 @@ pub fn read_paths<'a>(
     options: &'a Options,
 ) -> impl ExactSizeIterator<Item = Reading> + 'a {
     let base = common_folder(paths);
+    let named: HashSet<&PathBuf> = paths.iter().collect();
     let mut entries = Vec::new();
     for path in paths {
         if path.is_dir() {
             entries.extend(files_in(path).map(Step::Found));
             entries.push(Step::EndOfFolder(path));
+        } else if is_beside_its_report(path, &named) {
+            entries.push(Step::Found(Ok(path.clone())));
         } else {
             entries.push(Step::Named(path));
         }
@@ -62,6 +66,12 @@ pub fn read_paths<'a>(
         Step::EndOfFolder(_) if std::mem::take(&mut folder_had_results) => Reading::default(),
         Step::EndOfFolder(path) => Reading::fault(&path.to_string_lossy(), "the folder holds no result file"),
     })
+}
+
+/// A shell's `results/*` names BenchmarkDotNet's side files too.
+fn is_beside_its_report(path: &Path, named: &HashSet<&PathBuf>) -> bool {
+    let reports = readers::fuller_reports(&path.file_name().unwrap_or_default().to_string_lossy());
+    reports.iter().any(|report| named.contains(&path.with_file_name(report)))
 }
 
 enum Step<'a> {

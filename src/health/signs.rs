@@ -1,32 +1,81 @@
 //! What the recent points say of a benchmark's or a platform's health. Pure.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use crate::model::{Commit, Point, Series};
 
+/// In these a crash ends the program, so the benchmarks after it do not run.
+const STOPPED_BY_A_CRASH: [&str; 5] = ["go", "criterion", "divan", "libtest", "cargo"];
+
 /// For each benchmark whose newest result is a failure, the commits of its failures in a row, oldest
 /// first. A point that does not name it, such as one of another class's run, breaks no streak.
-pub fn failure_streaks<'a>(points: &'a [Point], series: &[Series]) -> BTreeMap<&'a str, Vec<&'a Commit>> {
+pub fn failure_streaks<'a>(points: &'a [Point], series: &'a [Series]) -> BTreeMap<&'a str, Vec<&'a Commit>> {
     let mut streaks: BTreeMap<&str, Vec<&Commit>> = BTreeMap::new();
-    for point in points {
-        for name in point.runs.iter().flat_map(|run| &run.failed) {
-            let streak = streaks.entry(name).or_default();
-            if streak.last() != Some(&&point.commit) {
-                streak.push(&point.commit);
-            }
+    let mut cut_off: BTreeMap<usize, Vec<&Commit>> = BTreeMap::new();
+    for (at, point) in points.iter().enumerate() {
+        let failed: HashSet<&str> =
+            point.runs.iter().flat_map(|run| &run.failed).map(String::as_str).collect();
+        let packages: HashSet<&str> = failed.iter().copied().map(go_package).collect();
+        let newly: HashSet<&str> =
+            failed.iter().copied().filter(|name| !streaks.contains_key(name)).map(go_package).collect();
+        for &name in &failed {
+            streaks.entry(name).or_default().push(&point.commit);
         }
         for (index, one) in series.iter().enumerate() {
-            if !streaks.is_empty() && point.values(index).next().is_some() {
-                streaks.remove(one.benchmark.as_str());
-                // Go names a failure without the `-8` that ends the name of a result.
-                let is_go = one.harness.as_deref() == Some("go");
-                if let Some((bare, _)) = one.benchmark.rsplit_once('-').filter(|_| is_go) {
-                    streaks.remove(bare);
+            let has_result = |point: &Point| point.values(index).next().is_some();
+            let among = |packages: &HashSet<&str>| match one.harness.as_deref() {
+                Some("go") => packages.contains(go_package(&one.benchmark)),
+                harness => !packages.is_empty() && harness.is_some_and(|it| STOPPED_BY_A_CRASH.contains(&it)),
+            };
+            if has_result(point) {
+                cut_off.remove(&index);
+                if !streaks.is_empty() {
+                    streaks.remove(one.benchmark.as_str());
+                    for name in wider_names(one).iter().filter(|name| !failed.contains(name.as_str())) {
+                        streaks.remove(name.as_str());
+                    }
                 }
+            } else if !among(&packages) {
+                cut_off.remove(&index);
+            } else if cut_off.contains_key(&index)
+                || among(&newly) && points[..at].last().is_some_and(has_result)
+            {
+                cut_off.entry(index).or_default().push(&point.commit);
             }
         }
     }
+    // A Go package that fails as a whole may have no benchmarks at all.
+    let has_series = |start: &str| series.iter().any(|one| one.benchmark.starts_with(start));
+    streaks.retain(|name, _| !name.ends_with("Benchmark*") || has_series(name.trim_end_matches('*')));
+    for (index, commits) in cut_off {
+        let one = &series[index];
+        let is_named = wider_names(one).first().is_some_and(|bare| streaks.contains_key(bare.as_str()));
+        if !is_named {
+            streaks.entry(&one.benchmark).or_insert(commits);
+        }
+    }
     streaks
+}
+
+/// With the dot that ends it. It is empty for a name that has none.
+fn go_package(name: &str) -> &str {
+    name.find(".Benchmark").map_or("", |dot| &name[..=dot])
+}
+
+/// The other names that Go gives a benchmark's failure: its own without the `-8` of a result, its
+/// parents', and its package's.
+fn wider_names(series: &Series) -> Vec<String> {
+    if series.harness.as_deref() != Some("go") {
+        return Vec::new();
+    }
+    let name = series.benchmark.as_str();
+    let package = go_package(name);
+    let bare = name
+        .rsplit_once('-')
+        .filter(|(_, procs)| procs.parse::<u16>().is_ok())
+        .map_or(name, |(bare, _)| bare);
+    let parents = name.match_indices('/').filter(|(at, _)| *at > package.len()).map(|(at, _)| &name[..at]);
+    [bare].into_iter().chain(parents).map(str::to_owned).chain([format!("{package}Benchmark*")]).collect()
 }
 
 /// How many of its branch's commits a platform may miss in a row: `at_least`, or more for one that
@@ -51,5 +100,50 @@ mod tests {
         let points = [failed, passed].map(|run| Point { runs: vec![run.into()], ..Point::default() });
         assert_eq!(failure_streaks(&points[..1], &series).len(), 1);
         assert!(failure_streaks(&points, &series).is_empty());
+    }
+
+    /// The benchmarks that fail after these runs, each of which is its failures and a sign for each series.
+    fn failing(runs: &[(&[&str], &str)]) -> Vec<String> {
+        let series = [
+            "a/b.BenchmarkSub/ok-2",
+            "a/b.BenchmarkSub/bad-2",
+            "a/b.BenchmarkLast-2",
+            "a/c.BenchmarkOther-2",
+        ]
+        .map(|name| Series {
+            benchmark: name.into(),
+            harness: Some("go".into()),
+            ..Series::default()
+        });
+        let point = |(failed, signs): &(&[&str], &str)| {
+            let failed = failed.iter().map(|name| (*name).to_owned()).collect();
+            let values = signs.chars().map(|sign| if sign == '+' { 1.0 } else { f64::NAN }).collect();
+            Point {
+                runs: vec![Measurement { failed, values, ..Measurement::default() }.into()],
+                ..Point::default()
+            }
+        };
+        let points: Vec<Point> = runs.iter().map(point).collect();
+        failure_streaks(&points, &series).into_keys().map(str::to_owned).collect()
+    }
+
+    #[test]
+    fn a_parent_or_a_package_fails_until_it_is_no_longer_named() {
+        for name in ["a/b.BenchmarkSub", "a/b.Benchmark*"] {
+            assert_eq!(failing(&[(&[name], "+-++")]), [name]);
+            assert!(failing(&[(&[name], "+-++"), (&[], "++++")]).is_empty());
+        }
+        assert!(failing(&[(&["a/tools.Benchmark*"], "++++")]).is_empty());
+    }
+
+    #[test]
+    fn the_benchmarks_that_a_crash_keeps_from_running_fail_with_it() {
+        let crash: &[&str] = &["a/b.BenchmarkSub/bad"];
+        assert_eq!(
+            failing(&[(&[], "++++"), (crash, "+---"), (crash, "+---")]),
+            ["a/b.BenchmarkLast-2", "a/b.BenchmarkSub/bad"]
+        );
+        assert!(failing(&[(&[], "++++"), (crash, "+--+"), (&[], "++-+")]).is_empty());
+        assert_eq!(failing(&[(crash, "+-++"), (crash, "+--+")]), crash, "one that is removed later");
     }
 }

@@ -92,4 +92,6 @@ pub enum Better {
     #[default]
     Lower,
     Higher,
+    /// A move is shown, but never called better or worse.
+    Unknown,
 }

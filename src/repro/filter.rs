@@ -41,6 +41,11 @@ impl<'a> Selection<'a> {
         self.each(|series| program_and_name(series).0)
     }
 
+    /// The first benchmark, whatever the scope.
+    pub fn first(&self) -> Option<&'a str> {
+        self.series.first().map(|series| program_and_name(series).1)
+    }
+
     /// Some harnesses count allocations only when asked.
     pub fn has_allocations(&self) -> bool {
         self.series.iter().any(|series| series.metric == "allocated")

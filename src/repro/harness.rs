@@ -7,6 +7,7 @@ use super::shell::Line;
 
 /// Keeps the command for a whole suite short.
 const MAX_PROGRAMS: usize = 10;
+const MAX_TEST_BYTES: usize = 400;
 
 pub struct Harness {
     names: &'static [&'static str],
@@ -61,7 +62,7 @@ const HARNESSES: &[Harness] = &[
         names: &["pytest-benchmark"],
         prerequisites: "Python with pytest-benchmark, and the project installed with pip install -e.",
         filter: filter::operands,
-        commands: |cases| vec![Line::new("python -m pytest --benchmark-only").args(filter::operands(cases))],
+        commands: pytest,
     },
     Harness {
         names: &["criterion"],
@@ -124,6 +125,17 @@ fn go(cases: &Selection<'_>) -> Vec<Line> {
     let packages = packages.collect::<Option<Vec<_>>>().filter(|packages| !packages.is_empty());
     let line = Line::new("go test -run '^$' -benchmem -count 6").args(filter::go(cases));
     vec![line.args(packages.unwrap_or_else(|| vec!["./..."]))]
+}
+
+/// An id starts at pytest's root folder, which may be a subproject's and which the results do not name.
+fn pytest(cases: &Selection<'_>) -> Vec<Line> {
+    let line = Line::new("python -m pytest --benchmark-only").args(filter::operands(cases));
+    let test = cases.first().and_then(|id| id.split('[').next()).filter(|test| test.len() <= MAX_TEST_BYTES);
+    let mut parts = test.unwrap_or_default().split("::");
+    match parts.next().zip(parts.next()) {
+        Some((file, name)) if !file.is_empty() => vec![line.in_project_of(file, name)],
+        _ => vec![line],
+    }
 }
 
 fn google_benchmark(cases: &Selection<'_>) -> Vec<Line> {

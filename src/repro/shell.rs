@@ -12,9 +12,11 @@ pub enum Shell {
 impl Shell {
     pub fn quote(self, word: &str) -> String {
         let word = word.replace(char::is_control, " ");
-        if self.is_plain(&word) {
-            return word;
-        }
+        if self.is_plain(&word) { word } else { self.in_quotes(&word) }
+    }
+
+    fn in_quotes(self, word: &str) -> String {
+        let word = word.replace(char::is_control, " ");
         match self {
             Self::Posix => format!("'{}'", word.replace('\'', r"'\''")),
             // PowerShell takes typographic quotes for plain ones.
@@ -27,6 +29,21 @@ impl Shell {
 
     pub fn quote_all(self, words: &[impl AsRef<str>]) -> String {
         words.iter().map(|word| self.quote(word.as_ref())).join(" ")
+    }
+
+    fn in_project_of(self, file: &str, word: &str, command: &str) -> String {
+        let search = format!("git -c core.quotePath=false grep -lwF -e {} -- \"*/$f\"", self.quote(word));
+        match self {
+            Self::Posix => format!(
+                "(f={}; [ -e \"$f\" ] || {{ p=$({search} | head -n 1); cd \"./${{p%\"$f\"}}\"; }}; {command})",
+                self.quote(file)
+            ),
+            Self::PowerShell => format!(
+                "$f = {}; $p = if (!(Test-Path -LiteralPath $f)) {{ {search} | Select-Object -First 1 }}; \
+                 Push-Location -LiteralPath (\"./$p\" -replace ([regex]::Escape($f) + '$')); {command}; Pop-Location",
+                self.in_quotes(file)
+            ),
+        }
     }
 
     fn is_plain(self, word: &str) -> bool {
@@ -46,12 +63,14 @@ pub struct Line {
     start: String,
     arguments: Vec<String>,
     comment: Option<&'static str>,
+    /// The end of a file's path, and a word in that file.
+    project_of: Option<(String, String)>,
 }
 
 impl Line {
     /// `start` must mean the same in both shells.
     pub fn new(start: &'static str) -> Self {
-        Self { start: start.to_owned(), arguments: Vec::new(), comment: None }
+        Self { start: start.to_owned(), arguments: Vec::new(), comment: None, project_of: None }
     }
 
     /// A program in the folder `build`, unless its path needs quotes or leads elsewhere.
@@ -73,8 +92,18 @@ impl Line {
         Self { comment: Some(comment), ..self }
     }
 
+    /// Runs it in the folder where the path `file` starts: the current one, or else the first below it
+    /// in which git has such a file with `word` in it.
+    pub fn in_project_of(self, file: &str, word: &str) -> Self {
+        Self { project_of: Some((file.to_owned(), word.to_owned())), ..self }
+    }
+
     pub fn written_for(&self, shell: Shell) -> String {
         let command = format!("{} {}", self.start, shell.quote_all(&self.arguments));
+        let command = match &self.project_of {
+            Some((file, word)) => shell.in_project_of(file, word, command.trim_end()),
+            None => command,
+        };
         // zsh takes `#` for an argument when lines are pasted, unless a command ends before it.
         let comment = self.comment.map(|comment| format!("; # {comment}")).unwrap_or_default();
         format!("{}{comment}", command.trim_end())

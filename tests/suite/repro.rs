@@ -155,6 +155,52 @@ fn a_wrong_placeholder_is_a_fault_in_the_config() {
     assert!(fault("run \"{{filter}}\"").contains("inside quotes"));
 }
 
+/// The folders in which a shell's repro of a pytest id runs `python`, and where the shell then is.
+#[cfg(unix)]
+fn pytest_folders(shell: &[&str], script: fn(Repro) -> String) -> Vec<String> {
+    use std::os::unix::fs::PermissionsExt;
+    let folder = tempfile::tempdir().unwrap();
+    let root = folder.path().canonicalize().unwrap();
+    for (path, text) in [
+        ("bin/python", "#!/bin/sh\npwd -P\n"),
+        ("tests/test_top.py", "def test_top"),
+        ("docs/tests/test_top.py", "def test_top"),
+        ("libs/api/tests/test_io.py", "def test_json"),
+        ("libs/it's core/tests/test_io.py", "def test_csv"),
+    ] {
+        std::fs::create_dir_all(root.join(path).parent().unwrap()).unwrap();
+        std::fs::write(root.join(path), text).unwrap();
+        std::fs::set_permissions(root.join(path), std::fs::Permissions::from_mode(0o755)).unwrap();
+    }
+    succeed(Command::new("sh").args(["-c", "git init -q && git add ."]).current_dir(&root));
+    let path = format!("{}/bin:{}", root.display(), std::env::var("PATH").unwrap());
+    let run = |id: &str| {
+        let script = script(commands(&series("pytest-benchmark", &[id]), json!([])).unwrap());
+        let script = format!("{}\npython", script.lines().last().unwrap());
+        let printed = succeed(
+            Command::new(shell[0]).args(&shell[1..]).arg(script).env("PATH", &path).current_dir(&root),
+        );
+        printed.replace(root.to_str().unwrap(), ".").trim().replace('\n', " then ")
+    };
+    ["tests/test_io.py::test_csv[a::b]", "tests/test_top.py::test_top", "gone.py::test_gone"].map(run).into()
+}
+
+#[cfg(unix)]
+const PYTEST_FOLDERS: [&str; 3] = ["./libs/it's core then .", ". then .", ". then ."];
+
+#[test]
+#[cfg(unix)]
+fn pytest_runs_in_the_subproject_that_has_the_test() {
+    assert_eq!(pytest_folders(&["sh", "-ec"], |repro| repro.posix), PYTEST_FOLDERS);
+}
+
+#[test]
+#[cfg(unix)]
+#[ignore = "needs pwsh on the PATH"]
+fn powershell_finds_the_subproject_too() {
+    assert_eq!(pytest_folders(&["pwsh", "-NoProfile", "-Command"], |repro| repro.powershell), PYTEST_FOLDERS);
+}
+
 fn printing_each_name() -> Repro {
     commands(&series("own", &AWKWARD_NAMES), json!([{"command": r"printf '%s\n' {{benchmarks}}"}])).unwrap()
 }

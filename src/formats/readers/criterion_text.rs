@@ -6,7 +6,8 @@ use anyhow::{Context, Result, bail};
 use regex::Regex;
 
 use super::Format;
-use crate::formats::draft::{Case, Draft, Drafts, Measure};
+use super::cargo_targets::{self, Targets};
+use crate::formats::draft::{Case, Drafts, Measure};
 use crate::formats::number;
 use crate::formats::source::Source;
 
@@ -22,8 +23,8 @@ fn recognise(source: &Source<'_>) -> bool {
 }
 
 fn read(source: &Source<'_>) -> Result<Drafts> {
-    let mut draft = Draft::of("criterion");
-    let (mut above, mut running) = ("", None);
+    let mut targets = Targets::default();
+    let (mut above, mut running) = ("", None::<&str>);
     for (line, number) in source.lines() {
         // In a terminal, the result overwrites the progress.
         let line = line.trim_end().rsplit('\r').next().unwrap_or_default();
@@ -32,22 +33,25 @@ fn read(source: &Source<'_>) -> Result<Drafts> {
             let before = line[..found.get_match().start()].trim();
             if &found[1] == "time" {
                 let name = if before.is_empty() { above } else { before };
-                draft.cases.push(Case::new(name, vec![Measure::unnamed(unit, value)]));
-                running = None;
-            } else if let Some(case) = draft.cases.last_mut() {
+                // What the benchmark printed without a line break stands before its name.
+                let name = running.take().filter(|running| name.ends_with(running.trim())).unwrap_or(name);
+                targets.add(Case::new(name, vec![Measure::unnamed(unit, value)]));
+            } else if let Some(case) = targets.last_case() {
                 case.measures.push(throughput(value, unit));
             }
         } else if let Some((name, _)) =
-            line.strip_prefix("Benchmarking ").and_then(|l| l.split_once(": Warming up"))
+            line.split_once("Benchmarking ").and_then(|(_, rest)| rest.split_once(": Warming up"))
         {
             running = Some(name);
-        } else if line.contains("panicked at") {
-            draft.failed.extend(running.take().map(str::to_owned));
+        } else if line.contains("panicked at") || line.contains("error: bench failed") {
+            targets.fail(running.take());
+        } else if let Some(target) = cargo_targets::started_by(line) {
+            targets.start(target);
         } else if !line.is_empty() {
             above = line.trim();
         }
     }
-    draft.alone()
+    targets.into_draft("criterion").alone()
 }
 
 fn middle(interval: &str) -> Result<(f64, &str)> {

@@ -1,17 +1,20 @@
 //! Google Benchmark's JSON.
 
 use std::collections::HashSet;
+use std::sync::LazyLock;
 
 use anyhow::Result;
+use regex::Regex;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::Format;
+use super::{Format, counters};
 use crate::formats::draft::{Case, Draft, Drafts, Measure, Ordered};
-use crate::formats::json::{self, Members, Number};
+use crate::formats::json::{self, Members, Number, Outline};
 use crate::formats::limits::check_name;
 use crate::formats::source::Source;
 use crate::formats::units;
+use crate::model::Better;
 
 pub const FORMAT: Format = Format { name: "google-benchmark", recognise, read };
 
@@ -65,7 +68,8 @@ struct Row {
 }
 
 fn read(source: &Source<'_>) -> Result<Drafts> {
-    let Report { context, benchmarks: rows } = json::parse(source.text)?;
+    let Report { context, benchmarks: rows } =
+        json::parse(source.text).or_else(|error| among_prints(source.text).ok_or(error))?;
     let mut draft = Draft::of("google-benchmark");
     draft.set_host(context.host_name);
     draft.note("num_cpu", context.num_cpus.and_then(json::text_of));
@@ -81,11 +85,14 @@ fn read(source: &Source<'_>) -> Result<Drafts> {
         } else if row.real_time.is_some() && matches!(aggregate, None | Some("mean")) {
             let case = cases.entry(name, || Case::new(name, Vec::new()));
             if aggregate.is_none() {
-                row.figures()
-                    .try_for_each(|(metric, unit, value)| case.add_sample(metric, unit, value).map(drop))?;
+                for (metric, unit, likely, value) in row.figures() {
+                    case.add_sample(metric, unit, value)?.likely_better = Some(likely);
+                }
             } else if case.measures.is_empty() {
-                case.measures
-                    .extend(row.figures().map(|(metric, unit, value)| Measure::new(metric, unit, value)));
+                case.measures.extend(row.figures().map(|(metric, unit, likely, value)| Measure {
+                    likely_better: Some(likely),
+                    ..Measure::new(metric, unit, value)
+                }));
             }
         }
     }
@@ -97,6 +104,20 @@ fn read(source: &Source<'_>) -> Result<Drafts> {
         }
     }
     draft.alone()
+}
+
+/// On standard output each row is written once it is measured, so a benchmark's own text lands between them.
+fn among_prints(text: &str) -> Option<Report> {
+    static PATTERNS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
+        [r#"    (\{\r?\n      "name": )"#, r"\n  \]\r?\n\}\s*$"]
+            .map(|pattern| Regex::new(pattern).expect("the pattern is valid"))
+    });
+    let [row, end] = &*PATTERNS;
+    let (_, context) = text.split_once("\"context\":").filter(|_| end.is_match(text))?;
+    let starts = row.captures_iter(text).filter_map(|found| Some(found.get(1)?.start()));
+    let rows = starts.map(|start| serde_json::from_str(Outline::of(&text[start..]).first?).ok());
+    let benchmarks = rows.collect::<Option<Vec<Row>>>().filter(|rows| !rows.is_empty())?;
+    Some(Report { context: serde_json::from_str(Outline::of(context).first?).ok()?, benchmarks })
 }
 
 /// The program's path below the folder `build`, or else its file name.
@@ -120,23 +141,17 @@ impl Row {
         (case, aggregate.map(|(_, suffix)| self.aggregate_name.as_deref().unwrap_or(suffix)))
     }
 
-    /// The metric, unit and value of each.
-    fn figures(&self) -> impl Iterator<Item = (&str, &str, f64)> {
+    /// The metric, unit, likely direction and value of each.
+    fn figures(&self) -> impl Iterator<Item = (&str, &str, Better, f64)> {
         let unit = self.time_unit.as_deref().unwrap_or(units::NANOSECONDS);
         let times = [("time", self.real_time), ("cpu time", self.cpu_time)];
-        let times = times.into_iter().filter_map(move |(metric, value)| Some((metric, unit, value?.0)));
+        let times = times
+            .into_iter()
+            .filter_map(move |(metric, value)| Some((metric, unit, Better::Lower, value?.0)));
         let counters = self.counters.0.iter().filter(|(key, _)| !BOOKKEEPING.contains(&key.as_str()));
         times.chain(counters.filter_map(|(key, value)| {
-            Some((key.as_str(), counter_unit(key), Number::deserialize(value).ok()?.0))
+            let (unit, better) = counters::unit_and_direction(key);
+            Some((key.as_str(), unit, better, Number::deserialize(value).ok()?.0))
         }))
-    }
-}
-
-fn counter_unit(key: &str) -> &'static str {
-    match key {
-        "bytes_per_second" => "bytes/s",
-        "items_per_second" => "items/s",
-        "max_bytes_used" | "total_allocated_bytes" | "net_heap_growth" => units::BYTES,
-        _ => "count",
     }
 }

@@ -1,5 +1,6 @@
 //! What Gungraun prints, and iai-callgrind, as it was called before; also its JSON summaries.
 
+use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use anyhow::{Context, Result, ensure};
@@ -18,12 +19,17 @@ pub const FORMAT: Format = Format { name: "gungraun", recognise, read };
 
 /// The new figure, then a bar and the old one, or the change in brackets.
 static FIGURE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"^\s+([A-Za-z][^:|]*):\s+([0-9][0-9.]*)\s*([|(]|$)").expect("the pattern is valid")
+    Regex::new(&format!(r"^\s+{LABEL}\s+([0-9][0-9.]*)\s*([|(]|$)")).expect("the pattern is valid")
 });
+/// A long label has a line to itself.
+static LONE_LABEL: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(&format!(r"^\s+{LABEL}\s*$")).expect("the pattern is valid"));
+/// perf's events may have modifiers, as in `cycles:u`.
+const LABEL: &str = r"([A-Za-z](?:[^:|]|:[a-zA-Z])*):";
 
 fn recognise(source: &Source<'_>) -> bool {
     // Tools such as DHAT count no instructions.
-    let signs = ["  Instructions:", "Gungraun result: ", "Iai-Callgrind result: "];
+    let signs = ["  Instructions:", "=== PERF ===", "Gungraun result: ", "Iai-Callgrind result: "];
     let is_count = |line: &str| {
         FIGURE.captures(line).is_some_and(|found| &found[1] == "Instructions" || &found[3] == "|")
     };
@@ -46,17 +52,27 @@ fn read(source: &Source<'_>) -> Result<Drafts> {
         draft.cases.push(json::parse_part::<Summary>(source.text, text)?.into_case()?);
     }
     let (mut case, mut compared) = (Case::default(), false);
+    // How many of the case's metrics Valgrind's tools gave, once perf's have begun.
+    let mut before_perf = None;
+    let mut above = "";
     for (line, number) in source.lines() {
-        if let Some(found) = FIGURE.captures(line).filter(|_| !compared) {
+        let label = std::mem::replace(&mut above, line);
+        let goes_on =
+            line.trim_start().starts_with(|c: char| c.is_ascii_digit()) && LONE_LABEL.is_match(label);
+        let whole = if goes_on { Cow::Owned(format!("{label} {line}")) } else { Cow::Borrowed(line) };
+        if let Some(found) = FIGURE.captures(&whole).filter(|_| !compared) {
             let cut_off = found[3].is_empty() && source.text.ends_with(line);
             ensure!(!cut_off, "line {number}: the line is truncated");
-            add(&mut case, &found[1], number::plain(&found[2]).with_context(|| format!("line {number}"))?);
+            let value = number::plain(&found[2]).with_context(|| format!("line {number}"))?;
+            add(&mut case, &found[1], value, before_perf.unwrap_or(0));
+        } else if line.contains("=== PERF ===") {
+            before_perf = before_perf.or(Some(case.measures.len()));
         } else if line.trim_start().starts_with("Comparison with") {
             compared = true;
         } else if is_heading(line, &case) {
             let done = std::mem::replace(&mut case, Case::new(name_in(line), Vec::new()));
             draft.cases.extend(Some(done).filter(|case| !case.measures.is_empty()));
-            compared = false;
+            (compared, before_perf) = (false, None);
         }
     }
     draft.cases.extend(Some(case).filter(|case| !case.measures.is_empty()));
@@ -79,17 +95,29 @@ fn name_in(heading: &str) -> String {
     id.map_or_else(|| path.to_owned(), |id| format!("{path} {id}"))
 }
 
-/// With several threads or processes, the last figure is their total.
-fn add(case: &mut Case, label: &str, value: f64) {
-    let name = label.trim().to_lowercase();
+/// With several threads or processes, the last figure is their total. The first `kept` metrics are
+/// another tool's, and stay.
+fn add(case: &mut Case, label: &str, value: f64, kept: usize) {
+    // perf's figures have a unit in brackets, with a prefix that is picked for each run.
+    let (label, unit) =
+        label.strip_suffix(']').and_then(|label| label.rsplit_once(" [")).unwrap_or((label, ""));
+    let mut name = label.trim().to_lowercase();
+    if case.measures[..kept].iter().take(100).any(|known| known.name == name) {
+        name = format!("perf {name}");
+    }
     // The simulated caches are summed up in the estimated cycles; alone, a few hits come and go.
     if ["hits", "accesses", "read+write", "rate"].iter().any(|ending| name.ends_with(ending)) {
         return;
     }
-    let unit = if name.contains("bytes") { "bytes" } else { "count" };
+    let (factor, unit) = match unit {
+        "" => (1.0, if name.contains("bytes") { "bytes" } else { "count" }),
+        "kHz" => (1e3, "Hz"),
+        other => number::without_prefix(other),
+    };
+    let measure = Measure::new(&name, unit, value * factor);
     match case.measures.iter_mut().take(100).find(|known| known.name == name) {
-        Some(known) => known.value = Some(value),
-        None => case.measures.push(Measure::new(&name, unit, value)),
+        Some(known) => *known = measure,
+        None => case.measures.push(measure),
     }
 }
 
@@ -121,7 +149,7 @@ impl Summary {
             if let Some(figure) = metric.and_then(new_figure) {
                 let place = || format!("benchmark {:?}, {key}", excerpt(&case.name));
                 let Number(value) = Number::deserialize(figure).with_context(place)?;
-                add(&mut case, label, value);
+                add(&mut case, label, value, 0);
             }
         }
         Ok(case)

@@ -6,15 +6,18 @@ use anyhow::{Context, Result, bail, ensure};
 use regex::Regex;
 
 use super::Format;
-use crate::formats::draft::{Case, Draft, Drafts, Measure};
+use super::cargo_targets::{self, Targets};
+use crate::formats::draft::{Case, Drafts, Measure};
 use crate::formats::number;
 use crate::formats::source::Source;
 
 pub const FORMAT: Format = Format { name: "libtest", recognise, read };
 
-/// What a benchmark prints can push `bench:` to a later line.
-static RESULT: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?m)(?:^|\.\.\. +)bench:\s+([0-9].*)").expect("the pattern is valid"));
+/// What a benchmark prints can stand before `bench:`, or push it to a later line.
+static RESULT: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?m)(?:^|\.\.\. +)bench:\s+([0-9].*)|bench: +([0-9][0-9,.]* \S+ \(\+/-.*)")
+        .expect("the pattern is valid")
+});
 
 fn recognise(source: &Source<'_>) -> bool {
     source.text.contains("bench:") && RESULT.is_match(source.text)
@@ -24,7 +27,7 @@ fn read(source: &Source<'_>) -> Result<Drafts> {
     // Only libtest itself counts what it measured; its imitators take other arguments.
     let genuine =
         source.text.lines().any(|line| line.contains(" measured;") && !line.contains(" 0 measured;"));
-    let mut draft = Draft::of(if genuine { "libtest" } else { "cargo" });
+    let mut targets = Targets::default();
     let mut running = None;
     for (line, number) in source.lines() {
         let line = line.trim();
@@ -33,12 +36,17 @@ fn read(source: &Source<'_>) -> Result<Drafts> {
         }
         if let Some(found) = RESULT.captures(line) {
             let name = running.take().with_context(|| format!("line {number}: a result without a name"))?;
-            draft.cases.push(Case::new(name, measures(&found[1]).with_context(|| format!("line {number}"))?));
-        } else if line.ends_with("FAILED") {
-            draft.failed.extend(running.take().map(str::to_owned));
+            let result = found.get(1).or(found.get(2)).map_or("", |result| result.as_str());
+            targets.add(Case::new(name, measures(result).with_context(|| format!("line {number}"))?));
+        } else if line.ends_with("FAILED") || line.contains("error: bench failed") {
+            targets.fail(running.take());
+        } else if line.starts_with("test ") && (line.ends_with("... ok") || line.contains("... ignored")) {
+            running = None;
+        } else if let Some(target) = cargo_targets::started_by(line) {
+            targets.start(target);
         }
     }
-    draft.alone()
+    targets.into_draft(if genuine { "libtest" } else { "cargo" }).alone()
 }
 
 /// From `1,234.50 ns/iter (+/- 12.00) = 810 MB/s`.

@@ -4,6 +4,8 @@ mod asv;
 mod benchmarkdotnet;
 mod bmf;
 mod cargo_criterion;
+mod cargo_targets;
+mod counters;
 mod criterion_folder;
 mod criterion_text;
 mod custom_json;
@@ -17,12 +19,15 @@ mod hyperfine;
 mod jmh;
 mod libtest;
 mod perflab;
+mod printed;
 mod pytest;
+mod side_files;
 mod summary;
 mod table;
 
 use anyhow::{Context, Result};
 
+pub use side_files::fuller_reports;
 pub use table::Settings as TableSettings;
 
 use super::draft::Drafts;
@@ -51,6 +56,16 @@ const DOCUMENTS: &[Format] = &[
     table::FORMAT,
 ];
 
+/// Documents that may come on standard output, with other text around them.
+const PRINTED: &[Format] = &[
+    benchmarkdotnet::FORMAT,
+    google_benchmark::FORMAT,
+    pytest::FORMAT,
+    jmh::FORMAT,
+    hyperfine::FORMAT,
+    custom_json::FORMAT,
+];
+
 /// Console output, of which one log may hold several kinds.
 const LOGS: &[Format] = &[
     go::FORMAT,
@@ -68,14 +83,27 @@ pub fn format_names() -> impl Iterator<Item = &'static str> {
 
 /// No drafts for a file in no known format.
 pub fn read(source: &Source<'_>, format: Option<&str>) -> Result<Drafts> {
-    if let Some(name) = format {
-        return read_as(source, name);
+    if !source.origin.named && side_files::is_repeat(source) {
+        return Ok(Vec::new());
     }
-    if let Some(format) = DOCUMENTS.iter().find(|format| (format.recognise)(source)) {
-        return (format.read)(source);
+    let document = DOCUMENTS.iter().find(|format| (format.recognise)(source));
+    let has_more = source.outline.first.is_some_and(|first| first.len() < source.text.trim().len());
+    let fills_file = |document: &&Format| !has_more || PRINTED.iter().all(|one| one.name != document.name);
+    let document = document.filter(fills_file);
+    let wanted: Vec<&Format> =
+        PRINTED.iter().filter(|one| format.is_none_or(|name| name == one.name)).collect();
+    let mut drafts = if document.is_none() { printed::read(source, &wanted) } else { Vec::new() };
+    match (format, document) {
+        (Some(name), _) if drafts.is_empty() => return read_as(source, name),
+        (Some(_), _) => {}
+        (None, Some(document)) => return (document.read)(source),
+        (None, None) => {
+            for log in LOGS.iter().filter(|format| (format.recognise)(source)) {
+                drafts.extend((log.read)(source).unwrap_or_else(|error| vec![Err(error)]));
+            }
+        }
     }
-    let logs = LOGS.iter().filter(|format| (format.recognise)(source));
-    Ok(logs.flat_map(|format| (format.read)(source).unwrap_or_else(|error| vec![Err(error)])).collect())
+    Ok(drafts)
 }
 
 fn read_as(source: &Source<'_>, name: &str) -> Result<Drafts> {

@@ -152,14 +152,28 @@ fn case(benchmark: Benchmark) -> Result<Case> {
     let measures = metrics.into_iter().map(measure).collect::<Result<_>>();
     let measures = measures.with_context(|| format!("benchmark {:?}", excerpt(&name)))?;
     let version = version.and_then(json::text_of);
-    Ok(Case { name, class, version, source, selector, measures, links: links.0, disassembly })
+    Ok(Case {
+        name,
+        class,
+        version,
+        source,
+        selector,
+        measures,
+        links: links.0,
+        disassembly,
+        shared_name: None,
+    })
 }
 
 fn measure(metric: Metric) -> Result<Measure> {
     let Metric { name, unit, better, value, samples } = metric;
     let samples = json::numbers(samples);
     let value = value.filter(|value| !value.is_nan() || samples.is_empty());
-    Ok(Measure { name, unit, better: better.as_deref().map(direction).transpose()?, value, samples })
+    let better = match better.as_deref() {
+        Some("unknown") => Some(Better::Unknown),
+        word => word.map(direction).transpose()?,
+    };
+    Ok(Measure { name, unit, better, likely_better: None, value, samples })
 }
 
 pub fn direction(word: &str) -> Result<Better> {

@@ -155,6 +155,16 @@ fn real_files_of_every_format_read_correctly() {
 }
 
 #[test]
+#[ignore = "needs ../shared and Python"]
+fn inputs_that_once_gave_wrong_answers_give_right_ones() {
+    let done =
+        output(Command::new("python3").arg(shared("cases/run")).arg(env!("CARGO_BIN_EXE_perfsheriff")));
+    let (_, wrong) = done.stdout.trim().split_once("wrong: ").expect(&done.stderr);
+    // A level that flips back and forth is still filed more than once.
+    assert!(["none", "flipping-level-refiled"].contains(&wrong), "{}", done.stdout);
+}
+
+#[test]
 #[ignore = "needs ../shared"]
 fn real_disassembly_is_split_by_method() {
     let listing =

@@ -143,8 +143,8 @@ fn one_log_may_hold_several_harnesses_and_one_name_twice() {
     criterion on - - - {} {}
       parse in parse: time 2000000 ns
     cargo on - - - {} {}
-      sort in sort: time 1200 ns
-      sort #2 in sort: time 1200 ns
+      sort #1 of 2 in sort: time 1200 ns
+      sort #2 of 2 in sort: time 1200 ns
     ");
     assert_eq!(found[1].benchmarks[1].selector.as_deref(), Some("sort"));
 }

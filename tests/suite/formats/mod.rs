@@ -2,7 +2,10 @@
 
 mod bad_input;
 mod convert;
+mod data_js;
 mod harnesses;
+mod identity;
+mod logs;
 mod properties;
 mod respelt;
 mod tables;
@@ -69,6 +72,11 @@ fn listing(runs: &[Run]) -> String {
         lines.extend(run.failed.iter().map(|name| format!("  failed: {name}")));
     }
     lines.join("\n")
+}
+
+/// A line for each benchmark and each failure of a file.
+fn lines_of(text: impl AsRef<[u8]>) -> Vec<String> {
+    listing(&runs(read(text))).lines().filter_map(|line| line.strip_prefix("  ")).map(str::to_owned).collect()
 }
 
 /// One file of each format.

@@ -1,6 +1,8 @@
 //! What `go test -bench` prints, also with `-json`.
 
-use std::collections::HashMap;
+mod lines;
+
+use std::collections::{HashMap, HashSet};
 
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
@@ -11,15 +13,24 @@ use crate::formats::limits::check_name;
 use crate::formats::source::{Source, cleaned};
 use crate::formats::{json, number, units};
 use crate::model::Better;
+use lines::{figures, name_and_rest};
 
 pub const FORMAT: Format = Format { name: "go", recognise, read };
 
-const USUAL_UNITS: [&str; 4] = ["ns/op", "MB/s", "B/op", "allocs/op"];
+/// Stands for a package's benchmarks where its program stopped and the log does not say in which.
+const ANY_BENCHMARK: &str = "Benchmark*";
 
 fn recognise(source: &Source<'_>) -> bool {
-    let is_result = |line: &str| name_and_rest(line).is_some_and(|(_, rest)| figures(rest).is_some());
-    source.text.lines().any(|line| line.starts_with("goos: ") || is_result(line))
-        || is_event_stream(source) && ["goos: ", " ns/op"].iter().any(|sign| source.text.contains(sign))
+    let is_result = |line: &str| {
+        name_and_rest(line)
+            .and_then(|(_, rest)| figures(rest).or_else(|| lines::figures_after_print(rest)))
+            .is_some()
+    };
+    let is_gos =
+        |line: &str| ["goos: ", "goarch: ", "testing.(*B)."].iter().any(|start| line.starts_with(start));
+    source.text.lines().any(|line| is_gos(line) || is_result(line))
+        || is_event_stream(source)
+            && ["goos: ", " ns/op", "testing.(*B)."].iter().any(|sign| source.text.contains(sign))
 }
 
 fn is_event_stream(source: &Source<'_>) -> bool {
@@ -45,9 +56,12 @@ fn output_of_events(source: &Source<'_>) -> Result<String> {
 }
 
 fn read_log(source: &Source<'_>, text: &str) -> Result<Drafts> {
-    let mut log = Log::default();
+    let mut log = Log { names_commits: lines::names_commits(text), ..Log::default() };
     for (line, number) in text.split_inclusive('\n').zip(1..) {
         log.take(line).with_context(|| format!("line {number}"))?;
+    }
+    if log.in_stacks {
+        log.blame_crash();
     }
     log.name_failures(log.package)?;
     log.place_failures();
@@ -81,6 +95,12 @@ struct Log<'a> {
     cpu: Option<&'a str>,
     /// A name whose figures are yet to come, as the program printed something after it.
     waiting: Option<&'a str>,
+    /// Whether a panic has begun to print the goroutines' stacks, and the first benchmark in them.
+    in_stacks: bool,
+    in_stack: Option<&'a str>,
+    /// Whether Go has named a failed benchmark of this package.
+    has_failure: bool,
+    names_commits: bool,
     /// Go prints a package's header before its first result, so failures may come ahead of it.
     /// These wait for the name of their package.
     failing: Vec<&'a str>,
@@ -93,12 +113,14 @@ struct Log<'a> {
 impl<'a> Log<'a> {
     fn take(&mut self, line: &'a str) -> Result<()> {
         let (name, rest) = name_and_rest(line).map_or((None, line), |(name, rest)| (Some(name), rest));
-        ensure!(name.is_none() || line.ends_with('\n') || is_whole(rest), "the line is truncated");
         self.waiting = name.or(self.waiting);
         // Go pads the count of iterations, which tells it from a line of the program's.
         let padded = name.is_some() || line.starts_with(' ') || line.contains('\t');
-        if let Some((name, figures)) = self.waiting.zip(figures(rest).filter(|_| padded)) {
-            self.waiting = None;
+        let figures = figures(rest).filter(|_| padded).or_else(|| lines::figures_after_print(rest));
+        let is_whole = line.ends_with('\n') || figures.as_ref().is_some_and(lines::is_whole);
+        ensure!(name.is_none() || is_whole, "the line is truncated");
+        if let Some((name, figures)) = self.waiting.zip(figures) {
+            (self.waiting, self.in_stacks, self.in_stack) = (None, false, None);
             return self.add(name, &figures);
         }
         let words: Vec<&str> = line.split_whitespace().collect();
@@ -109,31 +131,59 @@ impl<'a> Log<'a> {
                     .find_map(|fact| super::summary::direction(fact.strip_prefix("better=")?).ok());
                 self.directions.extend(better.map(|better| (*unit, better)));
             }
-            [.., "---", "FAIL:", name] if name.starts_with("Benchmark") => self.failing.push(name),
-            ["FAIL", package, _] => {
+            [.., mark, "FAIL:", name] if mark.ends_with("---") && name.starts_with("Benchmark") => {
+                self.failing.push(name);
+                (self.waiting, self.has_failure) = (None, true);
+            }
+            ["---", "SKIP:" | "BENCH:", _] | [.., "0", "NaN", "ns/op"] => self.waiting = None,
+            ["PASS"] => self.in_stacks = false,
+            ["goroutine", _, .., last] if last.ends_with("]:") => self.in_stacks = true,
+            ["ok", package, ..] if line.contains('\t') || Some(*package) == self.package => {
+                self.end_package()
+            }
+            ["FAIL", package, _] | ["FAIL", package, _, "failed]"] => {
+                self.blame_crash();
                 // Code outside a module has no package in the names of its results.
                 self.name_failures(Some(*package).filter(|name| *name != "command-line-arguments"))?;
-                if self.header.os.is_some() {
+                if self.header.arch.is_some() {
                     self.place_failures();
                 }
+                self.end_package();
+            }
+            _ if self.in_stacks && !line.contains(": ") => {
+                self.in_stack = self.in_stack.or_else(|| lines::function_in_frame(line));
             }
             _ => self.take_header(line),
         }
         Ok(())
     }
 
+    /// A panic, an exit or a failed build prints no `--- FAIL:` line.
+    fn blame_crash(&mut self) {
+        let unexplained = (!self.has_failure).then_some(ANY_BENCHMARK);
+        self.failing.extend(self.waiting.or(self.in_stack).or(unexplained));
+    }
+
+    fn end_package(&mut self) {
+        (self.waiting, self.in_stacks, self.in_stack, self.has_failure) = (None, false, None, false);
+    }
+
     fn take_header(&mut self, line: &'a str) {
-        let Some((key, value)) = line.split_once(": ") else { return };
-        *match key {
-            "pkg" => &mut self.package,
-            "cpu" => &mut self.cpu,
+        let Some((key, value)) = line.rfind("goos: ").map_or(line, |at| &line[at..]).split_once(": ") else {
+            return;
+        };
+        let value = value.trim();
+        let field = match key {
+            "pkg" if !value.contains(' ') => &mut self.package,
+            "cpu" if self.waiting.is_none() => &mut self.cpu,
             "goos" => &mut self.header.os,
             "goarch" => &mut self.header.arch,
-            "commit" => &mut self.header.commit,
-            "commit-time" => &mut self.header.time,
-            "branch" => &mut self.header.branch,
+            "commit" if self.names_commits && lines::is_hash(value) => &mut self.header.commit,
+            "commit-time" if self.names_commits && self.waiting.is_none() => &mut self.header.time,
+            "branch" if self.names_commits && self.waiting.is_none() => &mut self.header.branch,
             _ => return,
-        } = Some(value.trim());
+        };
+        *field = Some(value);
     }
 
     fn add(&mut self, name: &str, figures: &[(&str, &str)]) -> Result<()> {
@@ -142,13 +192,7 @@ impl<'a> Log<'a> {
         let name = qualified(self.package, name)?;
         let case = self.part().cases.entry(name.clone(), || Case::new(name, Vec::new()));
         for &(value, unit) in figures {
-            let metric = match unit {
-                "ns/op" | "sec/op" | "MB/s" => units::metric_name(unit),
-                "B/op" => "allocated",
-                "allocs/op" => "allocations",
-                other => other,
-            };
-            case.add_sample(metric, unit, number::plain(value)?)?;
+            case.add_sample(metric_name(unit), unit, number::plain(value)?)?;
         }
         Ok(())
     }
@@ -174,7 +218,11 @@ impl<'a> Log<'a> {
 
 impl Part<'_> {
     fn into_draft(self, source: &Source<'_>, directions: &HashMap<&str, Better>) -> Result<Draft> {
-        let mut draft = Draft { cases: self.cases.into_values(), failed: self.failed, ..Draft::of("go") };
+        let mut draft = Draft {
+            cases: self.cases.into_values(),
+            failed: without_parents(&self.failed),
+            ..Draft::of("go")
+        };
         let Header { os, arch, commit, time, branch } = self.header;
         let facts = &mut draft.facts;
         [facts.os, facts.arch, facts.commit, facts.branch] =
@@ -193,27 +241,18 @@ fn qualified(package: Option<&str>, name: &str) -> Result<String> {
     check_name(&name).map(|()| name)
 }
 
-fn name_and_rest(line: &str) -> Option<(&str, &str)> {
-    let line = line.trim_start();
-    let is_name = !line.strip_prefix("Benchmark")?.starts_with(char::is_lowercase);
-    is_name.then(|| line.split_once(char::is_whitespace).unwrap_or((line, "")))
-}
-
-/// The values and units after the count of iterations.
-fn figures(rest: &str) -> Option<Vec<(&str, &str)>> {
-    let mut words = rest.split_whitespace();
-    words.next()?.parse::<u64>().ok()?;
-    let mut pairs = Vec::new();
-    while let Some(value) = words.next() {
-        // A comma makes a bad number, which is then refused, and not some other line.
-        value.replace(',', "").parse::<f64>().ok()?;
-        pairs.push((value, words.next().filter(|unit| unit.parse::<f64>().is_err())?));
+pub fn metric_name(unit: &str) -> &str {
+    match unit {
+        "ns/op" | "sec/op" | "MB/s" => units::metric_name(unit),
+        "B/op" => "allocated",
+        "allocs/op" => "allocations",
+        other => other,
     }
-    Some(pairs).filter(|pairs| !pairs.is_empty())
 }
 
-/// For a last line that no line break ends.
-fn is_whole(rest: &str) -> bool {
-    let cut_short = |unit: &str| USUAL_UNITS.iter().any(|usual| usual.starts_with(unit) && *usual != unit);
-    figures(rest).is_some_and(|figures| figures.iter().all(|(_, unit)| !cut_short(unit)))
+/// A benchmark fails with any of its sub-benchmarks, and has no result of its own to end that.
+fn without_parents(failed: &[String]) -> Vec<String> {
+    let parents: HashSet<&str> =
+        failed.iter().flat_map(|name| name.match_indices('/').map(move |(at, _)| &name[..at])).collect();
+    failed.iter().filter(|name| !parents.contains(name.as_str())).cloned().collect()
 }

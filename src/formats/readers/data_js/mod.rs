@@ -1,16 +1,21 @@
 //! github-action-benchmark's history, `data.js`.
 
+mod suite;
+
+use std::sync::LazyLock;
+
 use anyhow::{Context, Result, ensure};
+use regex::Regex;
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::Format;
-use crate::formats::draft::{Case, Draft, Drafts, Measure};
-use crate::formats::json::{self, Members, Number};
+use crate::formats::Facts;
+use crate::formats::draft::{Draft, Drafts};
+use crate::formats::json::{self, Members};
 use crate::formats::limits::{check_name, excerpt};
 use crate::formats::source::Source;
-use crate::formats::{Facts, units};
-use crate::model::Better;
+use suite::{Row, Suite};
 
 pub const FORMAT: Format = Format { name: "data-js", recognise, read };
 
@@ -32,46 +37,57 @@ struct Entry {
     date: Option<Value>,
     #[serde(default)]
     tool: String,
-    benches: Vec<Bench>,
+    benches: Vec<Row>,
 }
 
 #[derive(Deserialize)]
 struct Commit {
     id: String,
     timestamp: Option<Value>,
+    url: Option<String>,
 }
 
-#[derive(Deserialize)]
-#[serde(expecting = "an object with a name, a unit and a value")]
-pub struct Bench {
-    name: String,
-    value: Number,
-    unit: String,
+impl Commit {
+    /// Such a commit may never be merged, and its `timestamp` is when its repository was last updated.
+    fn is_of_pull_request(&self) -> bool {
+        static PULL: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"/pulls?/[0-9]+(/commits/\w*)?/?$").expect("the pattern is valid"));
+        self.url.as_deref().is_some_and(|url| PULL.is_match(url))
+    }
 }
 
 fn read(source: &Source<'_>) -> Result<Drafts> {
     let data = source.text.trim().trim_start_matches(PREFIX).trim_start().trim_start_matches('=');
     let history: History = json::parse_part(source.text, data.trim_end_matches(';'))?;
-    let mut drafts = Vec::new();
-    for (suite, entries) in history.entries.0 {
-        check_name(&suite)?;
+    let (mut drafts, mut has_pull_requests) = (Vec::new(), false);
+    for (name, entries) in history.entries.0 {
+        check_name(&name)?;
+        let mut suite = Suite::default();
         for (entry, number) in entries.into_iter().zip(1..).filter(|(entry, _)| !entry.benches.is_empty()) {
-            let place = format!("run {number} of {:?}", excerpt(&suite));
-            let draft = draft(source, &suite, entry).context(place.clone());
+            if entry.commit.is_of_pull_request() {
+                has_pull_requests = true;
+                continue;
+            }
+            let place = format!("run {number} of {:?}", excerpt(&name));
+            let draft = draft(source, &name, &mut suite, entry).context(place.clone());
             drafts.push(draft.map(|draft| Draft { place: Some(place), ..draft }));
         }
     }
+    ensure!(
+        !drafts.is_empty() || !has_pull_requests,
+        "no results: every run was measured on a pull request; let the workflow run on pushes too"
+    );
     ensure!(!drafts.is_empty(), "no results: it holds no run");
     Ok(drafts)
 }
 
-fn draft(source: &Source<'_>, suite: &str, entry: Entry) -> Result<Draft> {
+fn draft(source: &Source<'_>, suite_name: &str, suite: &mut Suite, entry: Entry) -> Result<Draft> {
     let (folder, _) = source.folder_and_name();
     let facts = Facts {
         commit: Some(entry.commit.id),
         time: source.json_time(entry.commit.timestamp)?,
         // People keep a suite for each OS as often as for each harness, so it is part of the platform.
-        config: [("suite".to_owned(), suite.to_owned())].into(),
+        config: [("suite".to_owned(), suite_name.to_owned())].into(),
         ..Facts::default()
     };
     Ok(Draft {
@@ -79,23 +95,8 @@ fn draft(source: &Source<'_>, suite: &str, entry: Entry) -> Result<Draft> {
         fallback_machine: Some(if folder.is_empty() { source.origin.home } else { folder }.to_owned()),
         archived: true,
         measured_at: source.json_time(entry.date)?,
-        cases: entry.benches.into_iter().map(|bench| bench.into_case(&entry.tool)).collect(),
+        cases: suite.cases(&entry.tool, entry.benches)?,
         harness: Some(entry.tool).filter(|tool| !tool.starts_with("custom")),
         ..Draft::default()
     })
-}
-
-impl Bench {
-    pub fn into_case(self, tool: &str) -> Case {
-        // For Go, the action leaves the rest of the line in the unit.
-        let unit = self.unit.split_whitespace().next().filter(|_| tool == "go").unwrap_or(&self.unit);
-        // A custom suite has one direction for all that it holds, which a time or a rate knows better.
-        let unit_tells = units::common(unit).is_some_and(|(common, _)| common != units::BYTES);
-        let better = match tool {
-            "customBiggerIsBetter" if !unit_tells => Some(Better::Higher),
-            "customSmallerIsBetter" if !unit_tells => Some(Better::Lower),
-            _ => None,
-        };
-        Case::new(self.name, vec![Measure { better, ..Measure::unnamed(unit, self.value.0) }])
-    }
 }
