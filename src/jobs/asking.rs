@@ -26,9 +26,15 @@ pub async fn handle(context: &mut Context<'_, '_>, command: JobCommand) -> Resul
     let (config, user) = (&context.desk.bot.config, &context.call.author);
     // What counts is the repository whose code and runners are used, wherever the comment stands.
     let repo = source_repo(config)?;
-    let may_write = context.github.access_of(repo, user).await? >= Access::Write;
+    let access = context.github.access_of(repo, user).await?;
+    let may_write = access >= Access::Write;
     let is_allowed =
         config.jobs.allow.iter().any(|login| login.trim_start_matches('@').eq_ignore_ascii_case(user));
+    if access == Access::Unknown && !is_allowed {
+        return mistake(format!(
+            "The bot cannot see permissions in `{repo}`, so jobs need a place in `jobs.allow`."
+        ));
+    }
     if !may_write && !is_allowed {
         return mistake(format!(
             "Jobs run code, so they need write permission in `{repo}` or a place in `jobs.allow`."

@@ -23,7 +23,7 @@ use serde_json::json;
 
 pub use accepted::{Accepted, note_cancelled};
 pub use asking::handle;
-pub use hunt::{is_bisection_ahead, notice_filed, notice_rebuilt, recall_bisection};
+pub use hunt::{is_bisection_ahead, is_bisection_wanted, notice_filed, recall_bisection};
 pub use isolation::probe;
 pub use local::work;
 pub use pull_comment::comment_on_pulls;

@@ -153,6 +153,13 @@ async fn converse(desk: &mut Desk<'_>, filing: &mut Filing, courier: &mut Courie
             break;
         }
     }
+    // The next tick may be hours away, and may not have this database.
+    if let Some(github) = desk.bot.writer()
+        && crate::jobs::is_bisection_wanted(desk).await?
+    {
+        crate::jobs::advance(desk, github).await?;
+        courier.deliver(desk).await?;
+    }
     report::publish_site(desk).await
 }
 

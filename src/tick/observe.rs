@@ -59,7 +59,6 @@ pub(super) async fn observe(desk: &mut Desk<'_>, github: &Client) -> Result<Vec<
             desk.batch.put(&Unread(issue.at.clone()))?;
         }
         if is_unknown {
-            crate::jobs::notice_rebuilt(desk, &ticket.id, issue)?;
             rebuilt.push(ticket);
         }
     }

@@ -15,9 +15,8 @@ use super::{mistake, pinning, quota, source_repo};
 use crate::bench::{Outcome, Request, process};
 use crate::bisect::{Bisection, Candidate};
 use crate::commands::{self, Context, Effect, Mistake, Receipt, Reply};
-use crate::config::Duration;
 use crate::github::{Client, Pinned};
-use crate::model::{Change, Direction, Incident, IncidentId, Issue, Pattern};
+use crate::model::{Change, Direction, Incident, IncidentId, Pattern};
 use crate::outbox::{self, Note, Thread, Write};
 use crate::render::markdown;
 use crate::store::Record;
@@ -29,9 +28,6 @@ const MOST_COMMITS: usize = 2000;
 
 /// The key of the comment of a bisection that nobody asked for.
 const UNASKED: &str = "bisection";
-
-/// A new database still bisects a regression that was filed this long ago.
-const STILL_NEW: Duration = Duration::days(7);
 
 /// A bisection. While it is under way it has one job, for its next step.
 #[derive(Clone, Serialize, Deserialize)]
@@ -89,12 +85,9 @@ pub fn notice_filed(desk: &mut Desk<'_>, incident: &Incident) -> Result<()> {
     Ok(())
 }
 
-/// Hears of an issue that another database filed, and may not have lived to bisect.
-pub fn notice_rebuilt(desk: &mut Desk<'_>, ticket: &str, issue: &Issue) -> Result<()> {
-    if desk.bot.config.jobs.auto_bisect && issue.open && desk.clock.wall < STILL_NEW.after(issue.created_at) {
-        desk.batch.put(&Wanted { incident: IncidentId(ticket.to_owned()), filed: None })?;
-    }
-    Ok(())
+/// Whether a regression has been filed that is still to be bisected.
+pub async fn is_bisection_wanted(desk: &Desk<'_>) -> Result<bool> {
+    Ok(!desk.batch.all::<Wanted>().await?.is_empty())
 }
 
 fn is_code_at_fault(incident: &Incident) -> bool {
