@@ -28,7 +28,8 @@ from pathlib import Path
 from statistics import fmean, median
 from typing import Any
 
-NEIGHBOURS = 20
+# On each side. A level that lasts longer counts as a real step, and a shorter one as a burst of noise.
+NEIGHBOURS = 7
 BLOCK = 25
 FEWEST_RUNS = 2 * BLOCK
 SERIES, POINTS = 300, 160
