@@ -3,7 +3,7 @@
 use anyhow::Result;
 use http::StatusCode;
 use jiff::Timestamp;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::effect::{self, Effect};
@@ -17,8 +17,10 @@ use crate::github::{self, Access, Client};
 use crate::model::{Incident, IncidentId};
 use crate::outbox::{Thread, Write};
 use crate::render::markdown;
-use crate::tick::{Desk, standing};
+use crate::tick::{Desk, imports, standing};
 use crate::ticket::Ticket;
+use crate::triage::imports::Imports;
+use crate::triage::phases::Phases;
 
 /// What a command's handler works with. Nothing that it puts on the desk is kept if it fails.
 pub struct Context<'a, 'bot> {
@@ -28,6 +30,7 @@ pub struct Context<'a, 'bot> {
     pub thread: Thread,
     /// If the command was given on one of the bot's issues.
     pub ticket: Option<Ticket>,
+    imports: Imports,
 }
 
 impl Context<'_, '_> {
@@ -92,7 +95,8 @@ impl Context<'_, '_> {
 
     /// What the marker of the reply holds. Keep it to edit the reply later.
     pub fn receipt(&self, effect: Option<&Effect>) -> Receipt {
-        Receipt { stamp: self.call.stamp.clone(), at: self.given_at(), effect: json!(effect) }
+        let (stamp, imports) = (self.call.stamp.clone(), self.imports.clone());
+        Receipt { stamp, at: self.given_at(), effect: json!(effect), imports, phases: Phases::default() }
     }
 }
 
@@ -129,7 +133,8 @@ pub fn framed(bot: &Bot, words: &str, text: &str) -> Result<String> {
 pub(super) async fn answer(desk: &mut Desk<'_>, github: &Client, call: &Call) -> Result<()> {
     let thread = threads::thread_at(desk, &call.comment.issue).await?;
     let ticket = desk.ticket_at(&call.comment.issue).await?;
-    let mut context = Context { desk, github, call, thread, ticket };
+    let imports = imports::for_marker(desk).await?;
+    let mut context = Context { desk, github, call, thread, ticket, imports };
     let (reply, reaction) = match carry_out(&mut context).await {
         Ok(reply) => (reply, "+1"),
         Err(error) => {
@@ -159,6 +164,12 @@ pub(super) async fn conclude(
     effect::apply(desk, &thread, receipt).await?;
     threads::note_answer(desk, &thread, receipt.stamp.clone()).await?;
     let Some(text) = text else { return Ok(()) };
+    let mut receipt = receipt.clone();
+    if matches!(Effect::deserialize(&receipt.effect), Ok(Effect::Rulings(_) | Effect::Waited(_)))
+        && let Some(mut incident) = desk.incident(&IncidentId(thread.key())).await?
+    {
+        receipt.phases = standing::update(desk, &mut incident).await?.phases;
+    }
     desk.send(thread, Write::Comment(receipt.note(text))).await
 }
 

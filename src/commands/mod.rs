@@ -93,6 +93,11 @@ pub async fn attend(desk: &mut Desk<'_>, github: &Client) -> Result<()> {
     desk.batch.commit().await
 }
 
+/// Takes in the effects of replies that this database did not write. Commands wait for [`attend`].
+pub async fn recall_replies(desk: &mut Desk<'_>, github: &Client) -> Result<()> {
+    read_threads(desk, github).await.map(drop)
+}
+
 /// Each thread is committed as it is read, so a rebuild that meets the rate limit goes on from there.
 async fn read_threads(desk: &mut Desk<'_>, github: &Client) -> Result<Vec<(Unread, Vec<Call>)>> {
     let mut whole = inbox::WholeThreads::new();

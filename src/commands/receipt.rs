@@ -8,6 +8,8 @@ use sha2::{Digest, Sha256};
 use crate::model::Comment;
 use crate::outbox::Note;
 use crate::store::Record;
+use crate::triage::imports::Imports;
+use crate::triage::phases::Phases;
 
 /// Names one command of one comment.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -41,6 +43,12 @@ pub struct Receipt {
     /// An [`Effect`](super::Effect). One that this release cannot read still counts as an answer.
     #[serde(default, skip_serializing_if = "Value::is_null")]
     pub effect: Value,
+    /// Where there is no issue yet, only a reply shows since when the bot has been watching.
+    #[serde(default, skip_serializing_if = "Imports::is_empty")]
+    pub imports: Imports,
+    /// Where in history a verdict took effect, in case the issue's own marker is never brought up to date.
+    #[serde(default, skip_serializing_if = "Phases::is_empty")]
+    pub phases: Phases,
 }
 
 impl Receipt {

@@ -127,6 +127,7 @@ impl State {
         memory.called_noise.retain(|id| *id != change.id);
         memory.called_noise.extend((change.verdict == Some(Verdict::Noise)).then(|| change.id.clone()));
         let place = match memory.steps.iter().position(|step| step.id.as_ref() == Some(&change.id)) {
+            Some(place) if memory.steps[place].verdict == change.verdict => return,
             Some(place) => place,
             // Its verdict let it be forgotten.
             None if change.is_open() => memory.insert(KnownStep {

@@ -8,15 +8,17 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::{Trouble, signs};
-use crate::model::{Commit, NameFilter, Platform, PlatformId};
+use crate::model::{Commit, NameFilter, Platform, PlatformId, Position};
 use crate::render::{markdown, platforms};
 use crate::sources;
 use crate::store::{Record, StoredPlatform};
 use crate::tick::Desk;
+use crate::ticket::Ticket;
 
 /// A benchmark that none of this many points names has been removed.
 const POINTS: usize = 10;
 const MOST_ROWS: usize = 50;
+const FILTER_BYTES: usize = 2048;
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 struct Failure {
@@ -35,6 +37,32 @@ struct Outage {
     failures: Failures,
     /// The rows of an issue that an earlier database filed.
     claim: Option<NameFilter>,
+    /// A person closed that issue, so it stands only for failures that have lasted since.
+    #[serde(default)]
+    is_dismissed: bool,
+}
+
+impl Outage {
+    fn claims(&self, key: &str, failure: &Failure) -> bool {
+        let name = if self.is_dismissed { dated(key, failure) } else { key.to_owned() };
+        self.claim.as_ref().is_some_and(|rows| rows.may_hold(&name))
+    }
+
+    fn filter(&self) -> NameFilter {
+        NameFilter::of(
+            self.failures.iter().flat_map(|(key, one)| [key.clone(), dated(key, one)]),
+            FILTER_BYTES,
+        )
+    }
+
+    /// A marker of the first release holds no dates.
+    fn is_marked_as(&self, rows: &NameFilter) -> bool {
+        *rows == self.filter() || *rows == NameFilter::of(self.failures.keys(), FILTER_BYTES)
+    }
+}
+
+fn dated(key: &str, failure: &Failure) -> String {
+    format!("{key} {}", failure.since.hash)
 }
 
 impl Record for Outage {
@@ -45,14 +73,20 @@ impl Record for Outage {
     }
 }
 
-pub(super) fn resume(desk: &mut Desk<'_>, id: &str, rows: &NameFilter) -> Result<()> {
-    desk.batch.put(&Outage { id: id.to_owned(), claim: Some(rows.clone()), ..Outage::default() })
+pub(super) async fn resume(desk: &mut Desk<'_>, ticket: &Ticket, rows: &NameFilter) -> Result<()> {
+    for other in desk.batch.all::<Outage>().await?.into_iter().filter(|other| !other.id.is_empty()) {
+        if other.failures.keys().any(|key| rows.may_hold(key)) && super::call_off(desk, &other.id).await? {
+            desk.batch.delete::<Outage>(&other.id);
+        }
+    }
+    let (id, is_dismissed) = (ticket.id.clone(), ticket.closed_by_person());
+    desk.batch.put(&Outage { id, failures: Failures::new(), claim: Some(rows.clone()), is_dismissed })
 }
 
 pub(super) async fn watch(
     desk: &mut Desk<'_>,
     platforms: &[StoredPlatform],
-    known: &[PlatformId],
+    old_until: &(impl Fn(&PlatformId) -> Option<Position> + Sync),
 ) -> Result<()> {
     let mut outages: Vec<Outage> = desk.batch.all().await?;
     // Ids are random, and a failure that two outages could take goes to the older.
@@ -62,33 +96,34 @@ pub(super) async fn watch(
     let before: Vec<Failures> = outages.iter().map(|outage| outage.failures.clone()).collect();
     let mut still_failing = BTreeSet::new();
     for platform in platforms {
-        for (key, failure, streak) in failures_of(desk, platform).await? {
-            let is_new = outages.iter().all(|outage| !outage.failures.contains_key(&key));
+        let mut failures = failures_of(desk, platform).await?;
+        still_failing.extend(failures.iter().map(|(key, ..)| key.clone()));
+        failures.retain(|(key, ..)| outages.iter().all(|outage| !outage.failures.contains_key(key)));
+        trace_back(desk, platform, failures.iter_mut().map(|(_, failure, _)| failure).collect()).await?;
+        for (key, failure, streak) in failures {
+            let is_old = Some(failure.since.position) <= old_until(&platform.id);
             let is_lasting = streak >= desk.bot.config.health.failures;
-            if is_new
-                && let Some(outage) =
-                    place(&mut outages, &key, &failure, known.contains(&platform.id), is_lasting)
-            {
-                outage.failures.insert(key.clone(), failure);
+            if let Some(outage) = place(&mut outages, &key, &failure, is_old, is_lasting) {
+                outage.failures.insert(key, failure);
             }
-            still_failing.insert(key);
         }
     }
 
     for (index, outage) in outages.iter_mut().enumerate() {
         outage.failures.retain(|key, _| still_failing.contains(key));
-        // A rebuilt issue is left as it is: its rows are the same or fewer, but their start may be lost.
-        let is_rebuilt = outage.claim.is_some();
-        if is_rebuilt && outage.failures.is_empty() && sources::any_unread(&desk.batch).await? {
+        if outage.claim.is_some() && outage.failures.is_empty() && sources::any_unread(&desk.batch).await? {
             continue;
         }
-        outage.claim = None;
+        let is_as_filed = match outage.claim.take() {
+            Some(rows) => outage.is_marked_as(&rows),
+            None => before.get(index) == Some(&outage.failures),
+        };
         if outage.failures.is_empty() {
             desk.batch.delete::<Outage>(&outage.id);
             super::close(desk, &outage.id, "benchmarks-back", &json!({})).await?;
             continue;
         }
-        if !outage.id.is_empty() && !is_rebuilt && before.get(index) != Some(&outage.failures) {
+        if !outage.id.is_empty() && !is_as_filed {
             publish(desk, outage).await?;
         }
         desk.batch.put(outage)?;
@@ -115,25 +150,44 @@ async fn failures_of(desk: &Desk<'_>, platform: &StoredPlatform) -> Result<Vec<(
     Ok(streaks.collect())
 }
 
+/// Moves the start of each failure back past the last few points, to where its streak began.
+async fn trace_back(
+    desk: &Desk<'_>,
+    platform: &StoredPlatform,
+    mut failures: Vec<&mut Failure>,
+) -> Result<()> {
+    let mut end = desk.clock.horizon;
+    while !failures.is_empty() {
+        let count = 2 * POINTS.max(desk.bot.config.health.failures);
+        let points = desk.bot.store.points_until(&platform.id, end, count).await?;
+        let streaks = signs::failure_streaks(&points, &desk.bot.store.shared_series(&platform.id).await?);
+        failures.retain_mut(|failure| {
+            let start = streaks.get(failure.benchmark.as_str()).map(|commits| commits[0]);
+            start.filter(|start| **start < failure.since).map(|start| failure.since = start.clone()).is_some()
+        });
+        end = failures.iter().map(|failure| failure.since.position).max().unwrap_or(end);
+    }
+    Ok(())
+}
+
 /// The outage that a new failure belongs to, if it counts yet.
 fn place<'a>(
     outages: &'a mut Vec<Outage>,
     key: &str,
     failure: &Failure,
-    platform_is_known: bool,
+    is_old: bool,
     is_lasting: bool,
 ) -> Option<&'a mut Outage> {
-    let claimed =
-        outages.iter().position(|outage| outage.claim.as_ref().is_some_and(|rows| rows.may_hold(key)));
+    let claimed = outages.iter().position(|outage| outage.claims(key, failure));
     let related = |outage: &Outage| {
         let is_alike = |other: &Failure| other.benchmark == failure.benchmark || other.since == failure.since;
         !outage.id.is_empty() && outage.failures.values().any(is_alike)
     };
-    let (found, new_id) = match (platform_is_known, is_lasting) {
+    let (found, new_id) = match (is_old, is_lasting) {
         _ if claimed.is_some() => (claimed, String::new()),
-        (false, _) => (outages.iter().position(|outage| outage.id.is_empty()), String::new()),
-        (true, true) => (outages.iter().position(related), uuid::Uuid::new_v4().simple().to_string()),
-        (true, false) => return None,
+        (true, _) => (outages.iter().position(|outage| outage.id.is_empty()), String::new()),
+        (false, true) => (outages.iter().position(related), uuid::Uuid::new_v4().simple().to_string()),
+        (false, false) => return None,
     };
     let index = found.unwrap_or_else(|| {
         outages.push(Outage { id: new_id, ..Outage::default() });
@@ -164,6 +218,6 @@ async fn publish(desk: &mut Desk<'_>, outage: &Outage) -> Result<()> {
         "rows": rows.collect_vec(),
         "left_out": failures.len().saturating_sub(MOST_ROWS),
     });
-    let trouble = Trouble::Failing(NameFilter::of(outage.failures.keys(), 1024));
+    let trouble = Trouble::Failing(outage.filter());
     super::publish(desk, &outage.id, "failing", &data, trouble).await
 }

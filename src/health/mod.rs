@@ -12,8 +12,9 @@ use crate::config::Duration;
 use crate::model::{CloseReason, Commit, NameFilter, PlatformId, Position};
 use crate::outbox::Thread;
 use crate::store::Record;
-use crate::tick::Desk;
+use crate::tick::{Desk, imports};
 use crate::ticket::{Closing, Draft, Subject, Ticket};
+use crate::triage::imports::Imports;
 use crate::triage::labels;
 
 /// The `[health]` table of the config.
@@ -46,7 +47,7 @@ impl Default for Settings {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Trouble {
-    /// Holds `PLATFORM BENCHMARK` for each row.
+    /// Holds `PLATFORM BENCHMARK` for each row, and `PLATFORM BENCHMARK COMMIT` for where it began to fail.
     Failing(NameFilter),
     Silent(LastHeard),
 }
@@ -67,7 +68,7 @@ struct LastLook {
     newest: Position,
     /// When a platform's grace runs out.
     again_at: Option<Timestamp>,
-    /// Trouble that a platform already has when it is first seen gets no issue.
+    /// Those that it saw. Trouble that a platform already had at its first import gets no issue.
     platforms: Vec<PlatformId>,
 }
 
@@ -75,15 +76,39 @@ impl Record for LastLook {
     const KIND: &'static str = "health-look";
 }
 
-/// Opens, updates and closes the health issues. `rebuilt` are the tickets just found on GitHub.
-pub async fn watch(desk: &mut Desk<'_>, rebuilt: &[Ticket]) -> Result<()> {
-    for ticket in rebuilt.iter().filter(|ticket| !ticket.seen.closed && !ticket.seen.reopened) {
+/// Takes up the issues that were just found on GitHub. One that a person closed still stands for its trouble.
+pub async fn resume(desk: &mut Desk<'_>, rebuilt: &[Ticket]) -> Result<()> {
+    let is_unended =
+        |ticket: &&Ticket| !ticket.seen.reopened && (!ticket.seen.closed || ticket.closed_by_person());
+    for ticket in rebuilt.iter().filter(is_unended) {
         match ticket.subject() {
-            Some(Subject::Health(Trouble::Failing(rows))) => failing::resume(desk, &ticket.id, rows)?,
-            Some(Subject::Health(Trouble::Silent(since))) => silence::resume(desk, &ticket.id, since)?,
+            Some(Subject::Health(Trouble::Failing(rows))) => failing::resume(desk, ticket, rows).await?,
+            Some(Subject::Health(Trouble::Silent(since))) => silence::resume(desk, &ticket.id, since).await?,
             _ => {}
         }
     }
+    Ok(())
+}
+
+/// Calls off an issue that has not been created yet, as another database has filed its trouble. Says
+/// whether it did.
+async fn call_off(desk: &mut Desk<'_>, id: &str) -> Result<bool> {
+    let ticket = desk.ticket(id).await?;
+    let is_waiting = ticket.issue.is_none();
+    if is_waiting {
+        desk.save_ticket(&Ticket { draft: None, ..ticket }).await?;
+    }
+    Ok(is_waiting)
+}
+
+/// Up to which position a platform's trouble gets no issue. `None` once this database has looked at it.
+fn old_until(platform: &PlatformId, looked_at: &[PlatformId], imports: &Imports) -> Option<Position> {
+    let until = imports.of(platform).map_or(Position::MAX, |import| import.until);
+    (!looked_at.contains(platform)).then_some(until)
+}
+
+/// Opens, updates and closes the health issues.
+pub async fn watch(desk: &mut Desk<'_>) -> Result<()> {
     let mut last: LastLook = desk.batch.single().await?;
     let platforms = desk.bot.store.platforms().await?;
     let basis = (platforms.iter().map(|platform| platform.runs).sum(), desk.clock.horizon);
@@ -94,8 +119,10 @@ pub async fn watch(desk: &mut Desk<'_>, rebuilt: &[Ticket]) -> Result<()> {
         return Ok(());
     }
 
-    failing::watch(desk, &platforms, &last.platforms).await?;
-    last.again_at = silence::watch(desk, &platforms, &last.platforms).await?;
+    let imports = imports::known(&desk.batch).await?;
+    let old_until = |platform: &PlatformId| old_until(platform, &last.platforms, &imports);
+    failing::watch(desk, &platforms, &old_until).await?;
+    last.again_at = silence::watch(desk, &platforms, &old_until).await?;
     (last.runs, last.horizon) = basis;
     last.platforms.clear();
     for platform in platforms {

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::{LastHeard, Trouble, signs};
-use crate::model::{Commit, Platform, PlatformId};
+use crate::model::{Commit, Platform, PlatformId, Position};
 use crate::render::{markdown, platforms, units};
 use crate::store::{Record, StoredPlatform};
 use crate::tick::Desk;
@@ -33,7 +33,10 @@ impl Record for Silence {
     }
 }
 
-pub(super) fn resume(desk: &mut Desk<'_>, id: &str, since: &LastHeard) -> Result<()> {
+pub(super) async fn resume(desk: &mut Desk<'_>, id: &str, since: &LastHeard) -> Result<()> {
+    if let Some(Silence { ticket: Some(other), .. }) = desk.batch.get(&since.platform.0).await? {
+        super::call_off(desk, &other).await?;
+    }
     desk.batch.put(&Silence { since: since.clone(), ticket: Some(id.to_owned()) })
 }
 
@@ -41,36 +44,43 @@ pub(super) fn resume(desk: &mut Desk<'_>, id: &str, since: &LastHeard) -> Result
 pub(super) async fn watch(
     desk: &mut Desk<'_>,
     platforms: &[StoredPlatform],
-    known: &[PlatformId],
+    old_until: &(impl Fn(&PlatformId) -> Option<Position> + Sync),
 ) -> Result<Option<Timestamp>> {
     let settings = &desk.bot.config.health;
     let mut again_at = None;
     for siblings in platforms.chunk_by(|a, b| a.platform.branch == b.platform.branch) {
-        let habits = last_commits(desk, siblings, HABIT).await?;
+        let habits = last_commits(desk, siblings, desk.clock.horizon, HABIT).await?;
         let mut branch = merged(&habits);
         let is_behind = |own: &Vec<Commit>| missed(own, &branch).len() >= settings.missed_commits.min(HABIT);
         // The longer look is needed only to judge a platform that is behind.
         if habits.iter().any(is_behind) {
-            branch = merged(&last_commits(desk, siblings, BRANCH_COMMITS).await?);
+            branch = merged(&last_commits(desk, siblings, desk.clock.horizon, BRANCH_COMMITS).await?);
         }
         for (platform, own) in siblings.iter().zip(&habits) {
             let Some(last) = own.last() else { continue };
             let missed = missed(own, &branch);
             if let Some(silence) = desk.batch.get::<Silence>(&platform.id.0).await? {
                 let is_newer = last.hash != silence.since.commit.hash && *last > silence.since.commit;
-                if is_newer && missed.len() < settings.missed_commits {
-                    end(desk, &silence, last).await?;
+                // A closed issue answers for one silence, and a new database may meet it in the next.
+                let ticket = desk.ticket(silence.ticket.as_deref().unwrap_or_default()).await?;
+                if !is_newer || (missed.len() >= settings.missed_commits && !ticket.closed_by_person()) {
+                    continue;
                 }
-                continue;
+                end(desk, &silence, last).await?;
             }
-            if own.len() < MIN_POINTS
-                || missed.len() < signs::allowed_gap(own, &branch, settings.missed_commits)
-            {
+            let allowed = signs::allowed_gap(own, &branch, settings.missed_commits);
+            if own.len() < MIN_POINTS || missed.len() < allowed {
                 continue;
             }
             let since = LastHeard { platform: platform.id.clone(), commit: last.clone() };
             let due = settings.grace.after(missed[0].landed());
-            if !known.contains(&platform.id) {
+            let earlier = match old_until(&platform.id) {
+                Some(until) => {
+                    last_commits(desk, siblings, until.min(desk.clock.horizon), BRANCH_COMMITS).await?
+                }
+                None => Vec::new(),
+            };
+            if self::missed(own, &merged(&earlier)).len() >= allowed {
                 desk.batch.put(&Silence { since, ticket: None })?;
             } else if due <= desk.clock.now {
                 begin(desk, &platform.platform, since, missed.len()).await?;
@@ -85,11 +95,12 @@ pub(super) async fn watch(
 async fn last_commits(
     desk: &Desk<'_>,
     platforms: &[StoredPlatform],
+    until: Position,
     count: usize,
 ) -> Result<Vec<Vec<Commit>>> {
     let mut commits = Vec::new();
     for platform in platforms {
-        commits.push(desk.bot.store.commits_until(&platform.id, desk.clock.horizon, count).await?);
+        commits.push(desk.bot.store.commits_until(&platform.id, until, count).await?);
     }
     Ok(commits)
 }

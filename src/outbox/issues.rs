@@ -104,7 +104,7 @@ async fn create(
 ) -> Result<Issue> {
     let repo = desk.bot.repo();
     create_missing_labels(courier, github, &repo, &draft.labels).await?;
-    let marker = IssueMarker { closed: None, ..IssueMarker::of(&ticket.id, draft) };
+    let marker = IssueMarker { closed: None, ..IssueMarker::of(ticket, draft) };
     let body = region::replace("", &marker, &draft.body, None).context("an issue's marker is too large")?;
     ticket.attempted = true;
     ticket.written = Some(draft.body.clone());

@@ -19,7 +19,9 @@ impl Record for LastNumber {
 
 pub async fn publish(courier: &mut Courier, desk: &mut Desk<'_>, id: &str) -> Result<()> {
     let mut ticket = desk.ticket(id).await?;
-    let Some(marker) = ticket.draft.as_ref().map(|draft| IssueMarker::of(id, draft)) else { return Ok(()) };
+    let Some(marker) = ticket.draft.as_ref().map(|draft| IssueMarker::of(&ticket, draft)) else {
+        return Ok(());
+    };
     if ticket.issue.is_none() {
         ticket.issue = Some(desk.bot.repo().issue(next_number(desk).await?));
         courier.creations += 1;

@@ -91,7 +91,7 @@ impl<'a> Desk<'a> {
                 self.batch.put(&Membership { change: change.id.clone(), incident: incident.id.clone() })?;
             }
             if earlier.copied().flatten() != change.verdict {
-                self.batch.put(&NewVerdict { platform: change.platform.id(), change: change.clone() })?;
+                self.batch.put(&NewVerdict::of(change, &incident.id))?;
             }
         }
         outline::put_incident(&mut self.batch, incident)?;
@@ -152,7 +152,8 @@ impl<'a> Desk<'a> {
         if ticket.draft.as_ref() == Some(&draft) {
             return Ok(());
         }
-        self.batch.put(&Ticket { draft: Some(draft), ..ticket })?;
+        let imports = super::imports::for_marker(self).await?;
+        self.batch.put(&Ticket { draft: Some(draft), imports, ..ticket })?;
         self.send(Thread::Ticket(id.to_owned()), Write::Publish).await
     }
 

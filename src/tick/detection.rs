@@ -10,14 +10,17 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use tokio::task::JoinSet;
 
+use super::imports;
 use super::known::Known;
 use super::lane::{Cursor, Lane};
-use super::records::NewVerdict;
+use super::verdicts::{PendingVerdicts, RuledIssues};
 use crate::bot::{Bot, Clock};
 use crate::detect::{self, Context, WINDOW};
 use crate::model::{Commit, Finding, Platform, PlatformId, Point, Position};
 use crate::sources;
 use crate::store::{Batch, Lock, RETRY_LOCK_AFTER, Record, Store, StoredPlatform};
+use crate::triage::imports::Imports;
+use crate::triage::mutes::MuteLog;
 
 /// What the detector remembers of one platform.
 #[derive(Serialize, Deserialize)]
@@ -44,6 +47,9 @@ pub(super) struct Harvest {
     pub findings: Vec<Vec<Finding>>,
     /// The platforms that got points, each with the ends of the ranges that those points tell about.
     pub advanced: Vec<(Platform, RangeInclusive<Position>)>,
+    /// The first imports that no marker or journal knew of.
+    #[serde(default)]
+    pub imports: Imports,
 }
 
 impl Record for Harvest {
@@ -62,6 +68,11 @@ impl Record for Harvest {
 /// from tick to tick instead of reading them again, as nothing else changes its store.
 #[derive(Default)]
 pub(crate) struct Parked(BTreeMap<PlatformId, (detect::State, Vec<Point>)>);
+
+/// Whether [`detect`] has anything to do.
+pub(super) async fn is_due(bot: &Bot, clock: &Clock) -> Result<bool> {
+    Ok(!due_platforms(bot, clock, bot.store.platforms().await?).await?.is_empty())
+}
 
 /// Sees to it that every visible point that is new or follows a late run is judged, here or by
 /// another replica. Returns how many changes are new here.
@@ -134,6 +145,9 @@ struct Shift<'a> {
     lock: Lock,
     batch: Batch,
     known: Known,
+    issues: RuledIssues,
+    /// Read once a lane makes its first import.
+    mutes: MuteLog,
     lanes: Vec<Lane>,
     parked: &'a mut Parked,
     harvest: Harvest,
@@ -149,6 +163,8 @@ impl<'a> Shift<'a> {
             lock: bot.store.join_detection().await?,
             batch: bot.store.batch(),
             known: Known::default(),
+            issues: RuledIssues::default(),
+            mutes: MuteLog::default(),
             lanes: Vec::new(),
             parked,
             harvest: Harvest { id: uuid::Uuid::new_v4().to_string(), ..Harvest::default() },
@@ -195,20 +211,58 @@ impl<'a> Shift<'a> {
             return Ok(());
         }
         let (state, judged) = self.parked.0.remove(&platform.id).unzip();
-        let state = recall(&mut self.batch, &platform.id, state).await?;
-        let lane = Lane::open(self.bot, self.horizon, platform, cursor, state, judged).await?;
+        let state = match state {
+            Some(state) => state,
+            None => self.batch.get::<Memory>(&platform.id.0).await?.map(|one| one.state).unwrap_or_default(),
+        };
+        let mut lane = Lane::open(self.bot, self.horizon, platform, cursor, state, judged).await?;
+        self.recall_import(&mut lane).await?;
         self.known.reach_back(&self.batch, lane.window_start().unwrap_or(Position::MAX)).await?;
+        let judged = lane.judged();
+        lane.verdicts =
+            PendingVerdicts::load(&mut self.batch, &lane.platform.id, &mut lane.state, judged).await?;
+        self.give_verdicts(&mut lane).await?;
         self.harvest.advanced.extend(lane.telling_for().map(|ends| (lane.platform.platform.clone(), ends)));
         self.keep(lane)
+    }
+
+    /// What is a first import to this database may have been made by an earlier one.
+    async fn recall_import(&mut self, lane: &mut Lane) -> Result<()> {
+        let Some(import) = lane.import else { return Ok(()) };
+        self.mutes = self.batch.single().await?;
+        match imports::known(&self.batch).await?.of(&lane.platform.id) {
+            Some(earlier) => lane.import = Some(earlier),
+            None => self.harvest.imports.add(lane.platform.id.clone(), import),
+        }
+        Ok(())
     }
 
     async fn advance(&mut self, index: usize) -> Result<()> {
         let mut lane = self.lanes.swap_remove(index);
         lane.step(&self.bot.store).await?;
-        let findings = judge(&mut lane, &self.bot.config.detect, &self.known);
+        let findings = judge(&mut lane, &self.bot.config.detect, &self.known, &self.mutes);
+        let judged = lane.judged();
+        lane.verdicts.follow(self.bot, &self.batch, &mut self.issues, &findings, judged).await?;
+        self.take(findings);
+        self.give_verdicts(&mut lane).await?;
+        self.keep(lane)
+    }
+
+    /// Tells the detector what people decided before the lane's next point.
+    async fn give_verdicts(&mut self, lane: &mut Lane) -> Result<()> {
+        let reached = lane.reached();
+        let passed = lane.verdicts.pass(self.bot, &mut self.batch, reached).await?;
+        self.take(passed.findings);
+        for change in &passed.ruled {
+            lane.state.apply_verdict(change);
+            self.known.learn_verdict(change);
+        }
+        Ok(())
+    }
+
+    fn take(&mut self, findings: Vec<Finding>) {
         findings.iter().for_each(|finding| self.known.learn(finding));
         self.harvest.findings.extend(Some(findings).filter(|findings| !findings.is_empty()));
-        self.keep(lane)
     }
 
     /// Of a lane that is through, only its cursor and the detector's state are kept.
@@ -227,7 +281,8 @@ impl<'a> Shift<'a> {
     }
 
     async fn store(&mut self) -> Result<()> {
-        if !self.harvest.advanced.is_empty() || !self.harvest.findings.is_empty() {
+        let Harvest { advanced, findings, imports, .. } = &self.harvest;
+        if !(advanced.is_empty() && findings.is_empty() && imports.is_empty()) {
             let waiting = self.batch.all::<Harvest>().await?;
             self.harvest.sequence = waiting.last().map_or(0, |last| last.sequence + 1);
             self.batch.put(&self.harvest)?;
@@ -238,31 +293,15 @@ impl<'a> Shift<'a> {
     }
 }
 
-/// The detector's state, with the verdicts given since it was stored.
-async fn recall(
-    batch: &mut Batch,
-    platform: &PlatformId,
-    at_hand: Option<detect::State>,
-) -> Result<detect::State> {
-    let mut state = match at_hand {
-        Some(state) => state,
-        None => batch.get::<Memory>(&platform.0).await?.map(|memory| memory.state).unwrap_or_default(),
-    };
-    for news in batch.all::<NewVerdict>().await?.iter().filter(|news| news.platform == *platform) {
-        state.apply_verdict(&news.change);
-        batch.delete_unless_changed(news)?;
-    }
-    Ok(state)
-}
-
-fn judge(lane: &mut Lane, settings: &detect::Settings, known: &Known) -> Vec<Finding> {
+fn judge(lane: &mut Lane, settings: &detect::Settings, known: &Known, mutes: &MuteLog) -> Vec<Finding> {
     let platform = &lane.platform.platform;
     let elsewhere = known.beside(platform, lane.window_start().unwrap_or(Position::MIN));
     let context = Context { platform, series: &lane.series, settings, elsewhere: &elsewhere };
     let mut findings = detect::advance(&mut lane.state, &context, lane.window.points());
     for finding in &mut findings {
         if let Finding::Change(change) = finding {
-            change.historic = change.range.compare.position < lane.recent_from;
+            let is_left_out = lane.import.is_some_and(|import| import.leaves_out(change, lane.judged()));
+            change.historic = is_left_out && !mutes.held_back(change);
         }
     }
     findings

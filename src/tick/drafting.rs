@@ -38,8 +38,11 @@ pub(super) async fn draft_issue(desk: &mut Desk<'_>, case: &Case<'_>, refresh: b
     let Case { incident, decisions, mutes, owners } = *case;
     let config = &desk.bot.config;
     let ticket = desk.ticket(&incident.id.0).await?;
-    if ticket.is_let_go() || (ticket.closed_by_person() && !refresh) {
+    if ticket.is_let_go() {
         return Ok(());
+    }
+    if ticket.closed_by_person() && !refresh {
+        return mark_closing(desk, &ticket, decisions).await;
     }
     let closed = match triage::fate(incident, decisions, &ticket, desk.clock.now, &config.issues) {
         Fate::Open => None,
@@ -64,6 +67,8 @@ pub(super) async fn draft_issue(desk: &mut Desk<'_>, case: &Case<'_>, refresh: b
         culprits: incident.culprits.clone(),
         withdrawn: decisions.withdrawn,
         worst: Some(news.worst),
+        judged: standing::judged(desk, incident).await?,
+        phases: decisions.phases.clone(),
     });
     if incident.merged_into.is_some() {
         return close_as_merged(desk, case, ticket, closed, subject).await;
@@ -73,6 +78,21 @@ pub(super) async fn draft_issue(desk: &mut Desk<'_>, case: &Case<'_>, refresh: b
         notices::tag_areas(desk, incident, &ticket, owners).await?;
     }
     draft_report(desk, case, &ticket, closed, subject, refresh).await
+}
+
+/// To reopen an issue takes back its verdicts, and GitHub does not show that it was ever closed. So where
+/// there are verdicts, a person's closing goes into the marker. Nothing that people see changes.
+async fn mark_closing(desk: &mut Desk<'_>, ticket: &Ticket, decisions: &Decisions) -> Result<()> {
+    let Some(mut draft) = ticket.standing_draft().filter(|_| decisions.has_rulings_in_force()) else {
+        return Ok(());
+    };
+    match &mut draft.subject {
+        Subject::Incident(subject) if subject.judged.is_some() && subject.phases != decisions.phases => {
+            subject.phases = decisions.phases.clone();
+            desk.publish(&ticket.id, draft).await
+        }
+        _ => Ok(()),
+    }
 }
 
 async fn draft_report(

@@ -10,13 +10,16 @@ use super::Desk;
 use super::detection::Harvest;
 use super::outline::Outline;
 use super::records::{Counters, Membership};
-use crate::group;
 use crate::model::{ChangeId, Finding, Incident, Platform, Position, Range};
 use crate::store::Record;
+use crate::{group, journal};
 
 pub(super) async fn group_findings(desk: &mut Desk<'_>) -> Result<()> {
     for harvest in desk.batch.all::<Harvest>().await? {
         desk.batch.delete::<Harvest>(&harvest.key());
+        if !harvest.imports.is_empty() {
+            journal::record(&mut desk.batch, &harvest.imports)?;
+        }
         if !harvest.findings.is_empty() {
             group(desk, harvest.findings).await?;
         }

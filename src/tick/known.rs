@@ -9,7 +9,7 @@ use itertools::Itertools;
 use super::detection::Harvest;
 use super::outline::Outline;
 use crate::detect::Sighting;
-use crate::model::{ChangeId, Finding, Platform, Position};
+use crate::model::{Change, ChangeId, Finding, Platform, Position, Verdict};
 use crate::store::Batch;
 
 /// The changes of all platforms, as far back as any lane's window reaches.
@@ -43,6 +43,12 @@ impl Known {
         let before = self.changes.len();
         self.remember(finding);
         self.new_changes += self.changes.len() - before;
+    }
+
+    pub fn learn_verdict(&mut self, change: &Change) {
+        if let Some(sighting) = self.changes.get_mut(&change.id) {
+            Arc::make_mut(sighting).is_noise = change.verdict == Some(Verdict::Noise);
+        }
     }
 
     /// What the other platforms have seen from `start` on.

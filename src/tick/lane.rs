@@ -9,10 +9,13 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::evidence::{FEWEST_POINTS, POINTS_AFTER};
+use super::imports;
+use super::verdicts::PendingVerdicts;
 use crate::bot::Bot;
 use crate::detect::{self, WINDOW};
 use crate::model::{Commit, Platform, PlatformId, Point, Position, Series};
 use crate::store::{Record, Store, StoredPlatform};
+use crate::triage::imports::FirstImport;
 
 /// How many points are read at a time.
 const PAGE: usize = 32;
@@ -29,11 +32,14 @@ pub(super) struct Cursor {
     pub next: Option<Position>,
     /// Whether the platform's first import is over.
     pub imported: bool,
+    /// The position of the newest point that has been judged. The first release did not store it.
+    #[serde(default)]
+    pub judged: Option<Position>,
 }
 
 impl Cursor {
     pub fn new(platform: PlatformId) -> Self {
-        Self { platform, runs_seen: 0, next: None, imported: false }
+        Self { platform, runs_seen: 0, next: None, imported: false, judged: None }
     }
 
     /// Rewinds to the earliest of the runs that are new to it, and says whether there were any.
@@ -83,8 +89,9 @@ pub(super) struct Lane {
     pub state: detect::State,
     /// Where the platform will stand once the lane is through.
     pub cursor: Cursor,
-    /// Changes before this position are too old to file.
-    pub recent_from: Position,
+    /// Unless its first import is over.
+    pub import: Option<FirstImport>,
+    pub verdicts: PendingVerdicts,
     pub window: Window,
     ahead: VecDeque<Commit>,
 }
@@ -106,19 +113,22 @@ impl Lane {
             Some(points) => points,
             None => store.points_until(id, start.saturating_sub(1), WINDOW - 1).await?,
         };
-        let recent_from = match ahead.last().filter(|_| !cursor.imported) {
+        let import = match ahead.last().filter(|_| !cursor.imported) {
             Some(newest) => {
                 let settings = &bot.config.issues;
                 let by_count = &ahead[ahead.len().saturating_sub(settings.recent_points.max(1))];
-                settings.recent.before(newest.landed()).as_microsecond().min(by_count.position)
+                let from = settings.recent.before(newest.landed()).as_microsecond().min(by_count.position);
+                let until = imports::newest_position(store, horizon).await?;
+                Some(FirstImport { until, recent_from: Some(from).filter(|from| *from > ahead[0].position) })
             }
-            None => Position::MIN,
+            None => None,
         };
         cursor.next = hidden;
         cursor.imported |= !ahead.is_empty();
         let series = store.shared_series(id).await?;
         let window = Window { reached: loaded.len(), loaded };
-        Ok(Self { platform, series, state, cursor, recent_from, window, ahead: ahead.into() })
+        let verdicts = PendingVerdicts::default();
+        Ok(Self { platform, series, state, cursor, import, verdicts, window, ahead: ahead.into() })
     }
 
     /// How many points are still to be judged.
@@ -133,6 +143,16 @@ impl Lane {
     /// Points are judged by commit, and then by platform.
     pub fn turn(&self) -> (Option<&Commit>, &Platform) {
         (self.next(), &self.platform.platform)
+    }
+
+    /// The position of the newest point that has been judged.
+    pub fn judged(&self) -> Position {
+        self.cursor.judged.unwrap_or(Position::MIN)
+    }
+
+    /// The position up to which history counts as judged before the next point is.
+    pub fn reached(&self) -> Position {
+        self.next().map_or(Position::MIN, |next| next.position.saturating_sub(1)).max(self.judged())
     }
 
     fn next(&self) -> Option<&Commit> {
@@ -161,7 +181,7 @@ impl Lane {
             // A run that arrived in the meantime waits for the next tick.
             window.loaded.extend(points.into_iter().filter(|point| page.contains(&point.commit)));
         }
-        self.ahead.pop_front();
+        self.cursor.judged = self.cursor.judged.max(self.ahead.pop_front().map(|commit| commit.position));
         window.reached = window.loaded.len().min(window.reached + 1);
         Ok(())
     }

@@ -10,15 +10,18 @@ mod drafting;
 mod evidence;
 mod filing;
 mod grouping;
+pub mod imports;
 mod known;
 mod lane;
 mod notices;
 mod observe;
 mod outline;
+mod rebuild;
 pub mod records;
 mod reorder;
 pub mod standing;
 mod summary;
+mod verdicts;
 
 use std::time::SystemTime;
 
@@ -99,12 +102,49 @@ async fn gather(bot: &Bot, clock: &Clock) -> Result<sources::Polled> {
 
 /// The part of a tick that follows polling.
 pub(crate) async fn process(bot: &Bot, clock: Clock, parked: &mut Parked) -> Result<Summary> {
-    let new_changes = detection::detect(bot, &clock, parked).await?;
+    let mut new_changes = 0;
+    if bot.writer().is_none() || detection::is_due(bot, &clock).await? {
+        if let Some(github) = bot.writer()
+            && let Some(why) = as_writer(bot, prepare_detection(bot, github, clock)).await?
+        {
+            return Ok(Summary { interrupted: Some(why), ..Summary::default() });
+        }
+        new_changes = detection::detect(bot, &clock, parked).await?;
+    }
     Ok(Summary { new_changes, ..as_writer(bot, decide(bot, clock)).await? })
 }
 
 async fn as_writer<T>(bot: &Bot, work: impl Future<Output = Result<T>>) -> Result<T> {
     bot.store.as_writer(SETTLING_TIME.min(bot.config.github.timeout).to_std(), Box::pin(work)).await
+}
+
+/// What new points mean depends on what was decided before them, and this database may be new or older
+/// than GitHub. Says why if GitHub could not be read; the points then wait.
+async fn prepare_detection(bot: &Bot, github: &github::Client, clock: Clock) -> Result<Option<String>> {
+    let mut desk = Desk::new(bot, clock);
+    if let Some(why) = pause(&desk).await? {
+        return Ok(Some(why));
+    }
+    match recall_decisions(&mut desk, github).await {
+        Ok(()) => Ok(None),
+        Err(error) => give_up(&mut desk, error.downcast()?).await.map(Some),
+    }
+}
+
+async fn recall_decisions(desk: &mut Desk<'_>, github: &github::Client) -> Result<()> {
+    let rebuilt = observe::observe(desk, github).await?;
+    health::resume(desk, &rebuilt).await?;
+    commands::recall_replies(desk, github).await?;
+    standing::place_decisions(desk).await?;
+    imports::derive_unrecorded(desk).await?;
+    desk.batch.commit().await
+}
+
+/// Why GitHub is to be left alone, if it is.
+async fn pause(desk: &Desk<'_>) -> Result<Option<String>> {
+    let Pause(until) = desk.batch.single().await?;
+    let is_paused = desk.bot.writer().is_some() && desk.clock.wall < until;
+    Ok(is_paused.then(|| format!("GitHub's rate limit lifts at {until:.0}")))
 }
 
 async fn decide(bot: &Bot, clock: Clock) -> Result<Summary> {
@@ -114,9 +154,8 @@ async fn decide(bot: &Bot, clock: Clock) -> Result<Summary> {
     let RecentWrites(earlier) = desk.batch.single().await?;
     bot.writer().iter().for_each(|github| github.recall_writes(&earlier));
     let (mut filing, mut courier) = (Filing::default(), Courier::default());
-    let Pause(until) = desk.batch.single().await?;
-    let interrupted = if bot.writer().is_some() && clock.wall < until {
-        Some(format!("GitHub's rate limit lifts at {until:.0}"))
+    let interrupted = if let Some(why) = pause(&desk).await? {
+        Some(why)
     } else {
         match converse(&mut desk, &mut filing, &mut courier).await {
             Ok(()) => None,
@@ -136,7 +175,8 @@ async fn decide(bot: &Bot, clock: Clock) -> Result<Summary> {
 async fn converse(desk: &mut Desk<'_>, filing: &mut Filing, courier: &mut Courier) -> Result<()> {
     if let Some(github) = desk.bot.writer() {
         let rebuilt = observe::observe(desk, github).await?;
-        health::watch(desk, &rebuilt).await?;
+        health::resume(desk, &rebuilt).await?;
+        health::watch(desk).await?;
         desk.batch.commit_unflushed().await?;
         commands::attend(desk, github).await?;
         crate::jobs::advance(desk, github).await?;

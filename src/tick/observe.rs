@@ -1,16 +1,16 @@
-//! Reads what has happened to the bot's issues, and takes up those that the database does not know.
+//! Reads what has happened to the bot's issues, and takes up those that the database does not know as they are.
 
 use anyhow::Result;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::Desk;
 use super::records::{Logins, Unread};
+use super::{Desk, rebuild};
 use crate::github::{Client, Identity};
-use crate::model::{Incident, IncidentId, Issue, Repo};
+use crate::model::{Issue, Repo};
 use crate::outbox::{Thread, Write};
 use crate::store::Record;
-use crate::ticket::{IncidentSubject, Ticket, region};
+use crate::ticket::{Ticket, region};
 
 /// How far a repository's issues have been read.
 #[derive(Serialize, Deserialize)]
@@ -47,7 +47,11 @@ pub(super) async fn observe(desk: &mut Desk<'_>, github: &Client) -> Result<Vec<
     let mut rebuilt = Vec::new();
     for issue in issues.iter().filter(|issue| !issue.is_pull_request) {
         let Some(stored) = ticket_of(desk, github, issue).await? else { continue };
-        let (is_unknown, mut ticket) = (stored.subject().is_none(), stored.clone());
+        let (is_unknown, mut ticket) =
+            (stored.subject().is_none() || stored.is_behind(issue), stored.clone());
+        if is_unknown {
+            (ticket.draft, ticket.written) = (None, None);
+        }
         ticket.absorb(issue);
         if ticket != stored {
             desk.save_ticket(&ticket).await?;
@@ -64,7 +68,7 @@ pub(super) async fn observe(desk: &mut Desk<'_>, github: &Client) -> Result<Vec<
     }
     let unlisted = crate::outbox::filed_issues::recall(desk, github, !rebuilt.is_empty()).await?;
     rebuilt.extend(unlisted);
-    rebuild_incidents(desk, &rebuilt).await?;
+    rebuild::adopt(desk, &rebuilt).await?;
     Ok(rebuilt)
 }
 
@@ -140,38 +144,4 @@ async fn ticket_of(desk: &mut Desk<'_>, github: &Client, issue: &Issue) -> Resul
 async fn repair(desk: &mut Desk<'_>, ticket: &Ticket) -> Result<()> {
     desk.save_ticket(&Ticket { draft: ticket.standing_draft(), ..ticket.clone() }).await?;
     desk.send(Thread::Ticket(ticket.id.clone()), Write::Publish).await
-}
-
-/// Gives each rebuilt ticket an incident with no changes yet, and a claim on those it reports.
-async fn rebuild_incidents(desk: &mut Desk<'_>, tickets: &[Ticket]) -> Result<()> {
-    if tickets.is_empty() {
-        return Ok(());
-    }
-    for incident in desk.batch.all::<Incident>().await?.iter().filter(|incident| incident.filed.is_none()) {
-        desk.flag(&incident.id).await?;
-    }
-    for ticket in tickets {
-        let Some(IncidentSubject { direction, mut claim, merged_into, settled, culprits, .. }) =
-            ticket.incident_subject().cloned()
-        else {
-            continue;
-        };
-        for commit in claim.ranges.iter_mut().flat_map(|range| range.commits_mut()) {
-            if let Some(stored) = desk.bot.store.commit(&commit.hash).await? {
-                *commit = stored;
-            }
-        }
-        let incident = Incident {
-            id: IncidentId(ticket.id.clone()),
-            filed: Some(desk.next_filed().await?),
-            direction,
-            claim: Some(claim).filter(|_| merged_into.is_none()),
-            merged_into,
-            settled,
-            culprits,
-            ..desk.new_incident().await?
-        };
-        desk.save_incident(&incident).await?;
-    }
-    Ok(())
 }

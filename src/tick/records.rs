@@ -127,6 +127,15 @@ impl Record for Link {
 pub struct NewVerdict {
     pub platform: PlatformId,
     pub change: Change,
+    /// Its phases say from where on the verdict holds.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub incident: Option<IncidentId>,
+}
+
+impl NewVerdict {
+    pub fn of(change: &Change, incident: &IncidentId) -> Self {
+        Self { platform: change.platform.id(), change: change.clone(), incident: Some(incident.clone()) }
+    }
 }
 
 impl Record for NewVerdict {

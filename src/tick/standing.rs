@@ -1,15 +1,19 @@
 //! What maintainers have said and still holds: mutes, and the decisions on each incident.
 
 use anyhow::Result;
+use itertools::Itertools;
 use jiff::Timestamp;
 
-use super::Desk;
+use super::lane::Cursor;
+use super::records::{Attention, NewVerdict};
+use super::{Desk, imports};
 use crate::github;
-use crate::model::{Culprit, Incident, IncidentId};
+use crate::model::{Culprit, Incident, IncidentId, Position};
 use crate::render::markdown;
 use crate::store::{Batch, Record};
 use crate::triage::decisions::Decisions;
 use crate::triage::mutes::{MuteLog, Mutes};
+use crate::triage::phases::Phases;
 
 impl Record for Decisions {
     const KIND: &'static str = "decisions";
@@ -49,7 +53,13 @@ pub async fn decisions(desk: &Desk<'_>, id: &IncidentId) -> Result<Decisions> {
 pub async fn update(desk: &mut Desk<'_>, incident: &mut Incident) -> Result<Decisions> {
     let (ticket, stored) = (desk.ticket(&incident.id.0).await?, decisions(desk, &incident.id).await?);
     let mut decisions = stored.clone();
+    let judged = judged(desk, incident).await?;
+    decisions.add_unmarked_phases(&ticket, judged.unwrap_or(Position::MAX));
     decisions.follow_people(&ticket);
+    if let Some(judged) = judged {
+        let terms = decisions.terms(incident, &ticket);
+        decisions.phases.begin(judged, terms);
+    }
     if decisions != stored {
         desk.batch.put(&decisions)?;
     }
@@ -58,6 +68,67 @@ pub async fn update(desk: &mut Desk<'_>, incident: &mut Incident) -> Result<Deci
     incident.settled |= ticket.issue.is_some_and(|issue| issue.repo != desk.bot.repo());
     desk.save_incident(incident).await?;
     Ok(decisions)
+}
+
+/// Notes which rows a recheck has changed, so that a new database repeats it at the same place.
+pub async fn note_recheck(desk: &mut Desk<'_>, incident: &Incident, rows: Vec<String>) -> Result<()> {
+    let Some(judged) = judged(desk, incident).await?.filter(|_| !rows.is_empty()) else { return Ok(()) };
+    let mut decisions = decisions(desk, &incident.id).await?;
+    decisions.phases.note_recheck(judged, rows.into_iter());
+    desk.batch.put(&decisions)
+}
+
+/// Takes in the phases that another database wrote into a marker of the incident's issue or of a reply.
+pub async fn adopt_phases(desk: &mut Desk<'_>, id: &IncidentId, marked: &Phases) -> Result<()> {
+    if marked.is_empty() {
+        return Ok(());
+    }
+    let (ticket, mut decisions) = (desk.ticket(&id.0).await?, decisions(desk, id).await?);
+    if decisions.adopt_phases(marked, &ticket) {
+        tell_detector(desk, &decisions).await?;
+    }
+    Ok(())
+}
+
+/// Before detection, places the decisions that no marker has placed, such as a person's closing.
+pub(super) async fn place_decisions(desk: &mut Desk<'_>) -> Result<()> {
+    let newest = imports::newest_position(&desk.bot.store, desk.clock.horizon).await?;
+    for Attention { incident: id, .. } in desk.batch.all::<Attention>().await? {
+        let (ticket, stored) = (desk.ticket(&id.0).await?, decisions(desk, &id).await?);
+        let mut decisions = stored.clone();
+        decisions.add_unmarked_phases(&ticket, newest);
+        if decisions != stored {
+            tell_detector(desk, &decisions).await?;
+        }
+    }
+    Ok(())
+}
+
+/// Stores the decisions, and has the detector go through their phases for each row that is known.
+async fn tell_detector(desk: &mut Desk<'_>, decisions: &Decisions) -> Result<()> {
+    for change in desk.incident(&decisions.incident).await?.unwrap_or_default().changes {
+        desk.batch.put(&NewVerdict::of(&change, &decisions.incident))?;
+    }
+    desk.batch.put(decisions)
+}
+
+/// The position of the newest commit that has been judged on any of the incident's platforms.
+pub(super) async fn judged(desk: &Desk<'_>, incident: &Incident) -> Result<Option<Position>> {
+    let mut newest = None;
+    for platform in incident.changes.iter().map(|change| &change.platform).unique().collect_vec() {
+        let id = platform.id();
+        newest = newest.max(match desk.batch.get::<Cursor>(&id.0).await?.and_then(|cursor| cursor.judged) {
+            Some(judged) => Some(judged),
+            None => desk
+                .bot
+                .store
+                .commits_until(&id, desk.clock.horizon, 1)
+                .await?
+                .pop()
+                .map(|last| last.position),
+        });
+    }
+    Ok(newest)
 }
 
 /// Each culprit as Markdown that leaves no backlink: a mere candidate is not to hear of it.

@@ -9,7 +9,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Closing, Draft, Subject};
+use super::{Closing, Draft, Subject, Ticket};
+use crate::triage::imports::Imports;
 
 pub(super) const ISSUE_PREFIX: &str = "<!-- perfsheriff:issue:1:";
 const COMMENT_PREFIX: &str = "<!-- perfsheriff:comment:1:";
@@ -26,17 +27,20 @@ pub struct IssueMarker {
     pub closed: Option<Closing>,
     pub facts: String,
     pub subject: Subject,
+    #[serde(default, skip_serializing_if = "Imports::is_empty")]
+    pub imports: Imports,
 }
 
 impl IssueMarker {
-    pub fn of(id: &str, draft: &Draft) -> Self {
+    pub fn of(ticket: &Ticket, draft: &Draft) -> Self {
         Self {
-            id: id.to_owned(),
+            id: ticket.id.clone(),
             title: draft.title.clone(),
             labels: draft.labels.iter().map(|label| label.name.clone()).collect(),
             closed: draft.closed.clone(),
             facts: draft.facts.clone(),
             subject: draft.subject.clone(),
+            imports: ticket.imports.clone(),
         }
     }
 

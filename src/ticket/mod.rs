@@ -11,7 +11,9 @@ use serde::{Deserialize, Serialize};
 pub use reconcile::{Difference, difference};
 
 use crate::health::Trouble;
-use crate::model::{Claim, CloseReason, Culprit, Direction, IncidentId, Issue, IssueRef, Label};
+use crate::model::{Claim, CloseReason, Culprit, Direction, IncidentId, Issue, IssueRef, Label, Position};
+use crate::triage::imports::Imports;
+use crate::triage::phases::Phases;
 use marker::IssueMarker;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -29,6 +31,8 @@ pub struct Ticket {
     pub written: Option<String>,
     /// A request to create the issue may have reached GitHub.
     pub attempted: bool,
+    /// What its marker is to say of the platforms' first imports.
+    pub imports: Imports,
     pub seen: Seen,
 }
 
@@ -99,6 +103,11 @@ pub struct IncidentSubject {
     /// The largest factor that people have been told of.
     #[serde(default)]
     pub worst: Option<f64>,
+    /// How far detection had got on the rows' platforms. The first release did not say.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub judged: Option<Position>,
+    #[serde(default, skip_serializing_if = "Phases::is_empty")]
+    pub phases: Phases,
 }
 
 /// The issue as it was last seen.
@@ -107,6 +116,8 @@ pub struct IncidentSubject {
 pub struct Seen {
     pub labels: Vec<String>,
     pub closed: bool,
+    /// It was closed at this time or earlier.
+    pub closed_by: Option<Timestamp>,
     pub has_milestone: bool,
     pub locked: bool,
     pub deleted: bool,
@@ -145,7 +156,7 @@ impl Ticket {
 
     /// The marker that the issue will have once the outbox is empty.
     pub fn intended(&self) -> Option<IssueMarker> {
-        self.draft.as_ref().map(|draft| IssueMarker::of(&self.id, draft)).or_else(|| self.marker.clone())
+        self.draft.as_ref().map(|draft| IssueMarker::of(self, draft)).or_else(|| self.marker.clone())
     }
 
     fn bot_closed(&self) -> bool {
@@ -161,11 +172,29 @@ impl Ticket {
         self.seen.deleted || self.seen.locked
     }
 
+    /// Whether another database has written the issue since this one did, so that the draft is out of date.
+    pub fn is_behind(&self, issue: &Issue) -> bool {
+        let Some(found) = region::marker_in(&issue.body).filter(|marker| marker.id == self.id) else {
+            return false;
+        };
+        let own = [self.marker.clone(), self.intended()];
+        let own = || own.iter().flatten();
+        // An issue is created open, and a person's doing can keep a closing out of the marker.
+        let is_own_closing = own().any(|marker| marker.closed == found.closed)
+            || (self.marker.is_none() && found.closed.is_none());
+        let is_own_report =
+            own().any(|marker| marker.subject == found.subject && marker.facts == found.facts);
+        !(matches!(found.subject, Subject::Benchmarks(_)) || (is_own_closing && is_own_report))
+    }
+
     /// Takes in how GitHub has the issue now.
     pub fn absorb(&mut self, issue: &Issue) {
         let closing_before = self.marker.as_ref().map(|marker| marker.closed.clone());
         // After a lost reply the marker knows better than the database what was last set.
         if let Some(marker) = region::marker_in(&issue.body).filter(|marker| marker.id == self.id) {
+            if self.draft.is_none() {
+                self.imports = marker.imports.clone();
+            }
             self.marker = Some(marker);
         }
         let same_closing = closing_before == self.marker.as_ref().map(|marker| marker.closed.clone());
@@ -177,11 +206,15 @@ impl Ticket {
             && issue.labels.iter().all(|name| sets().any(|set| has_label(set, name)));
         let is_removed =
             |name: &String| !has_label(&issue.labels, name) && sets().all(|set| has_label(set, name));
-        let label_removed = self.seen.labels.iter().any(is_removed);
+        // A new database has only the marker to go by. A token that may not set labels leaves none at all.
+        let marked =
+            self.marker.iter().flat_map(|marker| &marker.labels).filter(|_| !issue.labels.is_empty());
+        let label_removed = self.seen.labels.iter().chain(marked).any(is_removed);
         let edited = !as_left || label_removed || region::has_outside_text(&issue.body);
         self.seen = Seen {
             labels: issue.labels.clone(),
             closed: !issue.open,
+            closed_by: self.seen.closed_by.or(Some(issue.updated_at)).filter(|_| !issue.open),
             has_milestone: issue.has_milestone,
             locked: issue.locked,
             deleted: false,

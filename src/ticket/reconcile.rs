@@ -17,7 +17,7 @@ pub fn difference(ticket: &Ticket, draft: &Draft, issue: &Issue) -> Difference {
     let Some(last) = ticket.marker.as_ref().filter(|_| !ticket.is_let_go()) else {
         return Difference::default();
     };
-    let mut next = IssueMarker::of(&ticket.id, draft);
+    let mut next = IssueMarker::of(ticket, draft);
     let mut difference = Difference::default();
 
     if issue.title != last.title {

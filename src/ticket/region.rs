@@ -88,9 +88,19 @@ mod tests {
             culprits: Vec::new(),
             withdrawn: None,
             worst: None,
+            judged: None,
+            phases: Default::default(),
         });
         let title = "--> @octocat".to_owned();
-        IssueMarker { id: "a".into(), title, labels: vec![], closed: None, facts: String::new(), subject }
+        IssueMarker {
+            id: "a".into(),
+            title,
+            labels: vec![],
+            closed: None,
+            facts: String::new(),
+            subject,
+            imports: Default::default(),
+        }
     }
 
     fn fresh(text: &str) -> String {

@@ -5,7 +5,7 @@ use crate::model::{Change, Claim, Incident, Range};
 
 /// How sure it is that a change is one of an issue's rows. Fields compare in this order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-struct Fit {
+pub struct Fit {
     overlaps: bool,
     benchmark: bool,
     platform: bool,
@@ -13,7 +13,8 @@ struct Fit {
     same_range: bool,
 }
 
-fn fit(change: &Change, claim: &Claim, by: By) -> Option<Fit> {
+/// `None` if the change is not one of them.
+pub fn fit(change: &Change, claim: &Claim, by: By) -> Option<Fit> {
     let any_range = |test: &dyn Fn(&Range) -> bool| claim.ranges.iter().any(test);
     let class = claim.classes.may_hold(&change.series.class);
     let fit = Fit {

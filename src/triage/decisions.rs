@@ -8,8 +8,10 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+use super::phases::{Phases, Terms};
 use crate::model::{
-    Change, Incident, IncidentId, IssueRef, NameFilter, Pattern, PlatformId, Range, Recovery, Verdict,
+    Change, Incident, IncidentId, IssueRef, NameFilter, Pattern, PlatformId, Position, Range, Recovery,
+    Verdict,
 };
 use crate::ticket::Ticket;
 
@@ -23,6 +25,8 @@ pub struct Decisions {
     pub withdrawn: Option<Timestamp>,
     /// The area that a maintainer chose.
     pub area: Option<String>,
+    /// Where in history all this took effect.
+    pub phases: Phases,
     /// How the issue stood when it was last looked at.
     closed: bool,
     closed_by_person: bool,
@@ -88,6 +92,14 @@ impl Outcome {
     }
 }
 
+fn last_word<'a>(
+    rulings: impl DoubleEndedIterator<Item = &'a (Timestamp, Ruling)>,
+    change: &Change,
+) -> Option<&'a Ruling> {
+    let mut rulings = rulings.rev().map(|(_, ruling)| ruling);
+    rulings.find(|ruling| !matches!(ruling.outcome, Outcome::Duplicate(_)) && ruling.rows.cover(change))
+}
+
 impl Decisions {
     pub fn none_yet(incident: IncidentId) -> Self {
         Self { incident, ..Self::default() }
@@ -103,11 +115,14 @@ impl Decisions {
         for (at, ruling) in other.in_force().filter(|(_, ruling)| !ruling.rows.are_whole_issue()) {
             self.add(*at, ruling.clone());
         }
+        if self.phases.is_empty() {
+            self.phases = other.phases.without_closings();
+        }
     }
 
     /// When the last ruling was given.
     pub fn latest(&self) -> Option<Timestamp> {
-        self.rulings.last().map(|(at, _)| *at).max(self.withdrawn)
+        self.last_ruled().max(self.withdrawn)
     }
 
     fn in_force(&self) -> impl DoubleEndedIterator<Item = &(Timestamp, Ruling)> {
@@ -116,8 +131,67 @@ impl Decisions {
 
     /// The last word on a row.
     fn ruling_on(&self, change: &Change) -> Option<&Ruling> {
-        let mut rulings = self.in_force().rev().map(|(_, ruling)| ruling);
-        rulings.find(|ruling| !matches!(ruling.outcome, Outcome::Duplicate(_)) && ruling.rows.cover(change))
+        last_word(self.in_force(), change)
+    }
+
+    pub fn has_rulings_in_force(&self) -> bool {
+        self.in_force().next().is_some()
+    }
+
+    /// The verdict that a row had while those terms held.
+    pub fn verdict_under(&self, terms: Terms, change: &Change) -> Option<Verdict> {
+        let given =
+            self.rulings.iter().filter(|(at, _)| Some(*at) > terms.withdrawn && Some(*at) <= terms.ruled);
+        let ruled = last_word(given, change).and_then(|ruling| ruling.outcome.verdict());
+        let by_closing = (terms.closed && change.recovery.is_none()).then_some(Verdict::Accepted);
+        ruled.filter(|_| !terms.held).or(by_closing)
+    }
+
+    /// Takes the phases that a marker holds, if they are newer, and says whether it did.
+    pub fn adopt_phases(&mut self, marked: &Phases, ticket: &Ticket) -> bool {
+        let is_newer = marked.supersede(&self.phases);
+        if is_newer {
+            self.phases = marked.clone();
+            let bot_closed = ticket.marker.as_ref().is_some_and(|marker| marker.closed.is_some());
+            let Terms { closed, reopened, .. } = self.phases.terms();
+            (self.closed, self.closed_by_person) = (closed || (bot_closed && !reopened), closed);
+        }
+        is_newer
+    }
+
+    /// Adds the phases that no marker holds. `newest` is the position of the newest commit.
+    ///
+    /// The bot edits an open issue when its rows change, so a closing counts from the last edit. A marker
+    /// of the first release names no places, and times stand in for them.
+    pub fn add_unmarked_phases(&mut self, ticket: &Ticket, newest: Position) {
+        let Some(subject) = ticket.incident_subject() else { return };
+        if subject.judged.is_none() && self.phases.is_empty() {
+            let withdrawn = self.withdrawn.max(subject.withdrawn);
+            for (at, _) in &self.rulings {
+                let terms = Terms { ruled: Some(*at), withdrawn, ..Terms::default() };
+                self.phases.begin(at.as_microsecond().min(newest), terms);
+            }
+        }
+        if ticket.closed_by_person() {
+            let by_time = ticket.seen.closed_by.map_or(newest, |at| at.as_microsecond().min(newest));
+            let terms = Terms { closed: true, held: false, ..self.phases.terms() };
+            self.phases.begin(subject.judged.unwrap_or(by_time), terms);
+        }
+    }
+
+    /// The terms that hold now.
+    pub fn terms(&self, incident: &Incident, ticket: &Ticket) -> Terms {
+        Terms {
+            ruled: self.last_ruled(),
+            withdrawn: self.withdrawn,
+            closed: self.closed_by_person,
+            held: self.has_rulings_in_force() && self.held_by_milestone(incident, ticket),
+            reopened: ticket.seen.reopened,
+        }
+    }
+
+    fn last_ruled(&self) -> Option<Timestamp> {
+        self.rulings.last().map(|(at, _)| *at)
     }
 
     /// The verdicts that were given on any of the rows, whether or not a milestone holds them back.

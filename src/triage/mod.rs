@@ -3,9 +3,11 @@
 pub mod areas;
 pub mod claims;
 pub mod decisions;
+pub mod imports;
 pub mod labels;
 pub mod mutes;
 pub mod news;
+pub mod phases;
 
 use jiff::Timestamp;
 use serde::Deserialize;

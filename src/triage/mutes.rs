@@ -36,18 +36,30 @@ impl MuteLog {
     }
 
     pub fn in_force(&self, now: Timestamp) -> Mutes {
-        let mut mutes: Vec<Mute> = Vec::new();
-        for (_, change) in &self.0 {
+        Mutes(self.not_ended(now).into_iter().map(|(_, mute)| mute.clone()).collect())
+    }
+
+    /// Whether a change landed under a mute that nobody has lifted. It is then owed an issue, however old.
+    pub fn held_back(&self, change: &Change) -> bool {
+        let landed = change.range.compare.landed();
+        let mutes = self.not_ended(landed);
+        mutes.iter().any(|(set_at, mute)| *set_at < landed && mute.pattern.matches(&change.series.benchmark))
+    }
+
+    /// Each with the time at which it was set.
+    fn not_ended(&self, now: Timestamp) -> Vec<(Timestamp, &Mute)> {
+        let mut mutes: Vec<(Timestamp, &Mute)> = Vec::new();
+        for ((at, _), change) in &self.0 {
             match change {
                 MuteChange::Set(new) => {
-                    mutes.retain(|mute| mute.pattern != new.pattern);
-                    mutes.push(new.clone());
+                    mutes.retain(|(_, mute)| mute.pattern != new.pattern);
+                    mutes.push((*at, new));
                 }
-                MuteChange::Lift(pattern) => mutes.retain(|mute| !mute.is_lifted_by(pattern)),
+                MuteChange::Lift(pattern) => mutes.retain(|(_, mute)| !mute.is_lifted_by(pattern)),
             }
         }
-        mutes.retain(|mute| mute.until.is_none_or(|until| now < until));
-        Mutes(mutes)
+        mutes.retain(|(_, mute)| mute.until.is_none_or(|until| now < until));
+        mutes
     }
 }
 

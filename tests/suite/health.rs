@@ -147,3 +147,28 @@ async fn after_a_rebuild_the_open_issue_keeps_its_rows() {
     sheriff.delete_database();
     sheriff.assert_idle().await;
 }
+
+#[tokio::test]
+async fn a_new_database_files_trouble_that_began_since_the_first_import_once() {
+    let sheriff = Sheriff::new();
+    let windows = Lab::linux().on("lab-2", "windows", "x64");
+    sheriff.measure(&Lab::linux(), 0..5);
+    sheriff.measure(&windows, 0..5);
+    let talk = sheriff.github.maintainer().open_issue("A question", "");
+    sheriff.github.maintainer().comment(talk, "/perf status");
+    sheriff.tick().await;
+    sheriff.github.next_comment(talk);
+
+    for (filed, broken, end) in [(3, 5..40, 40), (5, 45..80, 80)] {
+        sheriff.measure(&failing_in(broken.clone()), broken);
+        sheriff.delete_database();
+        sheriff.tick().await;
+        assert_eq!(sheriff.github.issues().len(), filed);
+
+        (filed - 1..=filed).for_each(|number| sheriff.github.maintainer().close(number as u64, "completed"));
+        sheriff.delete_database();
+        sheriff.assert_idle().await;
+        sheriff.measure(&Lab::linux(), end..end + 5);
+        sheriff.measure(&windows, end - 35..end + 5);
+    }
+}

@@ -3,7 +3,7 @@
 mod areas;
 pub mod culprit;
 pub mod moves;
-mod mutes;
+pub mod mutes;
 pub mod recheck;
 mod rows;
 mod status;

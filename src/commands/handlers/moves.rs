@@ -79,13 +79,22 @@ impl Record for SplitReply {
 }
 
 pub async fn split(context: &mut Context<'_, '_>, pattern: &Pattern) -> Result<Reply> {
+    // The new issue's id names the command, so a new database can tell that only the reply is missing.
+    let suffix = format!("-{}", context.call.stamp.command);
+    if let Some(new) =
+        context.desk.batch.all::<Incident>().await?.iter().find(|one| one.id.0.ends_with(&suffix))
+    {
+        return reply_later(context, new);
+    }
     let mut incident = context.incident().await?;
     let count = rows::matching(&incident, Some(pattern))?.len();
     if count == incident.changes.len() {
         let pattern = markdown::code(&pattern.to_string());
         return Err(Mistake(format!("{pattern} matches every row, so there is nothing to split.")).into());
     }
+    let blank = context.desk.new_incident().await?;
     let new = Incident {
+        id: IncidentId(format!("{}{suffix}", blank.id.0)),
         direction: incident.direction,
         changes: incident
             .changes
@@ -93,16 +102,19 @@ pub async fn split(context: &mut Context<'_, '_>, pattern: &Pattern) -> Result<R
             .collect(),
         filed: Some(context.desk.next_filed().await?),
         settled: true,
-        ..context.desk.new_incident().await?
+        ..blank
     };
     incident.settled = true;
     context.desk.save_incident(&incident).await?;
     context.desk.save_incident(&new).await?;
+    reply_later(context, &new)
+}
 
+fn reply_later(context: &mut Context<'_, '_>, new: &Incident) -> Result<Reply> {
     let effect = Effect::Split { into: new.id.clone() };
     let reply = SplitReply {
-        into: new.id,
-        count,
+        into: new.id.clone(),
+        count: new.changes.len(),
         thread: context.thread.clone(),
         asked_in: context.call.comment.issue.clone(),
         words: context.call.words.clone(),

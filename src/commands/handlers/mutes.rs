@@ -11,7 +11,7 @@ use crate::config::Duration;
 use crate::model::{Incident, Pattern};
 use crate::render::{markdown, units};
 use crate::tick::{Desk, standing};
-use crate::triage::mutes::{Mute, MuteChange};
+use crate::triage::mutes::{Mute, MuteChange, MuteLog, Turn};
 
 const MOST_SHOWN: usize = 40;
 
@@ -25,7 +25,6 @@ pub async fn mute(
     if count == 0 {
         return Err(rows::no_match(&pattern, "no benchmark", names.iter().map(String::as_str)).into());
     }
-    triage_again(context.desk, &[&pattern]).await?;
     let until = length.map(|length| length.after(context.desk.clock.now));
     let data = json!({ "pattern": pattern, "count": count, "until": until.map(units::minute) });
     let mute = Mute { pattern, until, by: context.call.author.clone() };
@@ -46,7 +45,6 @@ pub async fn unmute(context: &mut Context<'_, '_>, pattern: Pattern) -> Result<R
             Mistake(format!("{} matches no mute, so nothing was changed. {hint}", code(&pattern))).into()
         );
     }
-    triage_again(context.desk, &lifted.iter().map(|mute| &mute.pattern).collect::<Vec<_>>()).await?;
     let data = json!({ "mutes": shown(&lifted), "wider": wider });
     Ok(context.reply("commands/unmute", &data)?.with(Effect::Mute(MuteChange::Lift(pattern))))
 }
@@ -68,7 +66,15 @@ async fn benchmark_names(desk: &Desk<'_>) -> Result<BTreeSet<String>> {
     Ok(names)
 }
 
-async fn triage_again(desk: &mut Desk<'_>, patterns: &[&Pattern]) -> Result<()> {
+/// Logs a mute or its end, and has the incidents that it bears on triaged again.
+pub async fn log(desk: &mut Desk<'_>, turn: Turn, change: MuteChange) -> Result<()> {
+    let mut log: MuteLog = desk.batch.single().await?;
+    let before = log.in_force(desk.clock.now).0;
+    log.add(turn, change);
+    desk.batch.put(&log)?;
+    let after = log.in_force(desk.clock.now).0;
+    let changed = before.iter().chain(&after).filter(|mute| before.contains(mute) != after.contains(mute));
+    let patterns: Vec<&Pattern> = changed.map(|mute| &mute.pattern).collect();
     for incident in desk.batch.all::<Incident>().await? {
         let mut open = incident.changes.iter().filter(|change| change.is_open());
         if open.any(|change| patterns.iter().any(|pattern| pattern.matches(&change.series.benchmark))) {

@@ -74,14 +74,25 @@ pub async fn end_waits(desk: &mut Desk<'_>) -> Result<()> {
         let Some(mut incident) = incident.filter(|_| !ticket.seen.closed && !ticket.is_let_go()) else {
             continue;
         };
+        // The wait may have run out while the issue was closed, which a new database cannot see.
+        let decisions = standing::update(desk, &mut incident).await?;
+        if decisions.withdrawn >= Some(wait.given_at) {
+            continue;
+        }
         // Rulings go by GitHub's clock: this one follows all that is known, and no later command.
-        let latest = standing::update(desk, &mut incident).await?.latest().unwrap_or_default();
+        let latest = decisions.latest().unwrap_or_default();
         let at = latest.max(wait.given_at).checked_add(SignedDuration::from_millis(1))?;
         let (data, rulings) = judge_again(desk, incident, at, true).await?;
         let text =
             framed(desk.bot, "wait", &desk.bot.renderer.template("comments/commands/recheck", &data)?)?;
         let stamp = Stamp { comment: 0, command: format!("waited-{}", wait.until.as_second()) };
-        let receipt = Receipt { stamp, at, effect: json!(Effect::Waited(rulings)) };
+        let receipt = Receipt {
+            stamp,
+            at,
+            effect: json!(Effect::Waited(rulings)),
+            imports: Default::default(),
+            phases: Default::default(),
+        };
         answer::conclude(desk, Thread::Ticket(ticket.id), &receipt, Some(text)).await?;
     }
     Ok(())
@@ -94,15 +105,18 @@ async fn judge_again(
     at: Timestamp,
     waited: bool,
 ) -> Result<(Value, Vec<Ruling>)> {
-    let mut ended = Ended::default();
+    let (mut ended, mut changed) = (Ended::default(), Vec::new());
     let open = incident.changes.iter_mut().filter(|change| change.is_open());
     for (platform, changes) in BTreeMap::from_iter(open.into_group_map_by(|change| change.platform.id())) {
         let points = points_for(desk, &platform, &changes).await?;
         for change in changes {
+            let before = change.clone();
             ended.take(change, detect::recheck(change, &desk.bot.config.detect, &points));
+            changed.extend((*change != before).then(|| Rows::name_of(change)));
         }
     }
     desk.save_incident(&incident).await?;
+    standing::note_recheck(desk, &incident, changed).await?;
     desk.refresh(&incident.id)?;
 
     let rulings = ended.into_rulings();

@@ -6,7 +6,7 @@ use perfsheriff::ticket::region;
 use super::{AREAS, END, assert_says, with_an_issue};
 use crate::support::github::state::Comment;
 use crate::support::github::{ACTIONS_TOKEN, BOT, Fault, Pull};
-use crate::support::results::SETTLE;
+use crate::support::results::{Lab, SETTLE, WARM_UP};
 use crate::support::sheriff::Sheriff;
 
 async fn requests_of_a_tick(sheriff: &Sheriff) -> usize {
@@ -32,6 +32,90 @@ fn add_chatter(sheriff: &Sheriff, thousands: u64) {
             .github
             .with_repo(|repo| repo.issues.get_mut(&number).unwrap().comments.extend((0..1000).map(comment)));
     }
+}
+
+/// Results can come long after their commits, so no verdict can be placed by its time.
+async fn with_an_improvement() -> (Sheriff, Lab) {
+    let (sheriff, lab) = (Sheriff::new(), Lab::linux().step(WARM_UP, "Acme.Json.Reader", 0.6));
+    sheriff.pass_days(400);
+    sheriff.measure(&lab, 0..END);
+    sheriff.tick().await;
+    (sheriff, lab.step(END, "Acme.Json.Reader", 1.0))
+}
+
+#[tokio::test]
+async fn the_loss_of_an_accepted_gain_is_filed_by_a_new_or_an_earlier_database() {
+    for (by_closing, goes_back) in [(false, false), (false, true), (true, false), (true, true)] {
+        let (sheriff, lab) = with_an_improvement().await;
+        let earlier = std::fs::read(sheriff.path("perfsheriff.db")).unwrap();
+        if by_closing {
+            sheriff.github.maintainer().close(1, "completed");
+            sheriff.assert_idle().await;
+        } else {
+            sheriff.ask(1, "/perf accept").await;
+        }
+        sheriff.delete_database();
+        if goes_back {
+            std::fs::write(sheriff.path("perfsheriff.db"), earlier).unwrap();
+        }
+        sheriff.go_on(&lab, END).await;
+        assert_says(&sheriff.github.issue(2).title, "3 Regressions in Reader, up to 1.6");
+        sheriff.assert_settled().await;
+    }
+}
+
+#[tokio::test]
+async fn a_change_that_aged_under_a_mute_is_filed_when_a_new_database_ends_it() {
+    let sheriff = Sheriff::new();
+    let lab = Lab::linux().step(WARM_UP, "Acme.Text", 1.5).step(100, "Acme.Net", 2.0);
+    sheriff.measure(&lab, 0..90);
+    let talk = sheriff.github.person("ann").open_issue("Flaky sockets", "");
+    sheriff.ask(talk, "/perf mute Acme.Net.*").await;
+    sheriff.measure(&lab, 90..192);
+    sheriff.assert_idle().await;
+
+    sheriff.delete_database();
+    sheriff.ask(talk, "/perf unmute *").await;
+    assert_eq!(sheriff.github.issues().len(), 2, "what the first import left out stays out");
+    assert_says(&sheriff.github.issue(2).title, "Regressions in Socket");
+}
+
+#[tokio::test]
+async fn a_change_is_filed_however_long_the_database_was_lost() {
+    let (sheriff, lab) = with_an_issue().await;
+    sheriff.delete_database();
+    sheriff.measure(&lab.step(END, "Acme.Net", 2.0), END..END + 80);
+    sheriff.tick().await;
+    assert_says(&sheriff.github.issue(2).title, "Regressions in Socket");
+}
+
+#[tokio::test]
+async fn a_new_database_needs_as_much_evidence_after_noise_as_the_old_one() {
+    let name = "Acme.Net.Socket.Small";
+    let lab = Lab::linux().step(WARM_UP, name, 1.5).step(END, name, 1.0).step(60, name, 1.014);
+    let mut filed_for = Vec::new();
+    for is_noise in [false, true] {
+        let sheriff = Sheriff::with_config("[detect]\nthreshold = 0.01");
+        sheriff.measure(&lab, 0..END);
+        sheriff.tick().await;
+        if is_noise {
+            sheriff.ask(1, "/perf noise").await;
+        }
+        sheriff.measure(&lab, END..60);
+        if sheriff.tick().await.delivered.comments > 0 {
+            assert_says(&sheriff.github.next_comment(1), "Recovered");
+        }
+        for number in 60..68 {
+            sheriff.measure(&lab, [number]);
+            if !sheriff.tick().await.delivered.opened.is_empty() {
+                filed_for.push(if is_noise { "noise" } else { "no verdict" });
+                break;
+            }
+            sheriff.delete_database();
+            sheriff.assert_idle().await;
+        }
+    }
+    assert_eq!(filed_for, ["no verdict"]);
 }
 
 #[tokio::test]

@@ -3,7 +3,6 @@
 use std::fmt::Write;
 
 use itertools::Itertools;
-use perfsheriff::bot::Bot;
 use regex::{Captures, Regex};
 
 use crate::support::github::BOT;
@@ -13,16 +12,19 @@ pub struct Ending {
     /// Each issue's state, labels and mentions, and the first line of each comment.
     pub outline: String,
     /// The bot's comments and bodies, without graphs and histograms: those show the points that there were when
-    /// the issue was last written.
+    /// the issue was last written. Nor do they say which other series bore a step out, as that depends on
+    /// the order in which the platforms' results arrived.
     pub texts: String,
 }
 
-pub async fn read(sheriff: &Sheriff, bot: &Bot) -> Ending {
+pub fn read(sheriff: &Sheriff, runs: i64) -> Ending {
     let issues = sheriff.github.with_repo(|repo| repo.issues.values().cloned().collect_vec());
     let issues = issues.into_iter().sorted_by_key(|issue| issue.title.clone()).collect_vec();
     let numbered = Regex::new(r"(#|/issues/)(\d+)\b").unwrap();
     let counted = Regex::new(r"(issuecomment-|/runs/|/artifacts/)\d+|\d\d:\d\d UTC").unwrap();
-    let graph = Regex::new(r"(?s)```(mermaid|text).*?```|(?-s:.*History of .*)").unwrap();
+    let graph =
+        Regex::new(r"(?s)```(mermaid|text).*?```|(?-s:.*History of .*|- \*other series\*.*\n|\S+ is needed)")
+            .unwrap();
     let plain = |text: &str| {
         let renumber = |found: &Captures| {
             let place = issues.iter().position(|issue| issue.number.to_string() == found[2]);
@@ -53,7 +55,6 @@ pub async fn read(sheriff: &Sheriff, bot: &Bot) -> Ending {
             writeln!(texts, "{text}").unwrap();
         }
     }
-    let runs: i64 = bot.store.platforms().await.unwrap().iter().map(|platform| platform.runs).sum();
     writeln!(outline, "runs stored: {runs}; jobs started: {}", sheriff.github.dispatches().len()).unwrap();
     Ending { outline, texts }
 }

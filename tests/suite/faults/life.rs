@@ -1,11 +1,10 @@
-//! What the benchmarks and the people do. The bot gets to settle after each act.
+//! A story of filing, tagging, a culprit, a split and a job. The bot gets to settle after each act.
 
-use jiff::SignedDuration;
-use perfsheriff::bot::Bot;
 use serde_json::json;
 
-use super::ending::{self, Ending};
+use super::ending::Ending;
 use super::schedule::{Schedule, TIMEOUT};
+use super::stage::Stage;
 use crate::support::github::routes::actions::Artifact;
 use crate::support::github::{Commit, Pull};
 use crate::support::results::{Lab, SETTLE, WARM_UP, commit, commit_time};
@@ -16,32 +15,11 @@ const AREAS: &str = "\
     [[areas]]\nlabel = 'area-Json'\nbenchmarks = ['Acme.Json.*']\nowners = ['@ann']\n\
     [[areas]]\nlabel = 'area-Memory'\nowners = ['@bob']\n";
 
-struct Stage<'a> {
-    sheriff: Sheriff,
-    bot: Bot,
-    schedule: &'a Schedule,
-}
-
-impl Stage<'_> {
-    /// Lets the bot settle, and starts the next act at a time that does not depend on how long that took.
-    async fn settle_until_day(&mut self, day: i64) {
-        self.schedule.settle(&self.sheriff, &mut self.bot).await;
-        self.sheriff.github.set_time(commit_time(FILED + 2 * SETTLE) + SignedDuration::from_hours(24 * day));
-    }
-
-    fn issue(&self, words: &str) -> u64 {
-        let issue = self.sheriff.github.issues().into_iter().find(|issue| issue.title.contains(words));
-        issue.unwrap_or_else(|| panic!("no issue on {words}: {:#?}", self.schedule.history())).number
-    }
-}
-
 pub async fn live(schedule: &Schedule) -> Ending {
     let sheriff = Sheriff::with_config(&format!("timeout = '{TIMEOUT}'\n[jobs]\ntimeout = '30d'\n{AREAS}"));
     let github = sheriff.github.clone();
     let (maintainer, pull) = (github.maintainer(), seed_commits(&sheriff));
-    github.set_time(commit_time(FILED + 2 * SETTLE));
-    schedule.afflict(&sheriff);
-    let mut stage = Stage { bot: sheriff.bot().await, sheriff, schedule };
+    let mut stage = Stage::new(sheriff, schedule, commit_time(FILED + 2 * SETTLE)).await;
 
     let linux = Lab::linux()
         .step(WARM_UP, "Acme.Json.Reader", 1.5)
@@ -75,9 +53,7 @@ pub async fn live(schedule: &Schedule) -> Ending {
 
     // By now the improvement has gone untouched for a week.
     stage.settle_until_day(13).await;
-    let ending = ending::read(&stage.sheriff, &stage.bot).await;
-    stage.bot.store.close().await;
-    ending
+    stage.end().await
 }
 
 /// Returns the pull request that brought the first regression.

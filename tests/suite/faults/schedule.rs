@@ -1,5 +1,6 @@
 //! Ticks under a seeded sequence of faults.
 
+use std::fs;
 use std::sync::{Arc, Mutex};
 use std::task::Poll;
 use std::time::Duration;
@@ -16,9 +17,11 @@ use crate::support::sheriff::Sheriff;
 pub const TIMEOUT: &str = "1s";
 /// The faults of one act, after which GitHub behaves.
 const MOST_FAULTS: usize = 6;
+const DATABASE_FILES: [&str; 2] = ["perfsheriff.db", "perfsheriff.db-wal"];
 
 #[derive(Clone)]
 pub struct Schedule {
+    loses_every_database: bool,
     dice: Arc<Mutex<Dice>>,
     stop: Arc<Notify>,
 }
@@ -30,6 +33,8 @@ struct Dice {
     left: usize,
     /// Each fault's kind, and where it struck.
     history: Vec<(&'static str, String)>,
+    /// The database's files as they were after some of the earlier ticks.
+    backups: Vec<[Option<Vec<u8>>; 2]>,
 }
 
 impl Dice {
@@ -65,6 +70,11 @@ impl Schedule {
         Self::with(fastrand::Rng::with_seed(0), 0.0)
     }
 
+    /// Deletes the database after every tick.
+    pub fn forgetful() -> Self {
+        Self { loses_every_database: true, ..Self::faultless() }
+    }
+
     pub fn seeded(seed: u64) -> Self {
         let mut random = fastrand::Rng::with_seed(seed);
         let chance = 0.1 + 0.4 * random.f64();
@@ -72,8 +82,8 @@ impl Schedule {
     }
 
     fn with(random: fastrand::Rng, chance: f64) -> Self {
-        let dice = Dice { random, chance, left: 0, history: Vec::new() };
-        Self { dice: Arc::new(Mutex::new(dice)), stop: Arc::default() }
+        let dice = Dice { random, chance, left: 0, history: Vec::new(), backups: Vec::new() };
+        Self { loses_every_database: false, dice: Arc::new(Mutex::new(dice)), stop: Arc::default() }
     }
 
     pub fn history(&self) -> Vec<(&'static str, String)> {
@@ -102,19 +112,50 @@ impl Schedule {
         for _ in 0..60 {
             sheriff.github.advance(SignedDuration::from_mins(20));
             let (mark, faults) = (sheriff.github.mark(), self.history().len());
-            match self.tick(bot, Clock::at(sheriff.github.now())).await {
-                Some(summary) if summary.has_failures() || self.history().len() > faults => {}
-                Some(_) if sheriff.github.writes_since(mark).is_empty() && is_drained(bot).await => return,
-                Some(_) => {}
-                None => {
-                    bot.store.close().await;
-                    // A restart takes longer than the fake does to finish a request that is under way.
-                    tokio::time::sleep(Duration::from_millis(10)).await;
-                    *bot = sheriff.bot().await;
-                }
+            let summary = self.tick(bot, Clock::at(sheriff.github.now())).await;
+            let is_at_rest = summary.as_ref().is_some_and(|summary| !summary.has_failures())
+                && self.history().len() == faults
+                && sheriff.github.writes_since(mark).is_empty()
+                && is_drained(bot).await;
+            bot.store.close().await;
+            if summary.is_none() {
+                // A restart takes longer than the fake does to finish a request that is under way.
+                tokio::time::sleep(Duration::from_millis(10)).await;
+            }
+            self.afflict_database(sheriff);
+            *bot = sheriff.bot().await;
+            if is_at_rest {
+                return;
             }
         }
         panic!("the bot never comes to rest: {:#?}", self.history());
+    }
+
+    /// Between two ticks, may lose the database or put an earlier one in its place.
+    fn afflict_database(&self, sheriff: &Sheriff) {
+        if self.loses_every_database {
+            return sheriff.delete_database();
+        }
+        let dice = &mut *self.dice.lock().unwrap();
+        if dice.random.f64() >= dice.chance {
+            return;
+        }
+        dice.backups.push(DATABASE_FILES.map(|name| fs::read(sheriff.path(name)).ok()));
+        match dice.random.u8(..4) {
+            0 => {
+                sheriff.delete_database();
+                dice.history.push(("lose the database", String::new()));
+            }
+            1 | 2 if dice.backups.len() > 1 => {
+                sheriff.delete_database();
+                let earlier = dice.random.usize(..dice.backups.len() - 1);
+                for (name, bytes) in DATABASE_FILES.iter().zip(&dice.backups[earlier]) {
+                    bytes.iter().for_each(|bytes| fs::write(sheriff.path(name), bytes).unwrap());
+                }
+                dice.history.push(("go back to an earlier database", format!("backup {earlier}")));
+            }
+            _ => dice.history.push(("back up the database", format!("backup {}", dice.backups.len() - 1))),
+        }
     }
 
     /// `None` if the bot was stopped: at a request, or at any point where it waits for the database.

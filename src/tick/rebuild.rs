@@ -1,0 +1,83 @@
+//! Brings incidents in line with markers that this database did not write: it is new, or older than they are.
+
+use anyhow::Result;
+
+use super::{Desk, imports, standing};
+use crate::model::{Claim, Incident, IncidentId};
+use crate::store::Store;
+use crate::ticket::{IncidentSubject, Ticket};
+use crate::triage::claims;
+
+/// Gives each ticket's incident a claim on the rows that its issue reports, and those of them that are known.
+pub(super) async fn adopt(desk: &mut Desk<'_>, tickets: &[Ticket]) -> Result<()> {
+    let mut adopted = Vec::new();
+    for ticket in tickets {
+        imports::learn(&mut desk.batch, &ticket.imports).await?;
+        let Some(subject) = ticket.incident_subject() else { continue };
+        let id = IncidentId(ticket.id.clone());
+        standing::adopt_phases(desk, &id, &subject.phases).await?;
+        adopted.push(as_marked(desk, id, subject).await?);
+    }
+    if adopted.is_empty() {
+        return Ok(());
+    }
+    let by = desk.bot.config.group.by;
+    // Rows may have been split off or merged away since.
+    for index in 0..adopted.len() {
+        let changes = std::mem::take(&mut adopted[index].changes);
+        let mut rows = Incident { changes, ..Incident::default() };
+        claims::hand_back(&mut rows, &mut adopted, by);
+        adopted[index].changes.append(&mut rows.changes);
+    }
+    for mut incident in desk.batch.all::<Incident>().await? {
+        if adopted.iter().any(|one| one.id == incident.id) {
+            continue;
+        }
+        if incident.filed.is_none() {
+            desk.flag(&incident.id).await?;
+            continue;
+        }
+        // Its issue was about to be created, and another database may have created one in its place.
+        let ticket = desk.ticket(&incident.id.0).await?;
+        if ticket.issue.is_none() && !incident.settled {
+            claims::hand_back(&mut incident, &mut adopted, by);
+            if incident.merged_into.is_some() {
+                desk.save_incident(&Incident { filed: None, ..incident }).await?;
+                desk.save_ticket(&Ticket { draft: None, ..ticket }).await?;
+            }
+        }
+    }
+    for incident in &adopted {
+        desk.save_incident(incident).await?;
+        desk.flag(&incident.id).await?;
+    }
+    Ok(())
+}
+
+async fn as_marked(desk: &mut Desk<'_>, id: IncidentId, subject: &IncidentSubject) -> Result<Incident> {
+    let mut incident = match desk.incident(&id).await? {
+        Some(known) => known,
+        None => Incident { id, direction: subject.direction, ..desk.new_incident().await? },
+    };
+    if incident.filed.is_none() {
+        incident.filed = Some(desk.next_filed().await?);
+    }
+    if !subject.culprits.is_empty() {
+        incident.culprits.clone_from(&subject.culprits);
+    }
+    incident.settled |= subject.settled;
+    incident.merged_into = subject.merged_into.clone().or(incident.merged_into);
+    let claim = placed(&desk.bot.store, subject.claim.clone()).await?;
+    incident.claim = Some(claim).filter(|_| incident.merged_into.is_none());
+    Ok(incident)
+}
+
+/// A marker's claim, with its commits where this database has them.
+pub(super) async fn placed(store: &Store, mut claim: Claim) -> Result<Claim> {
+    for commit in claim.ranges.iter_mut().flat_map(|range| range.commits_mut()) {
+        if let Some(stored) = store.commit(&commit.hash).await? {
+            *commit = stored;
+        }
+    }
+    Ok(claim)
+}

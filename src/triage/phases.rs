@@ -1,0 +1,103 @@
+//! Where in the commit history each of people's decisions on an issue took effect.
+//!
+//! A verdict changes what the detector makes of later points, so a new database must give it at the
+//! same place. An issue's marker holds these places.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::model::{NameFilter, Position};
+
+/// As many as a marker has room for.
+const MOST_PHASES: usize = 8;
+const FILTER_BYTES: usize = 36;
+
+/// Which decisions are in force.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Terms {
+    /// The rulings up to this time…
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ruled: Option<Timestamp>,
+    /// …but for those up to this one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub withdrawn: Option<Timestamp>,
+    /// A person has closed the issue.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub closed: bool,
+    /// A milestone holds the rulings back.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub held: bool,
+    /// A person has opened it again since the bot closed it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub reopened: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Phase {
+    /// Counts up, so that of two lists the newer is known.
+    number: u32,
+    /// It holds for the commits after this position.
+    pub after: Position,
+    #[serde(flatten)]
+    pub terms: Terms,
+    /// It began with a recheck that gave these rows a fresh estimate, or found them recovered.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rechecked: Option<NameFilter>,
+}
+
+/// Oldest first.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Phases(Vec<Phase>);
+
+impl Phases {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn get(&self, index: usize) -> Option<&Phase> {
+        self.0.get(index)
+    }
+
+    /// The terms that hold now.
+    pub fn terms(&self) -> Terms {
+        self.0.last().map(|phase| phase.terms).unwrap_or_default()
+    }
+
+    /// Whether these take the place of `other`.
+    pub fn supersede(&self, other: &Self) -> bool {
+        self != other && self.count() >= other.count()
+    }
+
+    /// Begins a phase, unless those terms hold already.
+    pub fn begin(&mut self, after: Position, terms: Terms) {
+        if terms != self.terms() {
+            self.push(after, terms, None);
+        }
+    }
+
+    pub fn note_recheck(&mut self, after: Position, rows: impl Iterator<Item = String>) {
+        self.push(after, self.terms(), Some(NameFilter::of(rows, FILTER_BYTES)));
+    }
+
+    /// For rows that move to another issue, which nobody has closed.
+    pub fn without_closings(&self) -> Self {
+        let open = |phase: &Phase| Phase { terms: Terms { closed: false, ..phase.terms }, ..phase.clone() };
+        Self(self.0.iter().map(open).collect())
+    }
+
+    fn count(&self) -> u32 {
+        self.0.last().map_or(0, |phase| phase.number)
+    }
+
+    fn push(&mut self, after: Position, terms: Terms, rechecked: Option<NameFilter>) {
+        let after = self.0.last().map_or(after, |last| last.after.max(after));
+        self.0.push(Phase { number: self.count().saturating_add(1), after, terms, rechecked });
+        if self.0.len() > MOST_PHASES {
+            // An old recheck, or else the shortest phase, is missed least. The next has its rulings too.
+            let worth = |pair: &[Phase]| (pair[0].rechecked.is_none(), pair[1].after.abs_diff(pair[0].after));
+            let least = self.0.windows(2).enumerate().min_by_key(|(_, pair)| worth(pair));
+            self.0.remove(least.map_or(0, |(index, _)| index));
+        }
+    }
+}
