@@ -70,6 +70,10 @@ pub(super) async fn poll(desk: &mut Desk<'_>, github: &Client, repo: &Repo) -> R
         Err(error) if error.is_missing() => list_thread_by_thread(desk, github, repo).await?,
         listed => listed?,
     };
+    if stored.is_none() {
+        let last_write = last_write(desk, repo, &comments).await?;
+        read.heeded_from = last_write.map_or(read.heeded_from, |time| time.min(read.heeded_from));
+    }
     if stored.is_none() && !is_whole {
         let commands = LASTING_COMMANDS.map(str::to_owned);
         read.searches = desk.logins.0.iter().cloned().cartesian_product(commands).collect();
@@ -87,6 +91,16 @@ pub(super) async fn poll(desk: &mut Desk<'_>, github: &Client, repo: &Repo) -> R
     search_older(desk, github, read).await?;
     let whole = comments.into_iter().filter(|_| is_whole).unique_by(|comment| comment.id);
     Ok(whole.sorted_by_key(|comment| comment.id).into_group_map_by(|comment| comment.issue.key()))
+}
+
+/// When the bot last filed or commented in a repository. A command given since then was meant for it.
+async fn last_write(desk: &Desk<'_>, repo: &Repo, comments: &[Comment]) -> Result<Option<Timestamp>> {
+    let tickets = desk.batch.all::<Ticket>().await?;
+    let is_here = |ticket: &&Ticket| ticket.issue.as_ref().is_some_and(|issue| issue.repo == *repo);
+    // An issue that was transferred here is older than the bot's reading of this repository.
+    let filed = tickets.iter().filter(is_here).filter(|_| *repo == desk.bot.repo());
+    let own = comments.iter().filter(|comment| own_marker(comment, &desk.logins).is_some());
+    Ok(filed.filter_map(|ticket| ticket.created_at).chain(own.map(|comment| comment.created_at)).max())
 }
 
 fn place(comment: &Comment) -> (Timestamp, u64) {

@@ -12,7 +12,9 @@ use crate::triage::claims;
 pub(super) async fn adopt(desk: &mut Desk<'_>, tickets: &[Ticket]) -> Result<()> {
     let mut adopted = Vec::new();
     for ticket in tickets {
-        imports::learn(&mut desk.batch, &ticket.imports).await?;
+        if let Some(marker) = &ticket.marker {
+            imports::learn(&mut desk.batch, &marker.imports).await?;
+        }
         let Some(subject) = ticket.incident_subject() else { continue };
         let id = IncidentId(ticket.id.clone());
         standing::adopt_phases(desk, &id, &subject.phases).await?;

@@ -33,6 +33,7 @@ pub struct Ticket {
     pub attempted: bool,
     /// What its marker is to say of the platforms' first imports.
     pub imports: Imports,
+    pub created_at: Option<Timestamp>,
     pub seen: Seen,
 }
 
@@ -223,6 +224,7 @@ impl Ticket {
         };
         self.written = self.written.take().or_else(|| region::text_in(&issue.body));
         self.issue = Some(issue.at.clone());
+        self.created_at = Some(issue.created_at);
     }
 }
 

@@ -124,8 +124,11 @@ async fn a_command_given_while_the_database_was_lost_is_answered() {
     sheriff.ask(1, "/perf noise *Small").await;
     sheriff.delete_database();
     sheriff.github.maintainer().comment(1, "/perf accept *Large");
+    let talk = sheriff.github.person("ann").open_issue("A question", "");
+    sheriff.github.maintainer().comment(talk, "/perf mute Acme.Net.*");
     sheriff.pass_days(60);
     sheriff.tick().await;
+    assert_says(&sheriff.github.next_comment(talk), "Muted");
     assert_says(&sheriff.github.next_comment(1), "1 row is still open");
 }
 
