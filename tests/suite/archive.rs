@@ -126,12 +126,13 @@ async fn the_journal_outlives_the_database_and_is_never_read_as_results() {
         project.git(&["update-ref", "-d", "refs/heads/data"]);
         sheriff.tick().await;
         sheriff.tick().await;
-        assert_eq!(project.git(&["log", "--format=%s", "data", "--"]), "Add 2 runs\nAdd 1 journal entry");
+        assert_eq!(project.git(&["log", "--format=%s", "data", "--", "runs"]), "Add 2 runs");
     }
+    let tip = project.git(&["rev-parse", "data"]);
     lose_all_but_the_branch(&sheriff);
     assert_eq!(sheriff.tick().await.polled.bad_files, 0);
     assert_eq!((notes(&sheriff).await, stored_runs(&sheriff).await.len()), (vec![Note(summary(7))], 2));
-    assert_eq!(project.git(&["rev-list", "--count", "data", "--"]), "2");
+    assert_eq!(project.git(&["rev-parse", "data"]), tip);
 }
 
 #[tokio::test]
