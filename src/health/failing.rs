@@ -160,7 +160,8 @@ async fn trace_back(
     while !failures.is_empty() {
         let count = 2 * POINTS.max(desk.bot.config.health.failures);
         let points = desk.bot.store.points_until(&platform.id, end, count).await?;
-        let streaks = signs::failure_streaks(&points, &desk.bot.store.shared_series(&platform.id).await?);
+        let series = desk.bot.store.shared_series(&platform.id).await?;
+        let streaks = signs::failure_streaks(&points, &series);
         failures.retain_mut(|failure| {
             let start = streaks.get(failure.benchmark.as_str()).map(|commits| commits[0]);
             start.filter(|start| **start < failure.since).map(|start| failure.since = start.clone()).is_some()
