@@ -80,15 +80,11 @@ async fn check_store(list: &Checklist, config: &Config) -> Result<String> {
         return Ok("empty; the first run makes its tables".to_owned());
     }
     let store = Store::open_to_read(&config.store, &config.folder).await?;
-    let platforms = store.platforms().await?;
-    for warning in sources::late_aliases(&store, &config.aliases).await? {
-        list.warn("aliases", &warning);
-    }
+    let (platforms, runs) = (store.platforms().await?, store.stored_runs().await?);
     for source in status::Source::all(&store.batch()).await? {
         source.describe_bad_files().for_each(|line| list.warn(&source.name, &markdown::one_line(&line)));
     }
     store.close().await;
-    let runs: i64 = platforms.iter().map(|platform| platform.runs).sum();
     let pending = match schema {
         SCHEMA_VERSION => String::new(),
         _ => format!("; the next tick migrates it from schema {schema} to {SCHEMA_VERSION}"),

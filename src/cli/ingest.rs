@@ -4,14 +4,17 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
+use jiff::Timestamp;
 
 use super::input::InputArgs;
 use super::terminal;
+use crate::bot::{Bot, Clock};
 use crate::config::Config;
 use crate::formats::{self, Options};
 use crate::render::units::count;
 use crate::sources::Intake;
 use crate::store::Store;
+use crate::tick;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -30,7 +33,9 @@ pub struct Args {
 pub async fn run(args: &Args, config: &Config) -> Result<ExitCode> {
     let options = args.input.options_here(config)?;
     let store = Store::open(&config.store, &config.folder).await?;
-    let loaded = load(&store, config, &args.input.paths, &options).await?;
+    let loaded = load(&store, &args.input.paths, &options).await?;
+    // `drift` and `report` may come before the next tick.
+    tick::place_runs(&Bot::dry(config.clone(), store.clone(), None)?, &Clock::at(Timestamp::now())).await?;
     store.close().await;
     tracing::info!(
         "Stored {}; {} known already.{}",
@@ -62,10 +67,10 @@ impl Loaded {
 }
 
 /// Stores the runs of the files, and reports each bad one on the way.
-pub async fn load(store: &Store, config: &Config, paths: &[PathBuf], options: &Options) -> Result<Loaded> {
+pub async fn load(store: &Store, paths: &[PathBuf], options: &Options) -> Result<Loaded> {
     let readings = formats::read_paths(paths, options);
     let bar = terminal::progress_bar("Reading", readings.len());
-    let (mut intake, mut bad_files) = (Intake::new(store, config), 0);
+    let (mut intake, mut bad_files) = (Intake::new(store), 0);
     for reading in readings {
         reading.errors.iter().for_each(|error| tracing::error!("{error}"));
         bad_files += usize::from(!reading.errors.is_empty());

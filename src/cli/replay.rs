@@ -39,7 +39,7 @@ pub async fn run(args: &Args, mut config: Config) -> Result<ExitCode> {
     config.detect.detector = args.detector.unwrap_or(config.detect.detector);
     let options = args.input.options(&config)?;
     let bot = Bot::dry(config, Store::in_memory().await?, None)?;
-    let loaded = ingest::load(&bot.store, &bot.config, &args.input.paths, &options).await?;
+    let loaded = ingest::load(&bot.store, &args.input.paths, &options).await?;
 
     let bar = terminal::progress_bar("Replaying", 0);
     let changes = replay::replay(&bot, |done, total| {

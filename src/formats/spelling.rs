@@ -78,22 +78,17 @@ pub fn normalise_commit(commit: &str) -> String {
     if is_hash { commit.to_lowercase() } else { commit.to_owned() }
 }
 
-/// Whether a CI service made this name up for one job.
+/// Whether a hosted CI service made this name up. Such a name can recur, but never for one machine.
 pub fn is_hosted_runner(host: &str) -> bool {
     static HOSTED: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?i)^(fv-az\d|runnervm|pkrvm|mac-\d{10}|(sat|sjc|iad)\d+-\w+-|runner-.*-project-\d|travis-job-)")
+        Regex::new(r"(?i)^(fv-az\d|runnervm|pkrvm|mac-\d{10}|(sat|sjc|iad)\d+-\w+-|travis-job-)")
             .expect("the pattern is valid")
     });
     HOSTED.is_match(host)
 }
 
-/// Whether a host name is likely to last: no hosted runner's, container's, pod's or cloud instance's.
 pub fn is_lasting_host(host: &str) -> bool {
-    static GENERATED: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?i)[0-9a-f]{8}|^ip-\d+-\d+-|^ec2amaz-|-[b-df-hj-np-tv-z0-9]{5,10}-(runner-)?[b-df-hj-np-tv-z0-9]{5}$")
-            .expect("the pattern is valid")
-    });
-    !host.trim().is_empty() && !is_hosted_runner(host) && !GENERATED.is_match(host)
+    !is_hosted_runner(host)
 }
 
 #[cfg(test)]
@@ -116,15 +111,12 @@ mod tests {
     }
 
     #[test]
-    fn generated_host_names_do_not_last() {
-        for host in
-            ["fv-az1234-567", "runnervmf4ws1", "Mac-1712345678901.local", "3f2a9c81d0b7", "ip-10-0-3-7"]
-        {
-            assert!(!is_lasting_host(host), "{host}");
+    fn only_a_hosted_runner_is_known_by_its_name() {
+        for host in ["fv-az1234-567", "runnervmf4ws1", "Mac-1712345678901.local"] {
+            assert!(is_hosted_runner(host), "{host}");
         }
-        assert!(!is_lasting_host("arc-set-x7k2p-runner-9zq4d"));
-        for host in ["lab-1", "minibox", "bench-arm64-02", "Anas-MacBook-Pro.local"] {
-            assert!(is_lasting_host(host), "{host}");
+        for host in ["lab-1", "3f2a9c81d0b7", "ip-10-0-3-7", "Anas-MacBook-Pro.local"] {
+            assert!(!is_hosted_runner(host), "{host}");
         }
     }
 }

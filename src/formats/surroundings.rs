@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::spelling::normalise_commit;
 use super::{Facts, parse_time};
+use crate::model::SELF_HOSTED;
 
 /// Ranks below the file and the given facts, and gives a history nothing but branches.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -90,9 +91,8 @@ fn head_commit_time(event: &Value) -> Option<Timestamp> {
 fn runner() -> Option<String> {
     let hosted_name = |name: &String| name.starts_with("GitHub Actions") || name.starts_with("Hosted Agent");
     let own = variable("RUNNER_ENVIRONMENT").is_some_and(|kind| kind == "self-hosted");
-    let name =
-        variable("RUNNER_NAME").filter(|name| !hosted_name(name) && super::spelling::is_lasting_host(name));
-    Some(if own { name.unwrap_or_else(|| "self-hosted".to_owned()) } else { "github-hosted".to_owned() })
+    let name = variable("RUNNER_NAME").filter(|name| !hosted_name(name));
+    Some(if own { name.unwrap_or_else(|| SELF_HOSTED.to_owned()) } else { "github-hosted".to_owned() })
 }
 
 fn cpu_model() -> Option<String> {

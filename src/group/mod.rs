@@ -113,7 +113,8 @@ fn update_rows(incidents: &mut [Incident], findings: Vec<Finding>) -> (Vec<Chang
                     moved.insert(index);
                 }
                 let (recovery, verdict, historic) = (known.recovery.take(), known.verdict, known.historic);
-                *known = Change { recovery, verdict, historic, ..*fresh };
+                let former = std::mem::take(&mut known.former).join(fresh.former.clone());
+                *known = Change { former, recovery, verdict, historic, ..*fresh };
             }
         }
     }

@@ -11,7 +11,7 @@ use super::{Trouble, signs};
 use crate::model::{Commit, NameFilter, Platform, PlatformId, Position};
 use crate::render::{markdown, platforms};
 use crate::sources;
-use crate::store::{Record, StoredPlatform};
+use crate::store::{Batch, Moved, Record, StoredPlatform};
 use crate::tick::Desk;
 use crate::ticket::Ticket;
 
@@ -83,6 +83,26 @@ pub(super) async fn resume(desk: &mut Desk<'_>, ticket: &Ticket, rows: &NameFilt
     desk.batch.put(&Outage { id, failures: Failures::new(), claim: Some(rows.clone()), is_dismissed })
 }
 
+/// The next look drops the rows with the old names, if those no longer fail.
+pub(super) async fn follow_move(batch: &mut Batch, moved: &Moved) -> Result<()> {
+    if moved.failed.is_empty() {
+        return Ok(());
+    }
+    for mut outage in batch.all::<Outage>().await? {
+        for failure in outage.failures.clone().into_values().filter(|one| one.platform == moved.from) {
+            let Some(benchmark) = moved.failed.get(&failure.benchmark).cloned() else { continue };
+            let key = format!("{} {benchmark}", moved.to.id().0);
+            outage.failures.entry(key).or_insert(Failure {
+                benchmark,
+                platform: moved.to.clone(),
+                ..failure
+            });
+        }
+        batch.put(&outage)?;
+    }
+    Ok(())
+}
+
 pub(super) async fn watch(
     desk: &mut Desk<'_>,
     platforms: &[StoredPlatform],
@@ -95,6 +115,10 @@ pub(super) async fn watch(
     });
     let before: Vec<Failures> = outages.iter().map(|outage| outage.failures.clone()).collect();
     let mut still_failing = BTreeSet::new();
+    let is_rebuilt = outages.iter().any(|outage| outage.claim.is_some());
+    let renames =
+        sources::renames(&desk.bot.store, if is_rebuilt { &desk.bot.config.aliases[..] } else { &[] })
+            .await?;
     for platform in platforms {
         let mut failures = failures_of(desk, platform).await?;
         still_failing.extend(failures.iter().map(|(key, ..)| key.clone()));
@@ -103,7 +127,10 @@ pub(super) async fn watch(
         for (key, failure, streak) in failures {
             let is_old = Some(failure.since.position) <= old_until(&platform.id);
             let is_lasting = streak >= desk.bot.config.health.failures;
-            if let Some(outage) = place(&mut outages, &key, &failure, is_old, is_lasting) {
+            let former = renames.of_benchmark(&platform.platform, &failure.benchmark);
+            let keys = former.pairs(&platform.id, &failure.benchmark);
+            let keys = keys.into_iter().map(|(id, benchmark)| format!("{} {benchmark}", id.0)).collect_vec();
+            if let Some(outage) = place(&mut outages, &keys, &failure, is_old, is_lasting) {
                 outage.failures.insert(key, failure);
             }
         }
@@ -174,12 +201,12 @@ async fn trace_back(
 /// The outage that a new failure belongs to, if it counts yet.
 fn place<'a>(
     outages: &'a mut Vec<Outage>,
-    key: &str,
+    keys: &[String],
     failure: &Failure,
     is_old: bool,
     is_lasting: bool,
 ) -> Option<&'a mut Outage> {
-    let claimed = outages.iter().position(|outage| outage.claims(key, failure));
+    let claimed = outages.iter().position(|outage| keys.iter().any(|key| outage.claims(key, failure)));
     let related = |outage: &Outage| {
         let is_alike = |other: &Failure| other.benchmark == failure.benchmark || other.since == failure.since;
         !outage.id.is_empty() && outage.failures.values().any(is_alike)

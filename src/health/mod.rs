@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::config::Duration;
 use crate::model::{CloseReason, Commit, NameFilter, PlatformId, Position};
 use crate::outbox::Thread;
-use crate::store::Record;
+use crate::store::{Batch, Moved, Record};
 use crate::tick::{Desk, imports};
 use crate::ticket::{Closing, Draft, Subject, Ticket};
 use crate::triage::imports::Imports;
@@ -111,7 +111,7 @@ fn old_until(platform: &PlatformId, looked_at: &[PlatformId], imports: &Imports)
 pub async fn watch(desk: &mut Desk<'_>) -> Result<()> {
     let mut last: LastLook = desk.batch.single().await?;
     let platforms = desk.bot.store.platforms().await?;
-    let basis = (platforms.iter().map(|platform| platform.runs).sum(), desk.clock.horizon);
+    let basis = (desk.bot.store.run_count().await?, desk.clock.horizon);
     let is_due =
         basis != (last.runs, last.horizon) || last.again_at.is_some_and(|time| time <= desk.clock.now);
     // Seen `--as-of` an earlier time, today's trouble would look as if it were over.
@@ -132,6 +132,11 @@ pub async fn watch(desk: &mut Desk<'_>) -> Result<()> {
         }
     }
     desk.batch.put(&last)
+}
+
+/// Keeps a health issue with the failures that have moved to another name.
+pub async fn follow_move(batch: &mut Batch, moved: &Moved) -> Result<()> {
+    failing::follow_move(batch, moved).await
 }
 
 /// Publishes `templates/health/TEMPLATE.hbs`, whose first line is the title.

@@ -46,6 +46,7 @@ pub(super) async fn watch(
     platforms: &[StoredPlatform],
     old_until: &(impl Fn(&PlatformId) -> Option<Position> + Sync),
 ) -> Result<Option<Timestamp>> {
+    end_joined(desk).await?;
     let settings = &desk.bot.config.health;
     let mut again_at = None;
     for siblings in platforms.chunk_by(|a, b| a.platform.branch == b.platform.branch) {
@@ -141,4 +142,17 @@ async fn end(desk: &mut Desk<'_>, silence: &Silence, last: &Commit) -> Result<()
     let data =
         json!({ "last": markdown::commit(&last.hash, desk.bot.config.github.source_url().as_deref()) });
     super::close(desk, id, "platform-back", &data).await
+}
+
+/// A platform whose runs have all moved to another is not silent.
+async fn end_joined(desk: &mut Desk<'_>) -> Result<()> {
+    for silence in desk.batch.all::<Silence>().await? {
+        if desk.bot.store.is_emptied(&silence.since.platform).await? {
+            desk.batch.delete::<Silence>(&silence.key());
+            if let Some(id) = &silence.ticket {
+                super::close(desk, id, "platform-joined", &json!({})).await?;
+            }
+        }
+    }
+    Ok(())
 }

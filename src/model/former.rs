@@ -34,6 +34,19 @@ impl FormerNames {
         self.series.insert(SeriesName { benchmark, metric, unit, class });
     }
 
+    /// Each platform with each benchmark, the present ones included.
+    pub fn pairs<'a>(
+        &'a self,
+        platform: &'a PlatformId,
+        benchmark: &'a str,
+    ) -> Vec<(&'a PlatformId, &'a str)> {
+        let benchmarks = || once(benchmark).chain(self.series.iter().map(|one| &*one.benchmark));
+        once(platform)
+            .chain(&self.platforms)
+            .flat_map(|id| benchmarks().map(move |name| (id, name)))
+            .collect()
+    }
+
     pub fn join(mut self, other: Self) -> Self {
         self.platforms.extend(other.platforms);
         self.series.extend(other.series);

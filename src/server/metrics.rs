@@ -147,7 +147,7 @@ async fn of_database(store: &Store) -> Result<Vec<(&'static str, i64)>> {
     Ok(vec![
         ("database_up", 1),
         ("database_bytes", store.size().await?),
-        ("runs", store.run_count().await?),
+        ("runs", store.stored_runs().await?),
         ("writes_waiting", store.count::<Entry>().await?),
     ])
 }

@@ -10,7 +10,6 @@ use serde::Serialize;
 
 use super::{Refusal, Service, access, body};
 use crate::formats::{self, Input, Options};
-use crate::sources;
 
 const FACTS: [&str; 6] = ["commit", "time", "branch", "machine", "os", "arch"];
 
@@ -92,7 +91,7 @@ impl Upload {
         }
         errors.iter().for_each(|error| tracing::warn!("POST /runs: {}", error.replace(['\n', '\r'], " ")));
 
-        let new_runs = sources::store_runs(&service.bot.store, &service.bot.config, reading.runs).await?;
+        let new_runs = service.bot.store.add_runs(&reading.runs).await?;
         if new_runs > 0 {
             service.news.notify_one();
         }

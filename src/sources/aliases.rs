@@ -1,12 +1,14 @@
-//! Joins a renamed benchmark or platform to its past, by renaming runs as they come in.
+//! Joins a renamed benchmark or platform to its past, by renaming runs. Pure.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::sync::Arc;
 
+use itertools::Itertools;
 use regex::Regex;
 use serde::Deserialize;
 
 use crate::formats::{class_of, normalise_arch, normalise_os};
-use crate::model::{Benchmark, Better, Metric, Run};
+use crate::model::{Benchmark, Better, FormerNames, Metric, Platform, PlatformId, Run, Series};
 
 const TIME: &str = "ns";
 const RATE: &str = "ops/s";
@@ -17,7 +19,7 @@ const RATE: &str = "ops/s";
 #[serde(try_from = "Written")]
 pub struct Alias {
     /// Tells it from every other alias.
-    pub(super) digest: String,
+    digest: String,
     /// What a run must say of its platform, and what it then says instead.
     platform: BTreeMap<String, Rule>,
     benchmark: Rule,
@@ -121,9 +123,65 @@ pub(super) fn apply(aliases: &[Alias], run: &mut Run) -> bool {
     aliases.iter().take_while(pass).count() > 0
 }
 
+/// Changes when the aliases do, and is empty when there are none.
+pub(super) fn digest(aliases: &[Alias]) -> String {
+    let all = aliases.iter().map(|alias| &alias.digest).join(" ");
+    if aliases.is_empty() { all } else { super::records::digest(all.as_bytes()) }
+}
+
+/// Whether any run of the platform can be affected.
+pub(super) fn may_rename(aliases: &[Alias], platform: &Platform) -> bool {
+    let run = run_of(platform, &Series::default());
+    aliases.iter().any(|alias| alias.platform.iter().all(|(key, rule)| rule.apply(fact(&run, key)).is_some()))
+}
+
+/// What the aliases turn into each series, as an issue or a mute may know it by that.
+#[derive(Default)]
+pub struct Renames(HashMap<(PlatformId, String), HashMap<(String, String), FormerNames>>);
+
+impl Renames {
+    pub fn new(aliases: &[Alias], stored: &[(Platform, Arc<Vec<Series>>)]) -> Self {
+        let mut renames = Self::default();
+        for (platform, all) in stored.iter().filter(|(platform, _)| may_rename(aliases, platform)) {
+            for series in all.iter() {
+                let mut run = run_of(platform, series);
+                if apply(aliases, &mut run) {
+                    let Benchmark { name, mut metrics, .. } = run.benchmarks.remove(0);
+                    let Metric { name: metric, unit, .. } = metrics.remove(0);
+                    let metrics = renames.0.entry((Platform::of(&run).id(), name)).or_default();
+                    metrics.entry((metric, unit)).or_default().add(platform, series);
+                }
+            }
+        }
+        renames
+    }
+
+    pub fn of_series(&self, platform: &Platform, series: &Series) -> FormerNames {
+        let metrics = self.0.get(&(platform.id(), series.benchmark.clone()));
+        let former = metrics.and_then(|metrics| metrics.get(&(series.metric.clone(), series.unit.clone())));
+        former.cloned().unwrap_or_default()
+    }
+
+    pub fn of_benchmark(&self, platform: &Platform, benchmark: &str) -> FormerNames {
+        let metrics =
+            self.0.get(&(platform.id(), benchmark.to_owned())).into_iter().flat_map(HashMap::values);
+        metrics.cloned().fold(FormerNames::default(), FormerNames::join)
+    }
+}
+
+/// As much of a run as an alias looks at.
+fn run_of(platform: &Platform, series: &Series) -> Run {
+    let Series { benchmark, metric, unit, better, .. } = series.clone();
+    let metrics = vec![Metric { name: metric, unit, better, value: 1.0, samples: Vec::new() }];
+    let benchmarks = vec![Benchmark { name: benchmark, metrics, ..Benchmark::default() }];
+    let mut run = Run { benchmarks, ..Run::default() };
+    platform.clone().assign_to(&mut run);
+    run
+}
+
 impl Alias {
-    /// Says whether it renamed anything.
-    pub(super) fn apply(&self, run: &mut Run) -> bool {
+    /// Says whether it renamed anything. Benchmarks, metrics and failures keep their order.
+    fn apply(&self, run: &mut Run) -> bool {
         let renamed = self.platform.iter().map(|(key, rule)| Some((key, rule.apply(fact(run, key))?)));
         let Some(facts) = renamed.collect::<Option<Vec<_>>>() else { return false };
         let mut changed = false;
@@ -145,7 +203,8 @@ impl Alias {
             }
         }
         for failed in &mut run.failed {
-            *failed = self.benchmark.apply(failed).unwrap_or_else(|| failed.clone());
+            let name = self.benchmark.apply(failed).unwrap_or_else(|| failed.clone());
+            changed |= std::mem::replace(failed, name) != *failed;
         }
         changed
     }
@@ -169,9 +228,13 @@ impl Alias {
     }
 }
 
+/// Nanoseconds from operations a second, or the reverse.
+pub fn inverse(value: f64) -> Option<f64> {
+    Some(1e9 / value).filter(|inverse| inverse.is_finite())
+}
+
 /// Turns a rate of operations into the time of one, or back.
 fn invert_to(unit: &str, metric: &mut Metric) {
-    let inverse = |value: f64| Some(1e9 / value).filter(|inverse| inverse.is_finite());
     let is_opposite = metric.unit != unit && [TIME, RATE].contains(&metric.unit.as_str());
     let Some(value) = inverse(metric.value).filter(|_| is_opposite) else { return };
     let (name, better) = if unit == TIME { ("time", Better::Lower) } else { ("throughput", Better::Higher) };

@@ -81,8 +81,7 @@ pub(super) async fn publish(poll: &mut Poll<'_>, now: Timestamp) -> Result<(), S
 async fn publish_runs(poll: &mut Poll<'_>, now: Timestamp) -> Result<(), Stop> {
     let store = &poll.bot.store;
     let platforms = store.platforms().await.map_err(Stop::Store)?;
-    let complete =
-        Complete(platforms.iter().map(|platform| platform.runs).sum(), poll.status.bookmark.clone());
+    let complete = Complete(store.run_count().await.map_err(Stop::Store)?, poll.status.bookmark.clone());
     if poll.batch.single::<Complete>().await.map_err(Stop::Store)? == complete {
         return Ok(());
     }
@@ -93,7 +92,7 @@ async fn publish_runs(poll: &mut Poll<'_>, now: Timestamp) -> Result<(), Stop> {
         missing.retain(|(_, digest)| !archived.contains(digest));
         for runs in missing.chunks(RUNS_AT_A_TIME) {
             let (numbers, digests): (Vec<i64>, Vec<String>) = runs.iter().cloned().unzip();
-            let runs = store.runs(&platform.platform, &numbers).await.map_err(Stop::Store)?;
+            let runs = store.original_runs(&platform.platform, &numbers).await.map_err(Stop::Store)?;
             for (stored, digest) in runs.iter().zip(digests) {
                 parcel.add(&stored.run, digest).map_err(Stop::Store)?;
                 if parcel.lines.len() >= MAX_UNPACKED_BYTES {

@@ -1,10 +1,8 @@
-//! The one way into the store for runs.
+//! Stores many runs in bounded memory.
 
 use anyhow::Result;
 use tokio::task::JoinSet;
 
-use super::aliases;
-use crate::config::Config;
 use crate::model::Run;
 use crate::store::Store;
 
@@ -15,22 +13,9 @@ const METRIC_WEIGHT: usize = 25;
 /// After so many batches, reading waits for storing, so that the caller can note how far it has got.
 const BATCHES_A_PAUSE: usize = 10;
 
-/// Applies the aliases, stores the runs that are not there yet, all or none, and says how many those were.
-pub async fn store_runs(store: &Store, config: &Config, runs: Vec<Run>) -> Result<usize> {
-    store.add_runs(&renamed(config, runs)).await
-}
-
-fn renamed(config: &Config, mut runs: Vec<Run>) -> Vec<Run> {
-    for run in &mut runs {
-        aliases::apply(&config.aliases, run);
-    }
-    runs
-}
-
 /// Gathers runs in batches, so that memory stays bounded, and stores each while the next is gathered.
 pub struct Intake<'a> {
     store: &'a Store,
-    config: &'a Config,
     pending: Vec<Run>,
     weight: usize,
     batches: usize,
@@ -42,9 +27,9 @@ pub struct Intake<'a> {
 }
 
 impl<'a> Intake<'a> {
-    pub fn new(store: &'a Store, config: &'a Config) -> Self {
+    pub fn new(store: &'a Store) -> Self {
         let (pending, storing) = (Vec::new(), JoinSet::new());
-        Self { store, config, pending, weight: 0, batches: 0, storing, runs: 0, new_runs: 0 }
+        Self { store, pending, weight: 0, batches: 0, storing, runs: 0, new_runs: 0 }
     }
 
     /// Says whether all runs so far are now stored.
@@ -72,7 +57,7 @@ impl<'a> Intake<'a> {
     async fn start_storing(&mut self) -> Result<()> {
         self.finish_storing().await?;
         self.weight = 0;
-        let (store, runs) = (self.store.clone(), renamed(self.config, std::mem::take(&mut self.pending)));
+        let (store, runs) = (self.store.clone(), std::mem::take(&mut self.pending));
         if !runs.is_empty() {
             self.storing.spawn(async move { store.add_runs(&runs).await });
         }

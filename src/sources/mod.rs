@@ -8,22 +8,23 @@ mod bucket;
 mod directory;
 pub(crate) mod download;
 mod files;
+mod hosts;
 mod http;
 mod index;
 mod intake;
 mod journal_files;
-mod late_aliases;
 mod layout;
 mod parts;
+mod placement;
 mod poll;
 mod records;
 mod settings;
 
 use anyhow::{Result, bail};
 
-pub use aliases::Alias;
-pub use intake::{Intake, store_runs};
-pub use late_aliases::late_aliases;
+pub use aliases::{Alias, Renames, inverse};
+pub use intake::Intake;
+pub use placement::{place_runs, renames};
 pub use records::{Failure, Status};
 pub use settings::{Kind, Settings};
 
@@ -68,7 +69,6 @@ pub async fn poll(bot: &Bot, clock: &Clock) -> Result<Polled> {
     let (mut total, sources) = (Polled::default(), all(&bot.config));
     let id_of = |source: &Settings| records::id_of(source, &bot.config.formats);
     forget_all_but(bot, &sources.iter().map(id_of).collect::<Vec<_>>()).await?;
-    late_aliases::warn(bot).await?;
     for source in &sources {
         let id = id_of(source);
         let status = bot.store.batch().get(&id.to_string()).await?;

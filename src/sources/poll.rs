@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::records::{Seen, Status};
-use super::{Intake, Polled, Settings, aliases};
+use super::{Intake, Polled, Settings};
 use crate::bot::Bot;
 use crate::formats::{Facts, MAX_FILE_BYTES, Options, ReadError, Reading};
 use crate::github;
@@ -63,7 +63,7 @@ pub(super) fn too_large() -> String {
 
 impl<'a> Poll<'a> {
     pub fn new(bot: &'a Bot, source: &'a Settings, status: Status) -> Self {
-        let intake = Intake::new(&bot.store, &bot.config);
+        let intake = Intake::new(&bot.store);
         Self { bot, source, status, batch: bot.store.batch(), intake, files: 0, bad_files: 0 }
     }
 
@@ -89,7 +89,7 @@ impl<'a> Poll<'a> {
     pub async fn take(
         &mut self,
         seen: &mut Seen,
-        mut reading: Reading,
+        reading: Reading,
         reported: &[String],
     ) -> Result<(), Stop> {
         seen.faults = reading.errors.iter().map(|error| error.cause.clone()).collect();
@@ -99,10 +99,7 @@ impl<'a> Poll<'a> {
         self.bad_files += usize::from(!news.is_empty());
         self.files += usize::from(!reading.runs.is_empty());
         if self.source.is_archive {
-            for run in &mut reading.runs {
-                aliases::apply(&self.bot.config.aliases, run);
-                seen.runs.push(Store::digest_of(run));
-            }
+            seen.runs.extend(reading.runs.iter().map(Store::digest_of));
         }
         self.batch.put(seen).map_err(Stop::Store)?;
         if self.intake.add(reading.runs).await.map_err(Stop::Store)? {

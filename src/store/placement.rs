@@ -63,6 +63,11 @@ impl Store {
         Ok(platforms)
     }
 
+    /// How many runs there are. Unlike [`Self::run_count`], it counts a moved run once.
+    pub async fn stored_runs(&self) -> Result<i64> {
+        Ok(sqlx::query_scalar("SELECT COUNT(*) FROM runs").fetch_one(&self.history).await?)
+    }
+
     /// Whether runs were last placed under any aliases.
     pub async fn has_aliases(&self) -> Result<bool> {
         let query = sqlx::query("SELECT id FROM platforms WHERE placed_under <> '' LIMIT 1");

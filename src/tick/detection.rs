@@ -16,10 +16,10 @@ use super::lane::{Cursor, Lane};
 use super::verdicts::{PendingVerdicts, RuledIssues};
 use crate::bot::{Bot, Clock};
 use crate::detect::{self, Context, WINDOW};
-use crate::model::{Commit, Finding, Platform, PlatformId, Point, Position};
+use crate::model::{Change, Commit, Finding, Platform, PlatformId, Point, Position};
 use crate::sources;
 use crate::store::{Batch, Lock, RETRY_LOCK_AFTER, Record, Store, StoredPlatform};
-use crate::triage::imports::Imports;
+use crate::triage::imports::{FirstImport, Imports};
 use crate::triage::mutes::MuteLog;
 
 /// What the detector remembers of one platform.
@@ -148,6 +148,9 @@ struct Shift<'a> {
     issues: RuledIssues,
     /// Read once a lane makes its first import.
     mutes: MuteLog,
+    imports: Imports,
+    /// Read once a change is found.
+    renames: Option<sources::Renames>,
     lanes: Vec<Lane>,
     parked: &'a mut Parked,
     harvest: Harvest,
@@ -165,6 +168,8 @@ impl<'a> Shift<'a> {
             known: Known::default(),
             issues: RuledIssues::default(),
             mutes: MuteLog::default(),
+            imports: Imports::default(),
+            renames: None,
             lanes: Vec::new(),
             parked,
             harvest: Harvest { id: uuid::Uuid::new_v4().to_string(), ..Harvest::default() },
@@ -230,7 +235,8 @@ impl<'a> Shift<'a> {
     async fn recall_import(&mut self, lane: &mut Lane) -> Result<()> {
         let Some(import) = lane.import else { return Ok(()) };
         self.mutes = self.batch.single().await?;
-        match imports::known(&self.batch).await?.of(&lane.platform.id) {
+        self.imports = imports::known(&self.batch).await?;
+        match self.imports.of(&lane.platform.id) {
             Some(earlier) => lane.import = Some(earlier),
             None => self.harvest.imports.add(lane.platform.id.clone(), import),
         }
@@ -240,12 +246,37 @@ impl<'a> Shift<'a> {
     async fn advance(&mut self, index: usize) -> Result<()> {
         let mut lane = self.lanes.swap_remove(index);
         lane.step(&self.bot.store).await?;
-        let findings = judge(&mut lane, &self.bot.config.detect, &self.known, &self.mutes);
+        let mut findings = judge(&mut lane, &self.bot.config.detect, &self.known);
+        for finding in &mut findings {
+            if let Finding::Change(change) = finding {
+                self.complete(change, lane.import, lane.judged()).await?;
+            }
+        }
         let judged = lane.judged();
         lane.verdicts.follow(self.bot, &self.batch, &mut self.issues, &findings, judged).await?;
         self.take(findings);
         self.give_verdicts(&mut lane).await?;
         self.keep(lane)
+    }
+
+    /// Adds what the detector cannot know: the names that the row had, and whether it is too old to file.
+    async fn complete(
+        &mut self,
+        change: &mut Change,
+        import: Option<FirstImport>,
+        judged: Position,
+    ) -> Result<()> {
+        if self.renames.is_none() {
+            self.renames = Some(sources::renames(&self.bot.store, &self.bot.config.aliases).await?);
+        }
+        change.former = self.renames.get_or_insert_default().of_series(&change.platform, &change.series);
+        // Its runs may have been imported under another platform's name.
+        let is_left_out = import.is_some_and(|own| {
+            let mut imports = change.platform_ids().filter_map(|id| self.imports.of(&id)).chain([own]);
+            imports.any(|import| import.leaves_out(change, judged))
+        });
+        change.historic = is_left_out && !self.mutes.held_back(change);
+        Ok(())
     }
 
     /// Tells the detector what people decided before the lane's next point.
@@ -293,16 +324,9 @@ impl<'a> Shift<'a> {
     }
 }
 
-fn judge(lane: &mut Lane, settings: &detect::Settings, known: &Known, mutes: &MuteLog) -> Vec<Finding> {
+fn judge(lane: &mut Lane, settings: &detect::Settings, known: &Known) -> Vec<Finding> {
     let platform = &lane.platform.platform;
     let elsewhere = known.beside(platform, lane.window_start().unwrap_or(Position::MIN));
     let context = Context { platform, series: &lane.series, settings, elsewhere: &elsewhere };
-    let mut findings = detect::advance(&mut lane.state, &context, lane.window.points());
-    for finding in &mut findings {
-        if let Finding::Change(change) = finding {
-            let is_left_out = lane.import.is_some_and(|import| import.leaves_out(change, lane.judged()));
-            change.historic = is_left_out && !mutes.held_back(change);
-        }
-    }
-    findings
+    detect::advance(&mut lane.state, &context, lane.window.points())
 }

@@ -18,6 +18,7 @@ mod observe;
 mod outline;
 mod rebuild;
 pub mod records;
+mod renaming;
 mod reorder;
 pub mod standing;
 mod summary;
@@ -97,7 +98,17 @@ async fn gather(bot: &Bot, clock: &Clock) -> Result<sources::Polled> {
     let polled = sources::poll(bot, clock).await?;
     let Pause(until) = bot.store.batch().single().await?;
     crate::order::arrange(bot, clock, bot.github.as_ref().filter(|_| clock.wall >= until)).await?;
+    renaming::place_runs(bot, clock).await?;
     Ok(polled)
+}
+
+/// Applies the aliases and pools throw-away hosts at once, for runs that were stored outside a tick.
+pub async fn place_runs(bot: &Bot, clock: &Clock) -> Result<()> {
+    // A command that was given no config must not undo the aliases of the bot's.
+    if bot.config.aliases.is_empty() && bot.store.has_aliases().await? {
+        return Ok(());
+    }
+    as_writer(bot, renaming::place_runs(bot, clock)).await
 }
 
 /// The part of a tick that follows polling.

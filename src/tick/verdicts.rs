@@ -190,7 +190,7 @@ impl PendingVerdicts {
                 let open = rows.iter_mut().filter(|row| row.change.is_open() && row.since <= phase.after);
                 let changes = open
                     .map(|row| &mut row.change)
-                    .filter(|one| names.may_hold(&Rows::name_of(one)))
+                    .filter(|one| Rows::names_of(one).any(|name| names.may_hold(&name)))
                     .collect_vec();
                 passed.findings.extend(recheck(bot, changes, phase.after).await?);
             }

@@ -16,11 +16,11 @@ pub struct Fit {
 /// `None` if the change is not one of them.
 pub fn fit(change: &Change, claim: &Claim, by: By) -> Option<Fit> {
     let any_range = |test: &dyn Fn(&Range) -> bool| claim.ranges.iter().any(test);
-    let class = claim.classes.may_hold(&change.series.class);
+    let class = change.class_names().any(|class| claim.classes.may_hold(class));
     let fit = Fit {
         overlaps: any_range(&|range| range.overlaps(&change.range)),
-        benchmark: class && claim.benchmarks.may_hold(&change.series.benchmark),
-        platform: claim.platforms.may_hold(&change.platform.id().0),
+        benchmark: class && change.benchmark_names().any(|name| claim.benchmarks.may_hold(name)),
+        platform: change.platform_ids().any(|id| claim.platforms.may_hold(&id.0)),
         class,
         same_range: any_range(&|range| *range == change.range),
     };

@@ -62,17 +62,34 @@ impl Rows {
 
     /// Tells a row from the others of its issue, in any database.
     pub fn name_of(change: &Change) -> String {
-        let facts = serde_json::json!([change.platform.id(), change.series.identity()]);
+        Self::name_from(&change.platform.id(), change.series.identity())
+    }
+
+    /// [`Self::name_of`] under each name that the row has had.
+    pub fn names_of(change: &Change) -> impl Iterator<Item = String> + '_ {
+        change
+            .platform_ids()
+            .flat_map(move |id| change.identities().map(move |series| Self::name_from(&id, series)))
+    }
+
+    fn name_from(platform: &PlatformId, series: (&str, &str, &str, Option<&str>)) -> String {
+        let facts = serde_json::json!([platform, series]);
         hex::encode(&Sha256::digest(facts.to_string())[..5])
     }
 
     pub fn cover(&self, change: &Change) -> bool {
         match self {
-            Self::Listed(names) => names.contains(&Self::name_of(change)),
+            Self::Listed(names) => Self::names_of(change).any(|name| names.contains(&name)),
             Self::Matching { pattern, classes, platforms } => {
-                pattern.as_ref().is_none_or(|pattern| pattern.matches(&change.series.benchmark))
-                    && classes.as_ref().is_none_or(|classes| classes.may_hold(&change.series.class))
-                    && platforms.as_ref().is_none_or(|platforms| platforms.contains(&change.platform.id()))
+                pattern
+                    .as_ref()
+                    .is_none_or(|pattern| change.benchmark_names().any(|name| pattern.matches(name)))
+                    && classes
+                        .as_ref()
+                        .is_none_or(|classes| change.class_names().any(|class| classes.may_hold(class)))
+                    && platforms
+                        .as_ref()
+                        .is_none_or(|platforms| change.platform_ids().any(|id| platforms.contains(&id)))
             }
         }
     }

@@ -43,7 +43,7 @@ impl MuteLog {
     pub fn held_back(&self, change: &Change) -> bool {
         let landed = change.range.compare.landed();
         let mutes = self.not_ended(landed);
-        mutes.iter().any(|(set_at, mute)| *set_at < landed && mute.pattern.matches(&change.series.benchmark))
+        mutes.iter().any(|(set_at, mute)| *set_at < landed && mute.covers(change))
     }
 
     /// Each with the time at which it was set.
@@ -64,6 +64,10 @@ impl MuteLog {
 }
 
 impl Mute {
+    fn covers(&self, change: &Change) -> bool {
+        change.benchmark_names().any(|name| self.pattern.matches(name))
+    }
+
     pub fn is_lifted_by(&self, pattern: &Pattern) -> bool {
         pattern.matches(&self.pattern.to_string())
     }
@@ -75,14 +79,13 @@ pub struct Mutes(pub Vec<Mute>);
 
 impl Mutes {
     pub fn cover(&self, change: &Change) -> bool {
-        self.0.iter().any(|mute| mute.pattern.matches(&change.series.benchmark))
+        self.0.iter().any(|mute| mute.covers(change))
     }
 
     /// When the next mute of one of the open changes runs out.
     pub fn next_end(&self, changes: &[Change]) -> Option<Timestamp> {
         let open = || changes.iter().filter(|change| change.is_open());
-        let covering =
-            self.0.iter().filter(|mute| open().any(|one| mute.pattern.matches(&one.series.benchmark)));
+        let covering = self.0.iter().filter(|mute| open().any(|one| mute.covers(one)));
         covering.filter_map(|mute| mute.until).min()
     }
 }

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::mutes::Mutes;
-use crate::model::{Change, Direction, Incident, Platform};
+use crate::model::{Change, Direction, Incident};
 use crate::ticket::IncidentSubject;
 
 /// JSON holds no infinity, which is the factor of a step from zero.
@@ -29,13 +29,13 @@ pub fn news<'a>(incident: &'a Incident, told: Option<&IncidentSubject>, mutes: &
     };
     let heard = told.worst.unwrap_or(worst);
     let worse = rows.first().copied().filter(|_| is_much_worse(worst, heard));
-    let is_known = |platform: &Platform| {
+    let is_known = |change: &Change| {
         let mut claims = [&told.claim].into_iter().chain(&incident.claim);
-        claims.any(|claim| claim.platforms.may_hold(&platform.id().0))
+        claims.any(|claim| change.platform_ids().any(|id| claim.platforms.may_hold(&id.0)))
     };
     let platforms = rows.into_iter().unique_by(|change| &change.platform);
     News {
-        platforms: platforms.filter(|change| !is_known(&change.platform)).collect(),
+        platforms: platforms.filter(|change| !is_known(change)).collect(),
         worst: if worse.is_some() { worst } else { heard },
         worse,
     }

@@ -71,19 +71,24 @@ async fn a_refused_push_loses_nothing() {
 }
 
 #[tokio::test]
-async fn a_rebuild_applies_a_new_alias_to_old_runs() {
+async fn the_branch_keeps_runs_as_they_came_so_that_any_alias_applies_to_a_rebuild() {
     let (project, sheriff, config) = archiving();
+    let alias =
+        |to| format!("{config}[[aliases]]\nfrom = {{ benchmark = 'old' }}\nto = {{ benchmark = '{to}' }}");
+    sheriff.configure(&alias("first"));
     sheriff.measure(&Lab::with_benchmarks(["old"]), 0..2);
-    poll(&sheriff).await;
-    sheriff.configure(&format!(
-        "{config}[[aliases]]\nfrom = {{ benchmark = 'old' }}\nto = {{ benchmark = 'new' }}"
-    ));
+    succeed(&mut sheriff.command(&["ingest", "results"]));
+    sheriff.tick().await;
+    let commits = project.git(&["rev-list", "--count", "data", "--"]);
     lose_all_but_the_branch(&sheriff);
-    poll(&sheriff).await;
-    let names: Vec<String> =
-        stored_runs(&sheriff).await.iter().map(|run| run.benchmarks[0].name.clone()).collect();
-    assert_eq!(names, ["new", "new"]);
-    assert_eq!(project.git(&["rev-list", "--count", "data", "--"]), "1");
+    for (config, name) in [(alias("new"), "new"), (config.clone(), "old")] {
+        sheriff.configure(&config);
+        sheriff.tick().await;
+        let names: Vec<String> =
+            stored_runs(&sheriff).await.iter().map(|run| run.benchmarks[0].name.clone()).collect();
+        assert_eq!(names, [name, name]);
+    }
+    assert_eq!(project.git(&["rev-list", "--count", "data", "--"]), commits);
 }
 
 #[test]

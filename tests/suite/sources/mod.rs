@@ -5,6 +5,7 @@ mod aliases;
 mod bucket;
 mod directory;
 mod git;
+mod hosts;
 mod http;
 pub mod web;
 
@@ -30,7 +31,8 @@ pub async fn poll(sheriff: &Sheriff) -> Polled {
 pub async fn stored_runs(sheriff: &Sheriff) -> Vec<Run> {
     let (store, mut runs) = (sheriff.bot().await.store, Vec::new());
     for platform in store.platforms().await.unwrap() {
-        let stored = store.runs(&platform.platform, &Vec::from_iter(1..=platform.runs)).await.unwrap();
+        let numbers = store.digests(&platform.id).await.unwrap().into_iter().map(|(number, _)| number);
+        let stored = store.runs(&platform.platform, &Vec::from_iter(numbers)).await.unwrap();
         runs.extend(stored.into_iter().map(|stored| stored.run));
     }
     store.close().await;

@@ -1,0 +1,100 @@
+//! Tells lasting machines from throw-away hosts, by how their names recur. Pure.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use itertools::Itertools;
+
+/// A name lasts for good once it has measured this many commits, beside other machines or over
+/// [`LASTING_SPAN`] commits. An instance that takes a few jobs does neither.
+const LASTING_COMMITS: usize = 8;
+const LASTING_SPAN: usize = 20;
+/// A new name that keeps measuring the same commits as others is a new machine after this many.
+const JOINING_COMMITS: usize = 3;
+/// So many brief names, one after another, are a pool if they measured half of the commits.
+pub const FEWEST_IN_POOL: usize = 3;
+/// So many are a pool however little they measured.
+const SURELY_A_POOL: usize = 10;
+
+/// The names whose runs belong on one platform together.
+///
+/// `runs` has the machine's name and the commit of each run of one branch, OS, architecture and config.
+pub fn throw_away<'a, Commit: Ord>(runs: &[(Option<&'a str>, Commit)]) -> BTreeSet<&'a str> {
+    let mut by_commit: BTreeMap<&Commit, BTreeSet<Option<&str>>> = BTreeMap::new();
+    for (name, commit) in runs {
+        by_commit.entry(commit).or_default().insert(*name);
+    }
+    let mut hosts: BTreeMap<&str, Host> = BTreeMap::new();
+    for (place, names) in by_commit.values().enumerate() {
+        for &name in names.iter().flatten() {
+            let host = hosts.entry(name).or_default();
+            host.places.push(place);
+            host.shared += usize::from(names.len() > 1);
+        }
+    }
+    let total = by_commit.len();
+    hosts.retain(|_, host| !host.lasts(total));
+    let starts = hosts.values().map(|host| host.places[0]).unique().count();
+    let measured = hosts.values().flat_map(|host| &host.places).unique().count();
+    let is_pool = starts >= SURELY_A_POOL || (starts >= FEWEST_IN_POOL && 2 * measured >= total);
+    hosts.into_keys().filter(|_| is_pool).collect()
+}
+
+#[derive(Default)]
+struct Host {
+    /// Of the commits that it measured, in order.
+    places: Vec<usize>,
+    /// How many of those another machine measured too.
+    shared: usize,
+}
+
+impl Host {
+    fn lasts(&self, total: usize) -> bool {
+        let (commits, first) = (self.places.len(), self.places[0]);
+        let span = self.places[commits - 1] - first + 1;
+        let is_proven =
+            commits >= LASTING_COMMITS && (span >= LASTING_SPAN || self.shared >= LASTING_COMMITS);
+        let fills_a_short_history = commits > 1 && 2 * span > total && 4 * commits >= total;
+        let is_joining = self.shared >= JOINING_COMMITS && 2 * commits > total - first;
+        is_proven || fills_a_short_history || is_joining
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn pooled(commits: usize, names_at: impl Fn(usize) -> Vec<String>) -> Vec<String> {
+        let names: Vec<_> =
+            (0..commits).flat_map(|at| names_at(at).into_iter().map(move |one| (one, at))).collect();
+        let runs: Vec<_> = names.iter().map(|(name, at)| (Some(name.as_str()), *at)).collect();
+        throw_away(&runs).into_iter().map(str::to_owned).collect()
+    }
+
+    #[test]
+    fn hosts_that_take_a_few_jobs_are_pooled() {
+        for jobs in [1, 2, 5, 10] {
+            assert_eq!(pooled(50, |at| vec![format!("vm-{}", at / jobs)]).len(), 50 / jobs);
+        }
+        assert_eq!(pooled(50, |at| (0..3).map(|shard| format!("pod-{at}-{shard}")).collect()).len(), 150);
+        assert_eq!(pooled(100, |at| vec![format!("ip-{}", at % 30)]).len(), 30);
+    }
+
+    #[test]
+    fn lasting_hosts_are_apart_at_every_age() {
+        for (commits, hosts) in (1..80).cartesian_product(1..=3) {
+            assert_eq!(pooled(commits, |_| (0..hosts * 5).map(|one| format!("ip-{one}")).collect()), [""; 0]);
+            if commits > hosts {
+                assert_eq!(pooled(commits, |at| vec![format!("ip-{}", at % hosts)]), [""; 0], "{commits}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_new_machine_leaves_the_pool_and_a_few_visitors_make_none() {
+        let joining =
+            |at| [format!("pod-{at}")].into_iter().chain((at >= 47).then(|| "lab".to_owned())).collect();
+        assert!(pooled(50, joining).iter().all(|name| name.starts_with("pod")));
+        let visited = |at| vec![if at % 20 == 0 { format!("laptop-{at}") } else { "lab".to_owned() }];
+        assert_eq!(pooled(100, visited), [""; 0]);
+    }
+}

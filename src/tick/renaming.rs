@@ -1,0 +1,128 @@
+//! Keeps incidents, the detector and health issues with runs that move to another platform or series.
+
+use std::collections::{BTreeMap, HashMap};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::detection::Memory;
+use super::records::NewVerdict;
+use super::{Desk, grouping, runs_judged};
+use crate::bot::{Bot, Clock};
+use crate::model::{Change, Commit, Incident, PlatformId, Point, SeriesIndex};
+use crate::store::{Batch, Moved, MovedSeries, Record, Store};
+use crate::{detect, health, sources};
+
+/// The last entry of the log of moved runs that the state has followed. The log is part of the
+/// history, so a dry run can add to it too.
+#[derive(Default, Serialize, Deserialize)]
+struct Followed(i64);
+
+impl Record for Followed {
+    const KIND: &'static str = "followed-run-move";
+}
+
+/// Moves runs as the aliases and the hosts' names say, and the state after them. Only for the writer.
+pub(super) async fn place_runs(bot: &Bot, clock: &Clock) -> Result<()> {
+    let judged = async {
+        bot.store.exclude_detection().await?;
+        runs_judged(&bot.store.batch()).await
+    };
+    sources::place_runs(&bot.store, &bot.config.aliases, judged).await?;
+
+    let Followed(mut followed) = bot.store.batch().single().await?;
+    if bot.store.run_move_after(followed).await?.is_none() {
+        return Ok(());
+    }
+    bot.store.exclude_detection().await?;
+    let mut desk = Desk::new(bot, *clock);
+    grouping::group_findings(&mut desk).await?;
+    let mut incidents: Vec<Incident> = desk.batch.all().await?;
+    let mut verdicts: Vec<NewVerdict> = desk.batch.all().await?;
+    let mut states =
+        desk.batch.all::<Memory>().await?.into_iter().map(|one| (one.platform, one.state)).collect();
+    while let Some((number, moved)) = bot.store.run_move_after(followed).await? {
+        let departure = Departure::of(&bot.store, &moved).await?;
+        let changes = incidents.iter_mut().flat_map(|incident| &mut incident.changes);
+        changes
+            .chain(verdicts.iter_mut().map(|news| &mut news.change))
+            .for_each(|change| departure.move_change(change));
+        departure.move_steps(&mut states);
+        health::follow_move(&mut desk.batch, &moved).await?;
+        followed = number;
+    }
+    store_all(&mut desk.batch, verdicts, states)?;
+    for incident in &incidents {
+        desk.save_incident(incident).await?;
+    }
+    desk.batch.put(&Followed(followed))?;
+    desk.batch.commit().await
+}
+
+fn store_all(
+    batch: &mut Batch,
+    verdicts: Vec<NewVerdict>,
+    states: BTreeMap<PlatformId, detect::State>,
+) -> Result<()> {
+    for news in verdicts {
+        batch.put(&NewVerdict { platform: news.change.platform.id(), ..news })?;
+    }
+    states.into_iter().try_for_each(|(platform, state)| batch.put(&Memory { platform, state }))
+}
+
+/// Moved runs, and what the platform that they left still has of their commits.
+struct Departure<'a> {
+    moved: &'a Moved,
+    left: HashMap<String, Point>,
+}
+
+impl<'a> Departure<'a> {
+    async fn of(store: &Store, moved: &'a Moved) -> Result<Self> {
+        let mut left = HashMap::new();
+        for hash in &moved.commits {
+            let points = store.points_of(&moved.from.id(), store.commit(hash).await?.as_slice()).await?;
+            left.extend(points.into_iter().map(|point| (hash.clone(), point)));
+        }
+        Ok(Self { moved, left })
+    }
+
+    /// A step goes with the last run that shows its new level at `commit`.
+    fn takes(&self, series: SeriesIndex, commit: &Commit) -> bool {
+        self.moved.commits.contains(&commit.hash)
+            && self.left.get(&commit.hash).is_none_or(|point| point.value(series).is_none())
+    }
+
+    fn move_change(&self, change: &mut Change) {
+        let Some(target) = self.moved.series.get(&change.series_index) else { return };
+        if change.platform != self.moved.from || !self.takes(change.series_index, &change.range.compare) {
+            return;
+        }
+        change.former.add(&change.platform, &change.series);
+        (change.platform, change.series) = (self.moved.to.clone(), target.series.clone());
+        change.series_index = target.index;
+        let recovered = change.recovery.as_mut().map(|recovery| &mut recovery.level);
+        for level in [&mut change.before, &mut change.after].into_iter().chain(recovered) {
+            *level = converted(*level, target);
+        }
+    }
+
+    fn move_steps(&self, states: &mut BTreeMap<PlatformId, detect::State>) {
+        let Some(source) = states.get_mut(&self.moved.from.id()) else { return };
+        let mut taken = Vec::new();
+        for index in source.remembered() {
+            if let Some(target) = self.moved.series.get(&index) {
+                taken.push((target, source.take_steps(index, |commit| self.takes(index, commit))));
+            }
+        }
+        let source = source.clone();
+        let state = states.entry(self.moved.to.id()).or_default();
+        state.share_horizon(&source);
+        for (target, steps) in taken {
+            state.add_steps(target.index, steps, |level| converted(level, target));
+        }
+    }
+}
+
+fn converted(level: f64, target: &MovedSeries) -> f64 {
+    sources::inverse(level).filter(|_| target.is_inverted).unwrap_or(level)
+}
