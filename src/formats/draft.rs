@@ -45,9 +45,9 @@ impl Draft {
         }
     }
 
-    /// A name that was made up for one job would start a new platform with every run.
+    /// Whether any other name lasts shows only in the history.
     pub fn set_host(&mut self, host: Option<String>) {
-        self.fallback_machine = host.filter(|host| spelling::is_lasting_host(host));
+        self.fallback_machine = host.filter(|host| !spelling::is_hosted_runner(host));
     }
 
     /// As the only run of its file.

@@ -87,10 +87,6 @@ pub fn is_hosted_runner(host: &str) -> bool {
     HOSTED.is_match(host)
 }
 
-pub fn is_lasting_host(host: &str) -> bool {
-    !is_hosted_runner(host)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

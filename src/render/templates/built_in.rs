@@ -56,6 +56,7 @@ pub const BUILT_IN: &[(&str, &str)] = templates![
     "comments/tag",
     "comments/benchmarks-back",
     "comments/platform-back",
+    "comments/platform-joined",
     "comments/bisection",
     "comments/comparison",
     "comments/job_accepted",

@@ -102,10 +102,13 @@ async fn rows_of_every_schema_are_migrated_and_read(database: Database) {
         let platform = store.platforms().await.unwrap().remove(0);
         let points = store.points_until(&platform.id, Position::MAX, 100).await.unwrap();
         assert_eq!((points.len(), points[0].value(0), points[19].value(0)), (20, Some(100.0), Some(201.0)));
-        let first = store.runs(&platform.platform, &[1]).await.unwrap().remove(0).run;
+        let first = store.original_runs(&platform.platform, &[1]).await.unwrap().remove(0).run;
         assert_eq!(first.benchmarks[0].metrics[0].samples, [99.0, 100.0, 101.0]);
         assert_eq!(first.benchmarks[0].disassembly.as_deref(), Some("ret"));
         assert_eq!(store.add_runs(&[first]).await.unwrap(), 0, "an old run is known when it comes again");
+
+        let moved = store.run_move_after(0).await.unwrap();
+        assert_eq!(moved.map(|(_, moved)| moved.to), (version > 1).then_some(platform.platform));
 
         let incidents: Vec<Incident> = store.batch().all().await.unwrap();
         assert_eq!(incidents[0].changes[0].series.benchmark, "Json.Parse");
