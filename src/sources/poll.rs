@@ -86,12 +86,7 @@ impl<'a> Poll<'a> {
     }
 
     /// Takes in what a file holds, and reports those of its faults that are not among `reported`.
-    pub async fn take(
-        &mut self,
-        seen: &mut Seen,
-        reading: Reading,
-        reported: &[String],
-    ) -> Result<(), Stop> {
+    pub async fn take(&mut self, seen: &mut Seen, reading: Reading, reported: &[String]) -> Result<(), Stop> {
         seen.faults = reading.errors.iter().map(|error| error.cause.clone()).collect();
         seen.faulty_file = reading.errors.first().map(|error| error.file.clone());
         let news: Vec<_> = reading.errors.iter().filter(|error| !reported.contains(&error.cause)).collect();
