@@ -85,14 +85,14 @@ impl Unpacker<'_> {
         for path in &names {
             check_size(self.unpacked.get()).context("unpacked")?;
             let name = format!("{}/{path}", input.name);
-            let reading = self.budget.lend(|| match entry(path) {
+            let reading = self.budget.lend_to_entry(|| match entry(path) {
                 Ok(bytes) => self.read(
                     &Input { name: &name, path, bytes: &bytes, companion: &companion },
                     inside,
                     depth,
                 ),
                 Err(error) => Reading::fault(&name, error),
-            });
+            })?;
             self.budget.spend_on_kept(&reading.runs)?;
             all.runs.extend(reading.runs);
             all.errors.extend(reading.errors);

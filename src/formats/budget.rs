@@ -7,6 +7,7 @@ use std::cell::Cell;
 
 use anyhow::{Result, ensure};
 
+use super::draft::{Case, Measure};
 use crate::model::Run;
 
 const LEAST_BYTES: u64 = 640 << 20;
@@ -49,6 +50,16 @@ impl Budget {
         outcome
     }
 
+    /// As [`Self::lend`], for one file of an archive. A file that is too much by itself spoils no other,
+    /// but where those before it have taken much of the budget, the archive is too much.
+    pub fn lend_to_entry<T>(&self, work: impl FnOnce() -> T) -> Result<T> {
+        let (outcome, peak) = self.lend(|| (work(), self.spent.get()));
+        if self.spent.get() > self.limit / 8 {
+            check(peak, self.limit)?;
+        }
+        Ok(outcome)
+    }
+
     /// For decoding and parsing bytes that are in memory already.
     pub fn spend_on_text(&self, bytes: &[u8]) -> Result<()> {
         self.spend((COPIES - 1) * bytes.len() as u64 + cost_of_parts(bytes))
@@ -62,6 +73,20 @@ impl Budget {
     /// The name is kept as a key and a class too.
     pub fn spend_on_benchmark(&self, name: &str) -> Result<()> {
         self.spend((BENCHMARK_BYTES + 3 * name.len()) as u64)
+    }
+
+    pub fn spend_on_case(&self, case: &Case) -> Result<()> {
+        self.spend_on_benchmark(&case.name)?;
+        case.measures.iter().try_for_each(|measure| self.spend_on_metric(&measure.name, &measure.unit))
+    }
+
+    /// For the last sample of a metric, and with the first for the metric too.
+    pub fn spend_on_sample(&self, measure: &Measure) -> Result<()> {
+        match measure.samples.len() {
+            1 => self.spend_on_metric(&measure.name, &measure.unit),
+            // A list doubles as it grows.
+            _ => self.spend(2 * size_of::<f64>() as u64),
+        }
     }
 
     pub fn spend_on_metric(&self, name: &str, unit: &str) -> Result<()> {

@@ -11,6 +11,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::Format;
+use crate::formats::budget::Budget;
 use crate::formats::draft::{Case, Draft, Drafts, Measure};
 use crate::formats::json::{self, Members, Number, Texts};
 use crate::formats::limits::{check_name, excerpt};
@@ -74,7 +75,7 @@ fn read(source: &Source<'_>) -> Result<Drafts> {
                 (units::metric_name(unit), unit)
             }
         };
-        add_cases(&mut draft, &name, row, metric, unit)?;
+        add_cases(&mut draft, &name, row, metric, unit, source.budget)?;
     }
     draft.alone()
 }
@@ -118,7 +119,14 @@ fn row(text: &str, raw: &RawValue, columns: Option<&[String]>) -> Result<Row> {
 }
 
 /// Cases are named as asv shows and filters them: `module.Class.time_sort(100, 'int')`.
-fn add_cases(draft: &mut Draft, function: &str, row: Row, metric: &str, unit: &str) -> Result<()> {
+fn add_cases(
+    draft: &mut Draft,
+    function: &str,
+    row: Row,
+    metric: &str,
+    unit: &str,
+    budget: &Budget,
+) -> Result<()> {
     if row.result.is_empty() {
         draft.failed.push(function.to_owned());
         return Ok(());
@@ -137,6 +145,9 @@ fn add_cases(draft: &mut Draft, function: &str, row: Row, metric: &str, unit: &s
             _ => format!("{function}({})", values.iter().join(", ")),
         };
         check_name(&name)?;
+        budget.spend_on_benchmark(&name)?;
+        budget.spend(row.version.as_ref().map_or(0, String::len) as u64)?;
+        budget.spend_on_metric(metric, unit)?;
         let samples = json::numbers(samples.next().flatten());
         match result {
             None => draft.failed.push(name),

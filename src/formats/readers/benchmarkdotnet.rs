@@ -100,6 +100,10 @@ fn read(source: &Source<'_>) -> Result<Drafts> {
     for benchmark in benchmarks {
         let job = benchmark.display_info.as_deref().map(job).unwrap_or_default();
         let draft = jobs.entry(job.clone(), || host.draft(job));
+        if draft.cases.is_empty() && draft.failed.is_empty() {
+            let facts = draft.environment.values().chain(&draft.facts.os).chain(&draft.facts.arch);
+            source.budget.spend_on_run(facts.map(String::len).sum())?;
+        }
         if benchmark.statistics.is_some() {
             let disassembly = listings.next(&benchmark.r#type, &benchmark.method);
             draft.cases.push(Case { disassembly, ..benchmark.into_case() });

@@ -30,11 +30,13 @@ fn read(source: &Source<'_>) -> Result<Drafts> {
         let line = line.trim_end().rsplit('\r').next().unwrap_or_default();
         if let Some(found) = INTERVAL.captures(line) {
             let (value, unit) = middle(&found[2]).with_context(|| format!("line {number}"))?;
+            source.budget.spend_on_metric(&found[1], unit)?;
             let before = line[..found.get_match().start()].trim();
             if &found[1] == "time" {
                 let name = if before.is_empty() { above } else { before };
                 // What the benchmark printed without a line break stands before its name.
                 let name = running.take().filter(|running| name.ends_with(running.trim())).unwrap_or(name);
+                source.budget.spend_on_benchmark(name)?;
                 targets.add(Case::new(name, vec![Measure::unnamed(unit, value)]));
             } else if let Some(case) = targets.last_case() {
                 case.measures.push(throughput(value, unit));

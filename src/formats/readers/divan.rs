@@ -8,6 +8,7 @@ use anyhow::{Context, Result, ensure};
 use regex::Regex;
 
 use super::{Format, cargo_targets};
+use crate::formats::budget::Budget;
 use crate::formats::draft::{Case, Draft, Drafts, Measure};
 use crate::formats::limits::{check_metrics, check_name};
 use crate::formats::source::Source;
@@ -32,7 +33,7 @@ fn recognise(source: &Source<'_>) -> bool {
 fn read(source: &Source<'_>) -> Result<Drafts> {
     let mut tree = Tree { draft: Draft::of("divan"), ..Tree::default() };
     for (line, number) in source.text.split_inclusive('\n').zip(1..) {
-        tree.take(line).with_context(|| format!("line {number}"))?;
+        tree.take(line, source.budget).with_context(|| format!("line {number}"))?;
     }
     tree.end_table();
     tree.draft.alone()
@@ -63,7 +64,7 @@ struct Tree<'a> {
 }
 
 impl<'a> Tree<'a> {
-    fn take(&mut self, line: &'a str) -> Result<()> {
+    fn take(&mut self, line: &'a str, budget: &Budget) -> Result<()> {
         let indent = line.len() - line.trim_start_matches([BAR, ' ']).len();
         // cargo draws trees too, but not inside a table.
         let row = BRANCHES.iter().find_map(|branch| line[indent..].strip_prefix(branch));
@@ -85,7 +86,7 @@ impl<'a> Tree<'a> {
             }
             (Some(_), &[_, _, _, median, _, start]) => {
                 self.start_row(indent, if median.is_empty() { start } else { without_last_figure(start) })?;
-                self.take_time(median)?;
+                self.take_time(median, budget)?;
             }
             (Some(row), _) => {
                 let is_cut = cells.len() > 1 || !row.ends_with('\n') && !row.ends_with("  ");
@@ -97,14 +98,14 @@ impl<'a> Tree<'a> {
             }
             (None, &[_, samples, _, median, _, _]) if !samples.is_empty() => {
                 if self.open.take().is_some() {
-                    self.take_time(median)?;
+                    self.take_time(median, budget)?;
                 }
             }
             (None, &[_, _, _, "", _, start]) => {
                 self.section = start.trim_start_matches([BAR, ' ']);
                 self.has_sections = true;
             }
-            (None, &[_, _, _, median, _, _]) => self.take_detail(median)?,
+            (None, &[_, _, _, median, _, _]) => self.take_detail(median, budget)?,
             (None, _) => self.take_other(line, line.trim().is_empty()),
         }
         Ok(())
@@ -125,7 +126,7 @@ impl<'a> Tree<'a> {
     }
 
     /// A row without a time is a group, or ignored.
-    fn take_time(&mut self, median: &str) -> Result<()> {
+    fn take_time(&mut self, median: &str, budget: &Budget) -> Result<()> {
         let Some((value, unit)) = median.split_once(' ') else { return Ok(()) };
         let (factor, unit) = match unit {
             "m" => (60.0, "s"),
@@ -135,12 +136,15 @@ impl<'a> Tree<'a> {
         };
         let time = Measure::new("time", unit, number::plain(value)? * factor);
         let class = Some(self.path[..self.path.len() - 1].join("::"));
-        self.draft.cases.push(Case { class, ..Case::new(self.path.join("::"), vec![time]) });
+        let case = Case { class, ..Case::new(self.path.join("::"), vec![time]) };
+        budget.spend_on_case(&case)?;
+        ALLOCATIONS.iter().try_for_each(|(metric, unit, _)| budget.spend_on_metric(metric, unit))?;
+        self.draft.cases.push(case);
         Ok(())
     }
 
     /// A counter's rate, or the count or size of allocations.
-    fn take_detail(&mut self, median: &str) -> Result<()> {
+    fn take_detail(&mut self, median: &str, budget: &Budget) -> Result<()> {
         let (value, unit) = median.split_once(' ').unwrap_or((median, ""));
         let (factor, unit) = number::without_prefix(unit);
         let counted = if unit.is_empty() { "count" } else { units::BYTES };
@@ -154,6 +158,7 @@ impl<'a> Tree<'a> {
         if let Some(case) = self.draft.cases.last_mut() {
             case.measures.push(Measure::new(metric, unit, number::plain(value)? * factor));
             check_metrics(case.measures.len())?;
+            budget.spend_on_metric(metric, unit)?;
         }
         Ok(())
     }

@@ -64,6 +64,10 @@ fn read(source: &Source<'_>) -> Result<Drafts> {
             let cut_off = found[3].is_empty() && source.text.ends_with(line);
             ensure!(!cut_off, "line {number}: the line is truncated");
             let value = number::plain(&found[2]).with_context(|| format!("line {number}"))?;
+            if case.measures.is_empty() {
+                source.budget.spend_on_benchmark(&case.name)?;
+            }
+            source.budget.spend_on_metric(&found[1], "")?;
             add(&mut case, &found[1], value, before_perf.unwrap_or(0));
         } else if line.contains("=== PERF ===") {
             before_perf = before_perf.or(Some(case.measures.len()));

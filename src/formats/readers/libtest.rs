@@ -37,7 +37,9 @@ fn read(source: &Source<'_>) -> Result<Drafts> {
         if let Some(found) = RESULT.captures(line) {
             let name = running.take().with_context(|| format!("line {number}: a result without a name"))?;
             let result = found.get(1).or(found.get(2)).map_or("", |result| result.as_str());
-            targets.add(Case::new(name, measures(result).with_context(|| format!("line {number}"))?));
+            let case = Case::new(name, measures(result).with_context(|| format!("line {number}"))?);
+            source.budget.spend_on_case(&case)?;
+            targets.add(case);
         } else if line.ends_with("FAILED") || line.contains("error: bench failed") {
             targets.fail(running.take());
         } else if line.starts_with("test ") && (line.ends_with("... ok") || line.contains("... ignored")) {

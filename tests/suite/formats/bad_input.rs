@@ -118,3 +118,10 @@ fn a_file_of_bad_runs_is_given_up() {
     let reading = read(format!("{}\n{}", summary(GOOD), "x\n".repeat(2000)));
     assert!(fault(&reading).contains("1000 or more of its runs are bad, the first: line 2"), "{reading:?}");
 }
+
+#[test]
+fn names_that_repeat_a_long_prefix_count_in_full() {
+    let lines = (0..30_000).map(|number| format!("BenchmarkA{number} 1 1 ns/op\n"));
+    let text = format!("pkg: {}\n{}", "p".repeat(8000), lines.collect::<String>());
+    assert!(fault(&read(text)).contains("MiB of memory"));
+}

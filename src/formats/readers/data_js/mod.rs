@@ -68,6 +68,7 @@ fn read(source: &Source<'_>) -> Result<Drafts> {
                 has_pull_requests = true;
                 continue;
             }
+            source.budget.spend_on_run(name.len())?;
             let place = format!("run {number} of {:?}", excerpt(&name));
             let draft = draft(source, &name, &mut suite, entry).context(place.clone());
             drafts.push(draft.map(|draft| Draft { place: Some(place), ..draft }));

@@ -8,6 +8,7 @@ use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
 use super::Format;
+use crate::formats::budget::Budget;
 use crate::formats::draft::{Case, Draft, Drafts, Ordered};
 use crate::formats::limits::check_name;
 use crate::formats::source::{Source, cleaned};
@@ -58,13 +59,13 @@ fn output_of_events(source: &Source<'_>) -> Result<String> {
 fn read_log(source: &Source<'_>, text: &str) -> Result<Drafts> {
     let mut log = Log { names_commits: lines::names_commits(text), ..Log::default() };
     for (line, number) in text.split_inclusive('\n').zip(1..) {
-        log.take(line).with_context(|| format!("line {number}"))?;
+        log.take(line, source.budget).with_context(|| format!("line {number}"))?;
     }
     if log.in_stacks {
         log.blame_crash();
     }
-    log.name_failures(log.package)?;
-    log.place_failures();
+    log.name_failures(log.package, source.budget)?;
+    log.place_failures(source.budget)?;
     let parts = log.parts.into_values();
     ensure!(!parts.is_empty(), "no results: it holds no benchmark line");
     Ok(parts.into_iter().map(|part| part.into_draft(source, &log.directions)).collect())
@@ -111,7 +112,7 @@ struct Log<'a> {
 }
 
 impl<'a> Log<'a> {
-    fn take(&mut self, line: &'a str) -> Result<()> {
+    fn take(&mut self, line: &'a str, budget: &Budget) -> Result<()> {
         let (name, rest) = name_and_rest(line).map_or((None, line), |(name, rest)| (Some(name), rest));
         self.waiting = name.or(self.waiting);
         // Go pads the count of iterations, which tells it from a line of the program's.
@@ -121,7 +122,7 @@ impl<'a> Log<'a> {
         ensure!(name.is_none() || is_whole, "the line is truncated");
         if let Some((name, figures)) = self.waiting.zip(figures) {
             (self.waiting, self.in_stacks, self.in_stack) = (None, false, None);
-            return self.add(name, &figures);
+            return self.add(name, &figures, budget);
         }
         let words: Vec<&str> = line.split_whitespace().collect();
         match words.as_slice() {
@@ -144,9 +145,9 @@ impl<'a> Log<'a> {
             ["FAIL", package, _] | ["FAIL", package, _, "failed]"] => {
                 self.blame_crash();
                 // Code outside a module has no package in the names of its results.
-                self.name_failures(Some(*package).filter(|name| *name != "command-line-arguments"))?;
+                self.name_failures(Some(*package).filter(|name| *name != "command-line-arguments"), budget)?;
                 if self.header.arch.is_some() {
-                    self.place_failures();
+                    self.place_failures(budget)?;
                 }
                 self.end_package();
             }
@@ -186,33 +187,45 @@ impl<'a> Log<'a> {
         *field = Some(value);
     }
 
-    fn add(&mut self, name: &str, figures: &[(&str, &str)]) -> Result<()> {
-        self.name_failures(self.package)?;
-        self.place_failures();
+    fn add(&mut self, name: &str, figures: &[(&str, &str)], budget: &Budget) -> Result<()> {
+        self.name_failures(self.package, budget)?;
+        self.place_failures(budget)?;
         let name = qualified(self.package, name)?;
-        let case = self.part().cases.entry(name.clone(), || Case::new(name, Vec::new()));
+        let case = self.part(budget)?.cases.entry(name.clone(), || Case::new(name, Vec::new()));
+        if case.measures.is_empty() {
+            budget.spend_on_benchmark(&case.name)?;
+        }
         for &(value, unit) in figures {
-            case.add_sample(metric_name(unit), unit, number::plain(value)?)?;
+            let measure = case.add_sample(metric_name(unit), unit, number::plain(value)?)?;
+            budget.spend_on_sample(measure)?;
         }
         Ok(())
     }
 
-    fn name_failures(&mut self, package: Option<&str>) -> Result<()> {
+    fn name_failures(&mut self, package: Option<&str>, budget: &Budget) -> Result<()> {
         for name in self.failing.drain(..) {
-            self.failed.push(qualified(package, name)?);
+            let name = qualified(package, name)?;
+            budget.spend_on_benchmark(&name)?;
+            self.failed.push(name);
         }
         Ok(())
     }
 
-    fn place_failures(&mut self) {
+    fn place_failures(&mut self, budget: &Budget) -> Result<()> {
         for name in std::mem::take(&mut self.failed) {
-            self.part().failed.push(name);
+            self.part(budget)?.failed.push(name);
         }
+        Ok(())
     }
 
-    fn part(&mut self) -> &mut Part<'a> {
-        let (header, cpu) = (self.header, self.cpu);
-        self.parts.entry(header, || Part { header, cpu, cases: Ordered::new(), failed: Vec::new() })
+    fn part(&mut self, budget: &Budget) -> Result<&mut Part<'a>> {
+        let (header, cpu, mut paid) = (self.header, self.cpu, Ok(()));
+        let part = self.parts.entry(header, || {
+            let facts = [header.os, header.arch, header.commit, header.branch, cpu];
+            paid = budget.spend_on_run(facts.into_iter().flatten().map(str::len).sum());
+            Part { header, cpu, cases: Ordered::new(), failed: Vec::new() }
+        });
+        paid.map(|()| part)
     }
 }
 

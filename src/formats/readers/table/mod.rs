@@ -129,12 +129,13 @@ impl<'a> Table<'a> {
 
     /// Without empty rows, notes and repeated headings.
     fn rows(&self, budget: &Budget, faults: &mut Faults) -> Result<Vec<Row>> {
+        budget.spend(ROW_BYTES * self.text.matches('\n').count() as u64)?;
         let mut rows = Vec::new();
         let (mut text, mut lines_above) = (self.text, self.lines_above);
         let mut records = records(text, self.delimiter);
         records.next();
         while let Some(cells) = records.next().transpose()? {
-            budget.spend(ROW_BYTES + 16 * cells.len() as u64)?;
+            budget.spend(16 * cells.len() as u64)?;
             let start = cells.position().map_or(0, |position| position.byte() as usize);
             let raw = &text[start..records.reader().position().byte() as usize];
             // The reader places a record before the line breaks that it skipped to get there.
@@ -295,9 +296,7 @@ impl<'a> Reader<'a> {
         }
         for (metric, unit, value) in values {
             let measure = case.add_sample(metric, unit, value)?;
-            if measure.samples.len() == 1 {
-                budget.spend_on_metric(metric, unit)?;
-            }
+            budget.spend_on_sample(measure)?;
             // A row's direction is that of its main value.
             measure.better = better.take().or(measure.better).or_else(|| direction_by_name(metric, unit));
         }
