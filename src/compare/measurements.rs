@@ -64,12 +64,14 @@ pub struct Measurements {
 
 impl Measurements {
     /// Go names a failure without the `-8` that ends the name of a result, or names only its parent.
+    /// Where a whole package crashed, the failure is `PACKAGE.Benchmark*`.
     pub(super) fn has_failed(&self, benchmark: &str, side: Side) -> bool {
         let is_number = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit());
         let bare = benchmark.rsplit_once('-').filter(|(_, end)| is_number(end)).map(|(bare, _)| bare);
         let parents = benchmark.match_indices('/').map(|(at, _)| &benchmark[..at]);
-        let mut names = [benchmark].into_iter().chain(bare).chain(parents);
-        names.any(|name| self.failed.contains(&(name.to_owned(), side)))
+        let package = benchmark.split_once("Benchmark").map(|(package, _)| format!("{package}Benchmark*"));
+        let mut names = [benchmark].into_iter().chain(bare).chain(parents).map(str::to_owned).chain(package);
+        names.any(|name| self.failed.contains(&(name, side)))
     }
 
     /// Adds one launch. A benchmark that several of its runs hold counts once, with their median.

@@ -255,3 +255,11 @@ fn a_shift_below_the_least_duration_is_none() {
     fs::write(folder.path().join("perfsheriff.toml"), "[detect]\nmin_ns = 0.1").unwrap();
     assert_eq!(verdicts(folder.path()), ["worse"; 4]);
 }
+
+#[test]
+fn a_package_that_crashes_only_in_the_head_is_worse() {
+    let folder = TempDir::new().unwrap();
+    go_launches(folder.path(), "base", "Core", |it| format!("BenchmarkAdd-4 9 {} ns/op", 100.0 * it));
+    go_launches(folder.path(), "head", "Core", |_| "exit status 2\nFAIL\tshop\t0.1s".to_owned());
+    assert_eq!(verdicts(folder.path()), ["worse"]);
+}
