@@ -10,7 +10,7 @@ use itertools::Itertools;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::github::Client;
+use crate::github::{Access, Client};
 use crate::journal;
 use crate::model::{Issue, IssueRef};
 use crate::tick::Desk;
@@ -97,11 +97,14 @@ async fn find(desk: &mut Desk<'_>, github: &Client, entry: &FiledIssue) -> Resul
         return Ok(None);
     }
     let Some(issue) = github.issue_unless_gone(&entry.issue).await? else { return Ok(None) };
-    // It was not listed if the bot has changed its login since. A person's login is not taken on
-    // the journal's word, as whoever can push to the data branch could have their own trusted.
+    // It was not listed if the bot has changed its login since. Whoever can push to the data branch
+    // could name their own issue, so a person is trusted only if they could edit markers anyway.
     let author = issue.author.as_deref();
-    if region::marker_in(&issue.body).is_some_and(|marker| marker.id == entry.marker.id) {
-        desk.learn_login(author.filter(|author| author.ends_with("[bot]")))?;
+    if let Some(login) = author.filter(|_| !desk.logins.include(author))
+        && region::marker_in(&issue.body).is_some_and(|marker| marker.id == entry.marker.id)
+        && (login.ends_with("[bot]") || github.access_of(&desk.bot.repo(), login).await? == Access::Write)
+    {
+        desk.learn_login(author)?;
     }
     if !desk.logins.include(author) {
         tracing::warn!("{} is not followed until its author is in `github.logins`", issue.at);

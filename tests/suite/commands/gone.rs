@@ -82,16 +82,24 @@ async fn a_new_database_follows_an_issue_to_another_repository_and_from_another_
 }
 
 #[tokio::test]
-async fn an_issue_of_an_unlisted_person_is_not_filed_again_and_is_followed_once_they_are_listed() {
-    let (_project, mut sheriff, config) = archiving();
-    let lab = sheriff.file_a_regression().await;
-    sheriff.token = ACTIONS_TOKEN.to_owned();
-    sheriff.delete_database();
-    sheriff.assert_idle().await;
+async fn an_issue_of_an_earlier_personal_token_is_not_filed_again() {
+    for role in [Role::Write, Role::Read] {
+        let (_project, mut sheriff, config) = archiving();
+        let lab = sheriff.file_a_regression().await;
+        sheriff.github.grant(BOT, role);
+        sheriff.token = ACTIONS_TOKEN.to_owned();
+        sheriff.delete_database();
+        sheriff.assert_idle().await;
 
-    sheriff.configure(&format!("logins = ['{BOT}']\n{config}"));
-    sheriff.go_on(&recovering(&lab), END).await;
-    assert_says(&sheriff.github.next_comment(1), "Recovered");
+        if role == Role::Read {
+            sheriff.github.maintainer().comment(1, "Is this still followed?");
+            sheriff.measure(&recovering(&lab), END..END + SETTLE);
+            sheriff.assert_idle().await;
+            sheriff.configure(&format!("logins = ['{BOT}']\n{config}"));
+        }
+        sheriff.go_on(&recovering(&lab), END).await;
+        assert_says(&sheriff.github.next_comment(1), "Recovered");
+    }
 }
 
 #[tokio::test]

@@ -47,7 +47,7 @@ async fn where_permissions_cannot_be_seen_those_in_the_issues_repository_count()
     for (login, command, answer) in [
         ("ann", "mute *", "needs triage or write permission in `acme/widgets`"),
         ("maintainer", "mute Acme.Net.*", "Acme.Net.*"),
-        ("maintainer", "cancel", "`jobs.allow`"),
+        ("maintainer", "cancel", "cannot see permissions in `upstream/source`"),
         ("jo", "cancel", "job"),
     ] {
         let comment = source.person(login).comment(pull, &format!("/perf {command}"));
