@@ -122,7 +122,9 @@ fn is_by_an_app(issue: &Issue) -> bool {
 /// The ticket that an issue belongs to: a blank one if it is the bot's but new to this database.
 async fn ticket_of(desk: &mut Desk<'_>, github: &Client, issue: &Issue) -> Result<Option<Ticket>> {
     if let Some(ticket) = desk.ticket_at(&issue.at).await? {
-        return Ok(Some(ticket));
+        // Replies under an unknown login are not seen, so old commands would be carried out again.
+        let is_trusted = !ticket.seen.deleted || desk.logins.include(issue.author.as_deref());
+        return Ok(is_trusted.then_some(ticket));
     }
     let Some(marker) = region::marker_in(&issue.body) else { return Ok(None) };
     let ticket = desk.ticket(&marker.id).await?;
