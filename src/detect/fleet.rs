@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::lineage::{self, Links};
 use super::stats::{median, scale};
 use super::step::rule;
 use crate::model::{EnvironmentChange, Measurement, Point, Range, Rule, SeriesIndex};
@@ -28,10 +29,12 @@ pub struct Fleet<'a> {
     reference: Vec<usize>,
     /// The other models, each after one that it can be compared with.
     order: Vec<usize>,
+    links: Links,
 }
 
 impl<'a> Fleet<'a> {
-    pub fn new(points: &'a [Point]) -> Self {
+    /// A series' past includes the runs of those that `links` put before it.
+    pub fn new(points: &'a [Point], links: Links) -> Self {
         let (mut models, mut runs) = (Vec::new(), Vec::with_capacity(points.len()));
         for (point, measurement) in
             points.iter().enumerate().flat_map(|(at, p)| p.runs.iter().map(move |run| (at, run)))
@@ -43,7 +46,8 @@ impl<'a> Fleet<'a> {
             });
             runs.push(Run { point, measurement, model });
         }
-        let mut fleet = Self { runs, reference: (0..models.len()).collect(), models, order: Vec::new() };
+        let mut fleet =
+            Self { runs, reference: (0..models.len()).collect(), models, order: Vec::new(), links };
         if fleet.models.len() > 1 {
             fleet.link_models();
             fleet.drop_strangers();
@@ -97,16 +101,22 @@ impl<'a> Fleet<'a> {
         Some(self.models[self.reference[self.runs.last()?.model]]).filter(|name| !name.is_empty())
     }
 
+    fn value(&self, run: &Run<'_>, series: SeriesIndex) -> Option<f64> {
+        let earlier =
+            || lineage::predecessors(&self.links, series).find_map(|old| run.measurement.value(old));
+        run.measurement.value(series).or_else(earlier)
+    }
+
     /// The point and the unscaled value of each run that measured `series`.
     pub fn raw(&self, series: SeriesIndex) -> impl DoubleEndedIterator<Item = (usize, f64)> + '_ {
-        self.runs.iter().filter_map(move |run| Some((run.point, run.measurement.value(series)?)))
+        self.runs.iter().filter_map(move |run| Some((run.point, self.value(run, series)?)))
     }
 
     /// The same, with each value scaled to the speed of its reference model.
     pub fn scaled(&self, series: SeriesIndex) -> impl Iterator<Item = (usize, f64)> + '_ {
         let factors = self.factors(series);
         self.runs.iter().filter_map(move |run| {
-            Some((run.point, scale(run.measurement.value(series)?, factors[run.model].recip())))
+            Some((run.point, scale(self.value(run, series)?, factors[run.model].recip())))
         })
     }
 
@@ -128,10 +138,7 @@ impl<'a> Fleet<'a> {
             let runs = self.runs.iter().filter(|run| is_known(run.model));
             let (sides, values): (Vec<bool>, Vec<f64>) = runs
                 .filter_map(|run| {
-                    Some((
-                        run.model == model,
-                        scale(run.measurement.value(series)?, factors[run.model].recip()),
-                    ))
+                    Some((run.model == model, scale(self.value(run, series)?, factors[run.model].recip())))
                 })
                 .unzip();
             let ratio_at = |at: usize| {
@@ -151,7 +158,7 @@ impl<'a> Fleet<'a> {
 
 /// Tells the reader that levels were scaled, where they were.
 pub fn scaling(points: &[Point]) -> Option<Rule> {
-    let fleet = Some(Fleet::new(points)).filter(Fleet::is_mixed)?;
+    let fleet = Some(Fleet::new(points, Links::new())).filter(Fleet::is_mixed)?;
     let (models, reference) = (fleet.models.len(), fleet.reference().unwrap_or("the commonest"));
     let text = format!(
         "Runs land on {models} CPU models. The levels and the noise are scaled to the speed of {reference}; graphs show the values as measured."

@@ -7,7 +7,7 @@ use super::state::KnownStep;
 use super::stats::scale;
 use super::step::Step;
 use super::track::Track;
-use crate::model::Direction;
+use crate::model::{Commit, Direction};
 
 /// A level that came back without a clear step is judged on this many observations.
 pub const QUIET_RETURN_RUNS: usize = 16;
@@ -15,6 +15,8 @@ pub const QUIET_RETURN_RUNS: usize = 16;
 const RESIDUE: f64 = 1.0 / 3.0;
 /// A level differs clearly from another when they are this many standard errors apart.
 const CLEAR: f64 = 4.0;
+/// A step of this factor is matched by no other by chance, however much later.
+const UNMISTAKABLE: f64 = 10.0;
 
 /// A level, and the standard error of its distance from another as a share of it.
 #[derive(Clone, Copy, Debug)]
@@ -49,7 +51,7 @@ pub struct Undoing {
 }
 
 /// How far the series went from one level to another, in logarithms, positive the way `known` went.
-fn distance(known: &KnownStep, from: f64, to: f64) -> f64 {
+pub fn distance(known: &KnownStep, from: f64, to: f64) -> f64 {
     let touches_zero = [known.before, known.after, from, to].contains(&0.0);
     let pad = if touches_zero { known.before.max(known.after) } else { 0.0 };
     ((to + pad) / (from + pad)).ln() * (known.after - known.before).signum()
@@ -116,8 +118,15 @@ pub fn ride_along(earlier: &mut [KnownStep], step: &Step, limits: Limits) {
 /// Sets `step` against the `earlier` steps of its series. `None` if it opposes no open one.
 ///
 /// If the new level is no earlier one, the step may have undone a change from under later ones. That
-/// is told by its size, once it `is_settled`, and moves the targets of the later ones along.
-pub fn undo(earlier: &mut [KnownStep], step: &Step, is_settled: bool, limits: Limits) -> Option<Undoing> {
+/// is told by its size, once it `is_settled`, and moves the targets of the later ones along. Among
+/// the steps from before `oldest`, the window's first commit, a like size is too often a coincidence.
+pub fn undo(
+    earlier: &mut [KnownStep],
+    step: &Step,
+    is_settled: bool,
+    oldest: &Commit,
+    limits: Limits,
+) -> Option<Undoing> {
     let level = Level::after(step);
     let opposed = earlier
         .iter()
@@ -131,6 +140,7 @@ pub fn undo(earlier: &mut [KnownStep], step: &Step, is_settled: bool, limits: Li
 
     let buried = open()
         .filter(|index| index + 1 < earlier.len() && step.before > 0.0 && level.differs_from(nearest, limits))
+        .filter(|index| earlier[*index].start() >= oldest || size(&earlier[*index]) >= UNMISTAKABLE.ln())
         .filter(|index| mirrors(step, &earlier[*index], limits))
         .min_by(|a, b| mismatch(step, &earlier[*a]).total_cmp(&mismatch(step, &earlier[*b])));
     match buried {

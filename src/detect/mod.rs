@@ -1,9 +1,12 @@
 //! Finds steps in series. Pure: points in, findings out.
 
+mod absence;
 mod adaptive;
+mod burst;
 mod classic;
 mod fleet;
 mod follow;
+mod lineage;
 mod recheck;
 mod renaming;
 mod round;
@@ -17,6 +20,7 @@ mod step;
 mod track;
 mod watch;
 
+pub use absence::{ENDING_POINTS, departures, is_overdue};
 pub use classic::{Sample, TTest};
 pub use recheck::{Recheck, recheck};
 pub use settings::{Detector, Limits, Override, Settings};
@@ -47,7 +51,8 @@ pub struct Context<'a> {
 /// After a late run or a rerun it is called again for that point and each later one.
 pub fn advance(state: &mut State, context: &Context<'_>, points: &[Point]) -> Vec<Finding> {
     let Some(oldest) = points.first() else { return Vec::new() };
-    let findings = Round::new(context, points).run(state);
+    lineage::update(&mut state.links, context.series, points);
+    let findings = Round::new(context, points, state.links.clone()).run(state);
     state.forget_before(&oldest.commit);
     findings
 }

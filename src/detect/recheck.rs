@@ -1,5 +1,7 @@
 //! Judges a known change again, on all the data.
 
+use itertools::Itertools;
+
 use super::adaptive::MIN_RUNS;
 use super::fleet::Fleet;
 use super::follow::{self, Level, QUIET_RETURN_RUNS};
@@ -29,7 +31,9 @@ pub enum Recheck {
 /// Judges a change again on `points`, which run from before its baseline to the newest.
 pub fn recheck(change: &Change, settings: &Settings, points: &[Point]) -> Recheck {
     let unchanged = || Recheck::Confirmed(Box::new(change.clone()));
-    let track = Track::new(change.series.better, Fleet::new(points).scaled(change.series_index));
+    let fleet = Fleet::new(points, change.lineage().tuple_windows().collect());
+    let runs = fleet.scaled(change.series_index).filter(|(at, _)| !change.is_in_burst(&points[*at].commit));
+    let track = Track::new(change.series.better, runs);
     let starts = track.starts(points, &change.range);
     if *starts.start() == 0 || starts.end() + MIN_RUNS > track.len() {
         return unchanged();

@@ -1,17 +1,19 @@
 //! One point of one platform: every series that it measured is judged.
 
 use std::cell::OnceCell;
+use std::collections::BTreeMap;
 
-use super::Context;
 use super::adaptive::{self, Judge, MIN_RUNS, Machine, Outcome, SCREEN_RUNS, Support};
 use super::classic::Classic;
 use super::fleet::Fleet;
 use super::follow::{self, Level};
+use super::lineage::{self, Links};
 use super::settings::{Detector, is_counted};
 use super::state::{KnownStep, Memory, State};
 use super::step::Stretch;
 use super::track::Track;
 use super::watch::Watch;
+use super::{Context, burst};
 use crate::model::{Finding, Point, SeriesIndex};
 
 pub struct Round<'a> {
@@ -20,23 +22,49 @@ pub struct Round<'a> {
     fleet: Fleet<'a>,
     /// The series that the newest point measured and that may file.
     watched: Vec<SeriesIndex>,
+    /// The tracks in which a burst or a predecessor was scaled to another level.
+    levelled: BTreeMap<SeriesIndex, Track>,
     machine: OnceCell<Option<Machine>>,
 }
 
 impl<'a> Round<'a> {
-    pub fn new(context: &'a Context<'a>, points: &'a [Point]) -> Self {
+    pub fn new(context: &'a Context<'a>, points: &'a [Point], links: Links) -> Self {
         let is_measured =
             |index: &usize| points.last().is_some_and(|newest| newest.values(*index).next().is_some());
         let may_file = |index: &usize| context.settings.may_file(&context.series[*index]);
         let watched = (0..context.series.len()).filter(is_measured).filter(may_file).collect();
-        Self { context, points, fleet: Fleet::new(points), watched, machine: OnceCell::new() }
+        let fleet = Fleet::new(points, links);
+        Self { context, points, fleet, watched, levelled: BTreeMap::new(), machine: OnceCell::new() }
     }
 
-    pub fn run(&self, state: &mut State) -> Vec<Finding> {
-        match self.context.settings.detector {
+    pub fn run(mut self, state: &mut State) -> Vec<Finding> {
+        let mut findings = self.level_tracks(state);
+        findings.extend(match self.context.settings.detector {
             Detector::Adaptive => self.adaptive(state),
             Detector::Classic => self.classic(state),
+        });
+        findings
+    }
+
+    /// Ends bursts. That comes before any series is judged, since the machine's speed is taken from the levelled tracks.
+    fn level_tracks(&mut self, state: &mut State) -> Vec<Finding> {
+        let (mut findings, points) = (Vec::new(), self.points);
+        let is_recent = |step: &KnownStep| *step.start() > points[0].commit;
+        let may_have_burst = |memory: &Memory| memory.steps.iter().skip(1).any(is_recent);
+        let has_burst =
+            |memory: &Memory| memory.steps.iter().any(|step| step.ends.is_some() && is_recent(step));
+        for &index in &self.watched {
+            let rebased =
+                state.links.get(&index).and_then(|old| lineage::rebase(self.track(index), points, *old));
+            self.levelled.extend(rebased.map(|track| (index, track)));
+            if state.series.get(&index).is_some_and(may_have_burst) {
+                findings.extend(self.watch(state, index).end_burst(state));
+            }
+            for memory in state.memories(index).filter(|memory| has_burst(memory)) {
+                self.levelled.insert(index, burst::level(self.track(index), &memory.steps, points));
+            }
         }
+        findings
     }
 
     fn classic(&self, state: &mut State) -> Vec<Finding> {
@@ -160,22 +188,15 @@ impl<'a> Round<'a> {
     }
 
     fn track(&self, index: SeriesIndex) -> Track {
-        Track::new(self.context.series[index].better, self.fleet.scaled(index))
+        let measured = || Track::new(self.context.series[index].better, self.fleet.scaled(index));
+        self.levelled.get(&index).cloned().unwrap_or_else(measured)
     }
 
     fn watch(&self, state: &mut State, index: SeriesIndex) -> Watch<'a> {
-        let mut memory = state.series.get_mut(&index);
-        if let Some(memory) = &mut memory {
+        if let Some(memory) = state.series.get_mut(&index) {
             self.follow_reference(memory, index);
         }
-        Watch::new(
-            self.context,
-            self.points,
-            index,
-            self.track(index),
-            memory.as_deref(),
-            self.fleet.reference(),
-        )
+        Watch::new(self.context, self.points, index, self.track(index), state, self.fleet.reference())
     }
 
     /// Keeps remembered levels on the scale of the CPU model that values are now scaled to.

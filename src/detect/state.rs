@@ -5,11 +5,10 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::NOISE_EVIDENCE_FACTOR;
+use super::burst::Burst;
+use super::lineage::{self, Links};
 use super::stats::scale;
 use crate::model::{Change, ChangeId, Commit, Direction, Platform, Range, SeriesIndex, Verdict};
-
-/// The most steps of one series that are followed once they have left the window.
-const MAX_OLD_STEPS: usize = 16;
 
 /// What the detector remembers of one platform between points. Stored as JSON.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -17,10 +16,16 @@ const MAX_OLD_STEPS: usize = 16;
 pub struct State {
     /// How many changes it has raised.
     pub(super) raised: u64,
-    /// Steps before this commit may have been forgotten, so a rewind raises nothing there.
+    /// Steps of any series before this commit may have been forgotten, so a rewind raises nothing there.
     pub(super) horizon: Option<Commit>,
+    /// The same for single series.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub(super) horizons: BTreeMap<SeriesIndex, Commit>,
     /// Only the series of which there is something to remember.
     pub(super) series: BTreeMap<SeriesIndex, Memory>,
+    /// For the series that took the place of another within the window.
+    #[serde(skip_serializing_if = "Links::is_empty")]
+    pub(super) links: Links,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -61,9 +66,14 @@ pub(super) struct KnownStep {
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub undid: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
+    pub ends: Option<Burst>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub verdict: Option<Verdict>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub whole_suite: bool,
+    /// In a series that flips, how many observations it needs to be raised.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub waits: Option<usize>,
 }
 
 /// The id of the next change on `platform`, which has `raised` so many.
@@ -82,6 +92,7 @@ impl KnownStep {
         levels
             .chain(&mut self.target)
             .chain(&mut self.returns_to)
+            .chain(self.ends.as_mut().map(|burst| &mut burst.level))
             .for_each(|level| *level = scale(*level, factor));
     }
 
@@ -106,12 +117,26 @@ impl Memory {
 }
 
 impl State {
+    /// Whether a step of a series in `range` may have been raised before.
+    pub(super) fn may_have_forgotten(&self, index: SeriesIndex, range: &Range) -> bool {
+        let lineage = std::iter::once(index).chain(lineage::predecessors(&self.links, index));
+        let horizons = lineage.filter_map(|index| self.horizons.get(&index));
+        horizons.chain(&self.horizon).any(|horizon| range.baseline < *horizon)
+    }
+
+    /// What it remembers of a series, and of those whose place the series took.
+    pub(super) fn memories(&self, index: SeriesIndex) -> impl Iterator<Item = &Memory> {
+        let lineage = std::iter::once(index).chain(lineage::predecessors(&self.links, index));
+        lineage.filter_map(|index| self.series.get(&index))
+    }
+
     /// Lets positions follow the commit table after commits were reordered.
     pub fn for_each_commit(&mut self, mut visit: impl FnMut(&mut Commit)) {
-        self.horizon.iter_mut().for_each(&mut visit);
+        self.horizon.iter_mut().chain(self.horizons.values_mut()).for_each(&mut visit);
         for memory in self.series.values_mut() {
             for step in &mut memory.steps {
                 step.range.commits_mut().into_iter().chain(&mut step.start).for_each(&mut visit);
+                step.ends.iter_mut().for_each(|burst| visit(&mut burst.first));
             }
             memory.steps.sort_by(|a, b| a.start().cmp(b.start()));
         }
@@ -151,18 +176,15 @@ impl State {
 
     /// Drops the steps before `oldest`, the window's first commit, that are not open regressions.
     pub(super) fn forget_before(&mut self, oldest: &Commit) {
-        let mut forgot = false;
-        self.series.retain(|_, memory| {
+        self.series.retain(|index, memory| {
             let count = memory.steps.len();
             let is_old = |step: &KnownStep| step.range.compare < *oldest;
             memory.steps.retain(|step| !is_old(step) || step.is_lasting());
-            let old = memory.steps.iter().take_while(|step| is_old(step)).count();
-            memory.steps.drain(..old.saturating_sub(MAX_OLD_STEPS));
-            forgot |= memory.steps.len() < count;
+            if memory.steps.len() < count {
+                let horizon = self.horizons.entry(*index).or_insert_with(|| oldest.clone());
+                *horizon = oldest.max(&*horizon).clone();
+            }
             !memory.steps.is_empty() || !memory.called_noise.is_empty()
         });
-        if forgot {
-            self.horizon = self.horizon.take().max(Some(oldest.clone()));
-        }
     }
 }

@@ -1,12 +1,20 @@
 //! Keeps one series' known steps in line with its newest point: raises, refines and follows them.
 
+use std::ops::Range as Span;
+
+use itertools::Itertools;
+
 use super::Context;
+use super::burst::{self, Burst};
 use super::follow::{self, Level, QUIET_RETURN_RUNS};
+use super::lineage::{self, ALIKE};
 use super::settings::Limits;
 use super::state::{KnownStep, Memory, State, next_id};
 use super::step::{Step, Stretch, opposite};
 use super::track::Track;
-use crate::model::{Change, ChangeId, Direction, Finding, Point, Range, Recovery, Series, SeriesIndex};
+use crate::model::{
+    Change, ChangeId, Commit, Direction, Finding, Point, Predecessor, Range, Recovery, Series, SeriesIndex,
+};
 
 /// A step is estimated again with each observation until it has this many.
 const SETTLED_RUNS: usize = 12;
@@ -15,8 +23,10 @@ const DECIDING_RUNS: usize = 8;
 /// Of the hundreds of rows that a revert brings back, noise makes some miss their old level. So a gain
 /// against an open regression must miss it by this many times the usual margin to be news.
 const GAIN_DOUBT: f64 = 2.0;
-/// A level that holds for this many observations is raised, however often the series has flipped.
-const LONGEST_SPELL: usize = 24;
+/// A series that flips must hold a level this many times as long as it did before…
+const OUTLASTING: usize = 3;
+/// …or for this many observations.
+const LONGEST_SPELL: usize = 60;
 /// An improvement that held for this many observations is the baseline: to lose it is a regression.
 const IMPROVEMENT_RUNS: usize = 20;
 
@@ -33,6 +43,9 @@ pub struct Watch<'a> {
     cpu: Option<&'a str>,
     /// Where the known steps begin in the track.
     cuts: Vec<usize>,
+    /// The series whose place it took, the latest first, each with the observation that follows its last.
+    predecessors: Vec<(SeriesIndex, usize)>,
+    bursts: Vec<Span<Commit>>,
 }
 
 impl<'a> Watch<'a> {
@@ -41,13 +54,15 @@ impl<'a> Watch<'a> {
         points: &'a [Point],
         index: SeriesIndex,
         track: Track,
-        memory: Option<&Memory>,
+        state: &State,
         cpu: Option<&'a str>,
     ) -> Self {
-        let starts =
-            memory.iter().flat_map(|memory| &memory.steps).map(|step| track.find(points, step.start()));
-        let mut cuts: Vec<usize> = starts.filter(|at| (1..track.len()).contains(at)).collect();
-        cuts.dedup();
+        let lists = || state.memories(index).map(|memory| &memory.steps);
+        let steps = lists().flat_map(|steps| steps.iter().filter(|step| !burst::holds(steps, step)));
+        let starts = steps.map(|step| track.find(points, step.start()));
+        let cuts = starts.filter(|at| (1..track.len()).contains(at)).sorted().dedup().collect();
+        let with_end = |old| Some((old, lineage::start_after(&track, points, old)?));
+        let predecessors = lineage::predecessors(&state.links, index).filter_map(with_end).collect();
         Self {
             context,
             points,
@@ -55,7 +70,9 @@ impl<'a> Watch<'a> {
             limits: context.settings.limits(&context.series[index]),
             track,
             cuts,
-            caution: memory.map_or(1.0, Memory::caution),
+            predecessors,
+            bursts: lists().flat_map(|steps| burst::spans(steps)).collect(),
+            caution: state.series.get(&index).map_or(1.0, Memory::caution),
             cpu,
         }
     }
@@ -69,18 +86,52 @@ impl<'a> Watch<'a> {
     pub fn take(&self, state: &mut State, step: &Step) -> Vec<Finding> {
         let known = self.known(step);
         let steps = state.series.get(&self.index).map_or(&[][..], |memory| &memory.steps);
-        let is_forgotten = state.horizon.as_ref().is_some_and(|horizon| known.range.baseline < *horizon);
-        if is_forgotten
-            || self.is_another_spell(steps, step)
-            || steps.iter().any(|other| self.is_same(other, step))
-        {
+        let is_known = state
+            .memories(self.index)
+            .flat_map(|memory| &memory.steps)
+            .any(|other| self.is_same(other, step));
+        if is_known || state.may_have_forgotten(self.index, &known.range) {
             return Vec::new();
         }
+        let waits = self.runs_to_outlast(steps, step);
         let memory = state.series.entry(self.index).or_default();
         memory.cpu = self.cpu.map(str::to_owned);
         let place = memory.insert(known);
         follow::ride_along(&mut memory.steps[..place], step, self.limits);
+        // A benchmark that was rewritten may do other work, so only a large loss is worth a look.
+        let is_large_loss = step.direction == Direction::Regression
+            && step.before.max(step.after) >= ALIKE * step.before.min(step.after);
+        if self.replaced_at(step).is_some() && !is_large_loss {
+            return Vec::new();
+        }
+        if waits.is_some() {
+            let known = &mut memory.steps[place];
+            (known.waits, known.target) = (waits, Some(step.before));
+            return Vec::new();
+        }
         self.resolve(state, place, step)
+    }
+
+    /// The predecessor that ends where `step` may begin.
+    fn replaced_at(&self, step: &Step) -> Option<SeriesIndex> {
+        self.predecessors
+            .iter()
+            .find(|(_, end)| (step.earliest..=step.latest).contains(end))
+            .map(|(old, _)| *old)
+    }
+
+    /// If the latest step ended a burst, notes that, and what was raised of the burst has recovered.
+    pub fn end_burst(&self, state: &mut State) -> Vec<Finding> {
+        let Some(memory) = state.series.get_mut(&self.index) else { return Vec::new() };
+        let place = burst::find(&memory.steps, &self.track, self.points, self.limits);
+        let Some((back, spell)) = place.and_then(|place| memory.steps[place..].split_last_mut()) else {
+            return Vec::new();
+        };
+        let burst = Burst { first: spell[0].start().clone(), level: spell[0].before };
+        let recovery = Recovery { range: back.range.clone(), level: burst.level };
+        (back.ends, back.returns_to, back.undid) = (Some(burst), None, true);
+        let open = spell.iter_mut().filter(|known| known.target.is_some());
+        open.filter_map(|known| recover(known, &recovery)).collect()
     }
 
     /// Decides what the unraised step at `place` is: the end of earlier ones, news, or both.
@@ -91,8 +142,9 @@ impl<'a> Watch<'a> {
         let (earlier, [known, ..]) = memory.steps.split_at_mut(place) else { return Vec::new() };
         let is_settled = self.track.len() - step.start >= DECIDING_RUNS;
         let mut findings = Vec::new();
-        if let Some(undoing) =
-            (!known.undid).then(|| follow::undo(earlier, step, is_settled, self.limits)).flatten()
+        if let Some(undoing) = (!known.undid)
+            .then(|| follow::undo(earlier, step, is_settled, &self.points[0].commit, self.limits))
+            .flatten()
         {
             let recovery = Recovery { range: known.range.clone(), level: step.after };
             findings.extend(
@@ -113,13 +165,13 @@ impl<'a> Watch<'a> {
         findings
     }
 
-    /// Whether the series has twice been at the level of `step` of late and come back, and has not yet
-    /// stayed longer this time. Such a series flips between two modes.
-    fn is_another_spell(&self, steps: &[KnownStep], step: &Step) -> bool {
+    /// For how long `step` must hold, if the series has twice been at its level of late and come back.
+    /// Such a series flips between two modes.
+    fn runs_to_outlast(&self, steps: &[KnownStep], step: &Step) -> Option<usize> {
         let place = |known: &KnownStep| self.track.find(self.points, known.start());
         let is_alike = |pair: &&[KnownStep]| {
             let (spell, end) = (&pair[0], &pair[1]);
-            spell.id.is_some()
+            (spell.id.is_some() || spell.waits.is_some())
                 && end.undid
                 && spell.direction == step.direction
                 && place(spell) > 0
@@ -127,8 +179,10 @@ impl<'a> Watch<'a> {
         };
         let spells: Vec<usize> =
             steps.windows(2).filter(is_alike).map(|pair| place(&pair[1]) - place(&pair[0])).collect();
-        let runs = self.track.len() - step.start;
-        spells.len() >= 2 && runs < LONGEST_SPELL && spells.iter().any(|spell| runs <= spell + 4)
+        let ends_open_step =
+            steps.last().is_some_and(|last| last.target.is_some() && last.direction != step.direction);
+        let longest = spells.iter().max().filter(|_| spells.len() >= 2 && !ends_open_step)?;
+        Some((OUTLASTING * longest).min(LONGEST_SPELL))
     }
 
     /// Whether `step` is `known`, found again: a rewind may put it one observation off.
@@ -136,7 +190,9 @@ impl<'a> Watch<'a> {
         let range = self.range(step);
         let touches = known.range.baseline <= range.compare && range.baseline <= known.range.compare;
         let is_ahead = *known.start() > self.points[self.track.points[step.start]].commit;
-        known.direction == step.direction && (known.range.overlaps(&range) || touches && is_ahead)
+        // The end of a burst is no step of the levelled track.
+        let is_step = known.ends.is_none() || known.id.is_some();
+        is_step && known.direction == step.direction && (known.range.overlaps(&range) || touches && is_ahead)
     }
 
     /// Estimates the latest step again while it is young. `estimate` gets the track without that
@@ -144,10 +200,14 @@ impl<'a> Watch<'a> {
     pub fn refine(
         &self,
         state: &mut State,
-        estimate: impl FnOnce(&Stretch<'_>, usize) -> Option<Step>,
+        estimate: impl Fn(&Stretch<'_>, usize) -> Option<Step>,
     ) -> Vec<Finding> {
         let Some((place, start)) = self.young_step(state) else { return Vec::new() };
-        let step = estimate(&Stretch { cuts: &self.cuts[..self.cuts.len() - 1], ..self.stretch() }, start);
+        let stretch = Stretch { cuts: &self.cuts[..self.cuts.len() - 1], ..self.stretch() };
+        // The classic rules pass only a step that is recent, which one that had to wait is not.
+        let has_waited = state.series[&self.index].steps[place].waits.is_some();
+        let early = Stretch { end: stretch.end.min(start + DECIDING_RUNS), ..stretch };
+        let step = estimate(&stretch, start).or_else(|| has_waited.then(|| estimate(&early, start))?);
         let known = state.series.get_mut(&self.index).map(|memory| &mut memory.steps[place]);
         let Some((step, known)) = step.zip(known).filter(|(step, known)| step.direction == known.direction)
         else {
@@ -173,6 +233,9 @@ impl<'a> Watch<'a> {
         let place = steps.iter().rposition(|known| self.track.find(self.points, known.start()) == start)?;
         let (known, runs) = (&steps[place], self.track.len() - start);
         let is_open = known.verdict.is_none() && known.target.or(known.returns_to).is_some();
+        if let Some(waits) = known.waits {
+            return (is_open && runs >= waits).then_some((place, start));
+        }
         // After a rewind, an estimate from fewer runs than the last one had is no better.
         (is_open && (known.runs..=SETTLED_RUNS.max(known.runs)).contains(&runs)).then_some((place, start))
     }
@@ -200,7 +263,8 @@ impl<'a> Watch<'a> {
                     .extend(range.and_then(|range| recover(known, &Recovery { range, level: level.value })));
             }
             let held = end - self.track.find(self.points, known.start());
-            if known.direction == Direction::Improvement && held >= IMPROVEMENT_RUNS {
+            if known.direction == Direction::Improvement && held >= IMPROVEMENT_RUNS && known.waits.is_none()
+            {
                 known.target = None;
             }
         }
@@ -246,7 +310,24 @@ impl<'a> Watch<'a> {
 
     fn finding(&self, id: ChangeId, step: &Step) -> Finding {
         let (platform, series) = (self.context.platform.clone(), self.series().clone());
-        let change = Change { id, platform, series, series_index: self.index, ..Change::default() };
+        let replaced = self.replaced_at(step);
+        let predecessor =
+            replaced.or(self.predecessors.first().map(|(old, _)| *old)).map(|old| Predecessor {
+                benchmark: self.context.series[old].benchmark.clone(),
+                series: self.predecessors.iter().map(|(old, _)| *old).collect(),
+                ends_at_step: replaced.is_some(),
+            });
+        let start = &self.points[self.track.points[step.start]].commit;
+        let bursts = self.bursts.iter().filter(|burst| burst.end <= *start).cloned().collect();
+        let change = Change {
+            id,
+            platform,
+            series,
+            series_index: self.index,
+            predecessor,
+            bursts,
+            ..Change::default()
+        };
         Finding::Change(Box::new(step.describe(
             change,
             &self.track,

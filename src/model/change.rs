@@ -1,10 +1,13 @@
 //! A step in a series, and what the detector and the maintainers say of it.
 
 use std::collections::BTreeMap;
+use std::ops::Range as Span;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Commit, FormerNames, Platform, Range, RowState, Series, SeriesIndex};
+use super::{
+    Commit, Departure, FormerNames, Platform, Point, Predecessor, Range, RowState, Series, SeriesIndex,
+};
 
 /// Opaque and unique in one database. It stays the same when the change's range moves.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -42,7 +45,14 @@ pub struct Change {
     pub whole_suite: bool,
     /// How the environment differs across the step.
     pub environment: Vec<EnvironmentChange>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub predecessor: Option<Predecessor>,
+    /// Spells at another level before it, which are no part of its baseline.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub bursts: Vec<Span<Commit>>,
     pub recovery: Option<Recovery>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub departure: Option<Departure>,
     pub verdict: Option<Verdict>,
     /// Found on a platform's first import and too old to file.
     pub historic: bool,
@@ -62,6 +72,21 @@ impl Change {
         if low == high { 1.0 } else { high / low }
     }
 
+    /// Its series, then those that came before it.
+    pub fn lineage(&self) -> impl Iterator<Item = SeriesIndex> {
+        let earlier = self.predecessor.iter().flat_map(|predecessor| predecessor.series.iter().copied());
+        std::iter::once(self.series_index).chain(earlier)
+    }
+
+    pub fn is_in_burst(&self, commit: &Commit) -> bool {
+        self.bursts.iter().any(|burst| burst.contains(commit))
+    }
+
+    /// The value at `point` of the history on which it was judged.
+    pub fn value_at(&self, point: &Point) -> Option<f64> {
+        self.lineage().find_map(|index| point.value(index)).filter(|_| !self.is_in_burst(&point.commit))
+    }
+
     pub fn state(&self) -> RowState {
         RowState::of(self)
     }
@@ -73,7 +98,8 @@ impl Change {
     /// Every commit that it names, so that positions can follow the commit table.
     pub fn commits_mut(&mut self) -> impl Iterator<Item = &mut Commit> {
         let recovery = self.recovery.iter_mut().flat_map(|back| back.range.commits_mut());
-        self.range.commits_mut().into_iter().chain(recovery)
+        let bursts = self.bursts.iter_mut().flat_map(|burst| [&mut burst.start, &mut burst.end]);
+        self.range.commits_mut().into_iter().chain(recovery).chain(bursts)
     }
 }
 

@@ -13,6 +13,7 @@ pub mod quantity;
 mod row_state;
 mod run;
 mod series;
+mod succession;
 
 pub use change::{
     Change, ChangeId, Direction, EnvironmentChange, Finding, Noise, NoiseKind, Recovery, Rule, RuleOutcome,
@@ -29,6 +30,7 @@ pub use platform::{Platform, PlatformId, SELF_HOSTED};
 pub use row_state::RowState;
 pub use run::{Benchmark, Better, DEFAULT_BRANCH, Machine, Metric, Run};
 pub use series::{Series, SeriesIndex};
+pub use succession::{Departure, DepartureCause, Predecessor};
 
 /// The median of `values`, which it reorders. `None` when there are none.
 pub fn median(values: &mut [f64]) -> Option<f64> {

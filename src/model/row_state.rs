@@ -1,6 +1,6 @@
 //! What has become of a change: the one answer that issues, replies and reports give.
 
-use super::{Change, Direction, Verdict};
+use super::{Change, DepartureCause, Direction, Verdict};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum RowState {
@@ -11,6 +11,10 @@ pub enum RowState {
     LostAgain,
     Noise,
     Accepted,
+    Removed,
+    Renamed,
+    NewVersion,
+    PlatformRetired,
 }
 
 impl RowState {
@@ -22,7 +26,13 @@ impl RowState {
             (Some(Verdict::Accepted), ..) => Self::Accepted,
             (None, Some(_), Direction::Regression) => Self::Recovered,
             (None, Some(_), Direction::Improvement) => Self::LostAgain,
-            (None, None, _) => Self::Open,
+            (None, None, _) => match change.departure.as_ref().map(|departure| &departure.cause) {
+                Some(DepartureCause::Removed) => Self::Removed,
+                Some(DepartureCause::Renamed { .. }) => Self::Renamed,
+                Some(DepartureCause::NewVersion { .. }) => Self::NewVersion,
+                Some(DepartureCause::PlatformRetired) => Self::PlatformRetired,
+                None => Self::Open,
+            },
         }
     }
 
@@ -33,7 +43,21 @@ impl RowState {
             Self::LostAgain => "lost again",
             Self::Noise => "noise",
             Self::Accepted => "accepted",
+            Self::Removed => "removed",
+            Self::Renamed => "renamed",
+            Self::NewVersion => "new version",
+            Self::PlatformRetired => "platform retired",
         }
+    }
+
+    /// Whether the row ended because its series did.
+    pub fn has_departed(self) -> bool {
+        matches!(self, Self::Removed | Self::Renamed | Self::NewVersion | Self::PlatformRetired)
+    }
+
+    /// Whether the row has neither come back nor had a verdict.
+    pub fn is_unresolved(self) -> bool {
+        self == Self::Open || self.has_departed()
     }
 
     /// Whether the row ended because its series went back to the old level.

@@ -22,6 +22,7 @@ use crate::repro;
 pub use balance::BalanceEntry;
 pub use templates::TemplateError;
 use templates::Templates;
+pub use words::fate;
 
 /// The `[render]` table of the config.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]

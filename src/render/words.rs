@@ -7,7 +7,7 @@ use sha2::{Digest, Sha256};
 
 use super::{markdown, units};
 use crate::evidence::{Sides, short_class};
-use crate::model::{Change, Direction, Range, Series};
+use crate::model::{Change, DepartureCause, Direction, Range, Series};
 
 const LONGEST_NAME: usize = 300;
 const LONGEST_FACT: usize = 100;
@@ -96,12 +96,30 @@ pub fn comparative(direction: Direction, changes: &[&Change]) -> &'static str {
 /// What has become of a change, if it is no longer open.
 pub fn fate(change: &Change, source_url: Option<&str>) -> Option<String> {
     let state = change.state();
-    match &change.recovery {
-        Some(back) if state.is_back() => {
+    match (&change.recovery, &change.departure) {
+        (_, Some(departure)) if state.has_departed() => {
+            let what = match &departure.cause {
+                DepartureCause::Renamed { to, .. } => {
+                    format!("renamed to {}", markdown::cell_code(&bounded(to)))
+                }
+                _ => state.name().to_owned(),
+            };
+            Some(format!("{what} after {}", markdown::commit(&departure.last, source_url)))
+        }
+        (Some(back), _) if state.is_back() => {
             Some(format!("{} in {}", state.name(), range(&back.range, source_url)))
         }
         _ => (!change.is_open()).then(|| state.name().to_owned()),
     }
+}
+
+/// Where the baseline comes from, if not from the change's own series alone.
+pub fn origin(change: &Change) -> Option<String> {
+    let predecessor = change.predecessor.as_ref()?;
+    if predecessor.benchmark == change.series.benchmark {
+        return predecessor.ends_at_step.then(|| "baseline of the earlier version".to_owned());
+    }
+    Some(format!("formerly {}", markdown::cell_code(&bounded(&predecessor.benchmark))))
 }
 
 /// `baseline...compare`, linked to the diff.

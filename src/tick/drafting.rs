@@ -147,6 +147,9 @@ async fn draft_report(
     if let Some(range) = triage::recovered_in(incident).filter(|_| !ticket.seen.closed) {
         notices::announce_recovery(desk, incident, &range).await?;
     }
+    if !ticket.seen.closed {
+        notices::announce_departures(desk, incident).await?;
+    }
     desk.publish(&ticket.id, Draft { title: issue.title, body: issue.body, labels, closed, facts, subject })
         .await
 }
@@ -169,7 +172,11 @@ fn rows(incident: &Incident, remarks: &HashMap<ChangeId, String>) -> Vec<Value> 
             remarks.get(&change.id)
         ])
     };
-    incident.worst_first().into_iter().map(row).collect()
+    let changes = incident.worst_first();
+    let departed = changes.iter().filter(|change| change.state().has_departed());
+    let departures =
+        departed.map(|change| json!([change.series.identity(), change.platform, change.state().name()]));
+    changes.iter().copied().map(row).chain(departures).collect()
 }
 
 fn digest(facts: &Value) -> String {

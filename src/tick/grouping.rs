@@ -6,16 +6,18 @@ use std::ops::RangeInclusive;
 use anyhow::Result;
 use itertools::Itertools;
 
-use super::Desk;
 use super::detection::Harvest;
 use super::outline::Outline;
 use super::records::{Counters, Membership};
+use super::{Desk, departures};
 use crate::model::{ChangeId, Finding, Incident, Platform, Position, Range};
 use crate::store::Record;
 use crate::{group, journal};
 
 pub(super) async fn group_findings(desk: &mut Desk<'_>) -> Result<()> {
-    for harvest in desk.batch.all::<Harvest>().await? {
+    let harvests = desk.batch.all::<Harvest>().await?;
+    let has_news = !harvests.is_empty();
+    for harvest in harvests {
         desk.batch.delete::<Harvest>(&harvest.key());
         if !harvest.imports.is_empty() {
             journal::record(&mut desk.batch, &harvest.imports)?;
@@ -24,6 +26,9 @@ pub(super) async fn group_findings(desk: &mut Desk<'_>) -> Result<()> {
             group(desk, harvest.findings).await?;
         }
         flag_newly_measured(desk, &harvest.advanced).await?;
+    }
+    if has_news {
+        departures::update(desk).await?;
     }
     desk.batch.commit().await
 }

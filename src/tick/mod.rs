@@ -4,6 +4,7 @@
 //! that is cut short anywhere is simply finished by the next. Of the processes that share a database,
 //! one at a time is the writer; only detection goes on outside that part.
 
+pub mod departures;
 mod desk;
 mod detection;
 mod drafting;

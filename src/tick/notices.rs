@@ -1,20 +1,21 @@
-//! The comments that notify people: tags for an area's owners, news, and recovery.
+//! The comments that notify people: tags for an area's owners, news, and the end of an issue.
 
 use anyhow::Result;
 use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::Desk;
-use crate::model::{Change, Direction, Incident, Range};
+use crate::model::{Change, DepartureCause, Direction, Incident, Range, RowState};
 use crate::outbox::{self, Thread};
 use crate::owners::{self, Owners, Subscriptions, is_same};
-use crate::render::{markdown, platforms, units};
+use crate::render::{self, markdown, platforms, units};
 use crate::ticket::Ticket;
 use crate::triage::news::News;
 
 /// GitHub notifies nobody past the fiftieth mention of a comment.
 const MOST_MENTIONS: usize = 50;
 const MOST_PLATFORMS: usize = 20;
+const MOST_DEPARTED: usize = 20;
 
 /// Tags the people of each area whose label the issue has, whoever put it there.
 pub(super) async fn tag_areas(
@@ -71,6 +72,46 @@ pub(super) async fn announce(desk: &mut Desk<'_>, incident: &Incident, news: &Ne
         "worse": news.worse.map(row),
     });
     desk.say_once(Thread::Ticket(incident.id.0.clone()), &key, "news", &data).await
+}
+
+/// Says what became of the rows that are no longer measured, once no other is open.
+pub(super) async fn announce_departures(desk: &mut Desk<'_>, incident: &Incident) -> Result<()> {
+    let departed = incident.worst_first().into_iter().filter(|change| change.state().has_departed());
+    let departed = departed.filter_map(|change| Some((change, change.departure.as_ref()?))).collect_vec();
+    let Some((_, first)) = departed.first().filter(|_| !incident.changes.iter().any(Change::is_open)) else {
+        return Ok(());
+    };
+    let source_url = desk.bot.config.github.source_url();
+    let all = incident.changes.iter().map(|change| &change.platform).unique().collect_vec();
+    let names = platforms::distinct_names(&all);
+    let rows = departed.iter().take(MOST_DEPARTED).map(|(change, departure)| {
+        let scaled = |level: f64| units::scaled(level, &change.series.unit);
+        let level = match departure.cause {
+            DepartureCause::Renamed { level, .. } | DepartureCause::NewVersion { level } => Some(scaled(level)),
+            DepartureCause::Removed | DepartureCause::PlatformRetired => None,
+        };
+        json!({
+            "platform": all.iter().zip(&names).find(|(one, _)| ***one == change.platform).map(|(_, name)| name),
+            "name": markdown::shorten(&change.series.benchmark, 200),
+            "before": scaled(change.before),
+            "after": scaled(change.after),
+            "fate": render::fate(change, source_url.as_deref()),
+            "level": level,
+        })
+    });
+    let may_be_renamed =
+        |change: &Change| matches!(change.state(), RowState::Renamed | RowState::PlatformRetired);
+    let data = json!({
+        "regression": incident.direction == Direction::Regression,
+        "count": departed.len(),
+        "single": departed.len() == 1,
+        "rows": rows.collect_vec(),
+        "more": departed.len().saturating_sub(MOST_DEPARTED),
+        "renamed": incident.changes.iter().any(may_be_renamed),
+    });
+    // A series can come back and end again.
+    let key = format!("departed-{}", markdown::short_hash(&first.last));
+    desk.say_once(Thread::Ticket(incident.id.0.clone()), &key, "departed", &data).await
 }
 
 pub(super) async fn announce_recovery(desk: &mut Desk<'_>, incident: &Incident, range: &Range) -> Result<()> {

@@ -9,7 +9,9 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use crate::detect::Sighting;
-use crate::model::{ChangeId, Direction, Incident, IncidentId, Platform, Position, Range};
+use crate::model::{
+    ChangeId, Direction, Incident, IncidentId, Platform, PlatformId, Position, Range, SeriesIndex,
+};
 use crate::store::{Batch, Record};
 
 #[derive(Serialize, Deserialize)]
@@ -25,6 +27,9 @@ pub(super) struct Outline {
     pub is_claimant: bool,
     /// Its changes, with those that look alike from another platform together.
     pub sightings: Vec<(Arc<Sighting>, Vec<ChangeId>)>,
+    /// The series of its unresolved changes, and whether each has ended. `None` until it is worked out.
+    #[serde(default)]
+    pub followed: Option<Vec<(PlatformId, SeriesIndex, bool)>>,
 }
 
 impl Record for Outline {
@@ -43,7 +48,11 @@ impl Outline {
     fn of(incident: &Incident) -> Self {
         let sightings =
             incident.changes.iter().map(|change| (Arc::new(Sighting::of(change)), change.id.clone()));
+        let unresolved = incident.changes.iter().filter(|change| change.state().is_unresolved());
+        let followed =
+            unresolved.map(|change| (change.platform.id(), change.series_index, !change.is_open()));
         Self {
+            followed: Some(followed.collect()),
             id: incident.id.clone(),
             end: incident.rank(),
             direction: incident.direction,

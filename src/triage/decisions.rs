@@ -250,7 +250,9 @@ impl Decisions {
     /// Whether a milestone keeps open an issue that these rulings would close. Its rows then get no
     /// verdict for now, so that they are still followed until they recover.
     pub fn held_by_milestone(&self, incident: &Incident, ticket: &Ticket) -> bool {
-        let has_ended = |change: &Change| change.recovery.is_some() || self.ruling_on(change).is_some();
+        let has_ended = |change: &Change| {
+            change.recovery.is_some() || change.departure.is_some() || self.ruling_on(change).is_some()
+        };
         ticket.seen.has_milestone && !ticket.seen.closed && incident.changes.iter().all(has_ended)
     }
 

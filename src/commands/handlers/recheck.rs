@@ -1,6 +1,6 @@
 //! `recheck`, and `wait`, which asks for one later.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use anyhow::Result;
 use itertools::Itertools;
@@ -16,7 +16,7 @@ use crate::model::{Change, Incident, IncidentId, PlatformId, Point, Range, RowSt
 use crate::outbox::Thread;
 use crate::render::{markdown, units};
 use crate::store::Record;
-use crate::tick::{Desk, standing};
+use crate::tick::{Desk, departures, standing};
 use crate::triage::decisions::{Outcome, Rows, Ruling};
 use crate::{owners, triage};
 
@@ -106,11 +106,16 @@ async fn judge_again(
     waited: bool,
 ) -> Result<(Value, Vec<Ruling>)> {
     let (mut ended, mut changed) = (Ended::default(), Vec::new());
+    let (mut platforms, mut unmeasured) = (departures::Platforms::default(), HashSet::new());
     let open = incident.changes.iter_mut().filter(|change| change.is_open());
     for (platform, changes) in BTreeMap::from_iter(open.into_group_map_by(|change| change.platform.id())) {
         let points = points_for(desk, &platform, &changes).await?;
+        let is_silent = platforms.is_overdue(desk, &platform).await?;
         for change in changes {
             let before = change.clone();
+            if is_silent || detect::is_overdue(&points, change.series_index) {
+                unmeasured.insert(change.id.clone());
+            }
             ended.take(change, detect::recheck(change, &desk.bot.config.detect, &points));
             changed.extend((*change != before).then(|| Rows::name_of(change)));
         }
@@ -124,6 +129,7 @@ async fn judge_again(
         |change: &Change| rulings.iter().any(|one| one.outcome == Outcome::Noise && one.rows.cover(change));
     let state = |change: &Change| match change.state() {
         RowState::Open if is_noise(change) => RowState::Noise.name(),
+        RowState::Open if unmeasured.contains(&change.id) => "not measured lately",
         RowState::Open => "confirmed",
         ended => ended.name(),
     };

@@ -51,7 +51,11 @@ fn two_steps_three_commits_apart_are_two_changes() {
 fn a_series_that_keeps_flipping_must_outlast_its_spells() {
     let flips = [&[(100.0, 20)], &[(130.0, 8), (100.0, 8)].repeat(4)[..]].concat();
     assert_eq!(story(&flips), ["+20..28", "+36..44"]);
-    assert_eq!(story(&[&flips[..5], &[(130.0, 14)]].concat()), ["+20..28", "+36..44", "+52"]);
+    assert_eq!(story(&[&flips[..5], &[(130.0, 20)]].concat()), ["+20..28", "+36..44"]);
+    assert_eq!(story(&[&flips[..5], &[(130.0, 26)]].concat()), ["+20..28", "+36..44", "+52"]);
+    let uneven =
+        [(90.0, 13), (100.0, 9), (90.0, 7), (100.0, 14), (90.0, 33), (100.0, 9), (90.0, 25), (100.0, 9)];
+    assert_eq!(story(&[&[(100.0, 20)], &uneven[..], &[(150.0, 9)]].concat()), ["-20..33", "-42..49", "+139"]);
 }
 
 #[test]
@@ -103,6 +107,19 @@ fn stacked_regressions_recover_in_any_order() {
 }
 
 #[test]
+fn a_much_later_gain_of_the_same_size_is_no_revert() {
+    assert_eq!(story(&[(100.0, 30), (120.0, 150), (200.0, 20), (166.7, 20)]), ["+30", "+180", "-200"]);
+}
+
+#[test]
+fn any_number_of_old_regressions_can_recover() {
+    let levels = Vec::from_iter((0..25).map(|step| (100.0 * 1.2_f64.powi(step), 15)));
+    let lab = Lab::through(&[&levels[..], &[(levels[24].0, 100), (100.0, 10)]].concat());
+    assert_eq!(lab.changes.len(), 24);
+    assert!(lab.changes.iter().all(|change| change.recovery.is_some()), "{:?}", lab.story());
+}
+
+#[test]
 fn an_improvement_is_the_baseline_once_it_has_held() {
     assert_eq!(story(&[(100.0, 30), (70.0, 10), (100.0, 20)]), ["-30..40"]);
     assert_eq!(story(&[(100.0, 30), (70.0, 25), (100.0, 20)]), ["-30", "+55"]);
@@ -138,6 +155,19 @@ fn a_rewind_raises_nothing_twice() {
     }
     assert_eq!(lab.story(), ["+30..45", "+60"]);
     assert_eq!(lab.findings, findings);
+}
+
+#[test]
+fn very_late_runs_raise_a_step_whatever_other_series_did() {
+    let mut lab = Lab::new(2, 1);
+    for (levels, count) in [([100.0, f64::NAN], 30), ([70.0, 200.0], 150)] {
+        lab.feed(count, |index| levels[index]);
+    }
+    for point in &mut lab.points[..30] {
+        point.runs = vec![Measurement { values: vec![100.0, 100.0], ..Measurement::default() }.into()];
+    }
+    (0..180).for_each(|newest| lab.judge(newest));
+    assert_eq!(lab.story(), ["-30", "+30"]);
 }
 
 #[test]

@@ -1,8 +1,10 @@
 //! The detectors, driven point by point as ticks drive them.
 
+mod bursts;
 mod classic;
 mod following;
 mod limits;
+mod lineage;
 mod noise;
 mod suite;
 

@@ -96,6 +96,7 @@ impl<'a> Issue<'a> {
         });
         let notes = [
             words::fate(change, self.input.source_url),
+            words::origin(change),
             self.input.remarks.get(&change.id).map(|remark| words::fact(remark)),
             same_instructions.then(|| "same instructions".to_owned()),
             evidence

@@ -43,6 +43,8 @@ pub struct Summary {
     environment: Option<String>,
     follows_environment: bool,
     recovered: usize,
+    departed: usize,
+    replaced: usize,
     opposite: Option<String>,
     culprits: Option<String>,
     changed_sources: Option<String>,
@@ -102,6 +104,13 @@ impl Issue<'_> {
             environment: self.environment(),
             follows_environment: input.incident.follows_environment(),
             recovered: self.changes.iter().filter(|change| change.state().is_back()).count(),
+            departed: self.changes.iter().filter(|change| change.state().has_departed()).count(),
+            replaced: self
+                .changes
+                .iter()
+                .flat_map(|change| &change.predecessor)
+                .filter(|old| old.ends_at_step)
+                .count(),
             opposite: words::list(
                 input.opposite.iter().map(|issue| issue.reference.clone()),
                 2 * MOST_LISTED,

@@ -68,6 +68,7 @@ pub const BUILT_IN: &[(&str, &str)] = templates![
     "comments/merged",
     "comments/overflow-emptied",
     "comments/recovered",
+    "comments/departed",
     // Report pages. Under `report/`, `{{…}}` escapes HTML.
     "report/benchmarks",
     "report/bottom",

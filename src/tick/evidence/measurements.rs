@@ -23,9 +23,8 @@ pub async fn add(desk: &Desk<'_>, incident: &Incident, evidence: &mut Evidence) 
     for (platform, changes) in changes.enumerate().into_group_map_by(|(_, change)| &change.platform) {
         let points = points_around(desk, platform, &changes[0].1.range).await?;
         for (_, change) in &changes {
-            let history = points
-                .iter()
-                .filter_map(|point| Some((point.commit.clone(), point.value(change.series_index)?)));
+            let history =
+                points.iter().filter_map(|point| Some((point.commit.clone(), change.value_at(point)?)));
             evidence.changes.insert(
                 change.id.clone(),
                 ChangeEvidence { history: history.collect(), ..Default::default() },

@@ -1,5 +1,6 @@
 //! Conversations about filing: what gets an issue, and that nothing gets two.
 
+mod departures;
 mod following;
 mod grouping;
 mod markers;

@@ -1,0 +1,94 @@
+//! A burst is a spell at another level that has ended. Its runs are brought back to the level around
+//! it, so that it hides no step that follows.
+
+use std::ops::Range as Span;
+
+use serde::{Deserialize, Serialize};
+
+use super::adaptive::{MAX_BURST, MIN_RUNS};
+use super::follow::{self, Level};
+use super::settings::Limits;
+use super::state::KnownStep;
+use super::stats::scale;
+use super::track::Track;
+use crate::model::{Commit, Point};
+
+/// The most steps within one burst.
+const MOST_STEPS: usize = 4;
+/// A step is taken for the end of a burst while it has at most this many observations.
+const YOUNG_RUNS: usize = 16;
+/// The observations before a burst that show the series' noise.
+const NOISE_RUNS: usize = 30;
+/// From about this factor on, a short spell is a burst even if the series comes only most of the way back.
+const LARGE: f64 = 1.9;
+/// From this factor on, a spell would drown the series' noise.
+const HUGE: f64 = 10.0;
+
+/// Kept with the step that ended it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Burst {
+    pub first: Commit,
+    /// The level before it.
+    pub level: f64,
+}
+
+/// The place of the step that began a burst, if the last of `steps` ended one that is in the way.
+///
+/// A plain revert is none: its runs stay as they are, and show that the series has such spells.
+pub fn find(steps: &[KnownStep], track: &Track, points: &[Point], limits: Limits) -> Option<usize> {
+    let (back, earlier) = steps.split_last()?;
+    let (end, newest) = (track.find(points, back.start()), track.len());
+    if end == 0 || !(MIN_RUNS..=YOUNG_RUNS).contains(&(newest - end)) {
+        return None;
+    }
+    // Another step may lie too close behind the end to have been found.
+    let since = (end + MIN_RUNS - 1).min(newest - MIN_RUNS)..newest;
+    let now = Level::of(track, since.clone());
+    let began_it = |place: &usize| {
+        let (spell, old) = (&earlier[*place], earlier[*place].before);
+        let first = track.find(points, spell.start());
+        let quiet = if first >= MIN_RUNS { first.saturating_sub(NOISE_RUNS)..first } else { first..end };
+        let noise = track.noise(quiet).relative;
+        let error = now.error.max(1.25 * noise / (since.len() as f64).sqrt());
+        let has_moved = Level { error, ..now }.differs_from(old, limits);
+
+        let whole = KnownStep { before: old, after: back.before, ..KnownStep::default() };
+        let distance = |from: f64, to: f64| follow::distance(&whole, from, to).abs();
+        let (size, left) = (distance(old, back.before), distance(old, now.value));
+        let is_short = end - first <= MAX_BURST && size >= LARGE.ln() && left <= size / 3.0;
+        let is_huge = size >= HUGE.ln() && (is_short || left <= size / 10.0);
+        let was_back = distance(old, track.values[end]) < (left / 2.0).min(limits.relative.max(3.0 * noise));
+        // An end that was raised is a change of its own, unless a second one lies behind it.
+        let is_clear = back.id.is_none() && (is_huge || (has_moved && is_short));
+        spell.direction != back.direction && (is_clear || (has_moved && was_back))
+    };
+    let since_last_burst = (0..earlier.len()).rev().take_while(|place| earlier[*place].ends.is_none());
+    since_last_burst.take(MOST_STEPS).find(began_it).filter(|_| back.ends.is_none())
+}
+
+/// Whether `step` began or ended a burst, or lies within one.
+pub fn holds(steps: &[KnownStep], step: &KnownStep) -> bool {
+    step.ends.is_some() || spans(steps).any(|span| span.contains(step.start()))
+}
+
+/// The commits of each burst.
+pub fn spans(steps: &[KnownStep]) -> impl Iterator<Item = Span<Commit>> {
+    steps.iter().filter_map(|back| Some(back.ends.as_ref()?.first.clone()..back.start().clone()))
+}
+
+/// `track` with each part of each burst scaled to the level before it.
+pub fn level(mut track: Track, steps: &[KnownStep], points: &[Point]) -> Track {
+    for (back, burst) in steps.iter().filter_map(|step| Some((step, step.ends.as_ref()?))) {
+        let within =
+            steps.iter().map(KnownStep::start).filter(|at| (&burst.first..=back.start()).contains(at));
+        let edges: Vec<usize> =
+            [&burst.first].into_iter().chain(within).map(|commit| track.find(points, commit)).collect();
+        for part in edges.windows(2).filter(|part| part[0] < part[1]).map(|part| part[0]..part[1]) {
+            let factor = burst.level / track.level(part.clone());
+            for value in &mut track.values[part] {
+                *value = if factor.is_finite() { scale(*value, factor) } else { burst.level };
+            }
+        }
+    }
+    Track::new(track.better, track.points.into_iter().zip(track.values))
+}
