@@ -3,10 +3,11 @@
 
 use std::ops::Range as Span;
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::adaptive::{MAX_BURST, MIN_RUNS};
-use super::follow::{self, Level};
+use super::follow::{self, Level, QUIET_RETURN_RUNS};
 use super::settings::Limits;
 use super::state::KnownStep;
 use super::stats::scale;
@@ -16,7 +17,7 @@ use crate::model::{Commit, Point};
 /// The most steps within one burst.
 const MOST_STEPS: usize = 4;
 /// A step is taken for the end of a burst while it has at most this many observations.
-const YOUNG_RUNS: usize = 16;
+const YOUNG_RUNS: usize = 24;
 /// The observations before a burst that show the series' noise.
 const NOISE_RUNS: usize = 30;
 /// From about this factor on, a short spell is a burst even if the series comes only most of the way back.
@@ -57,13 +58,44 @@ pub fn find(steps: &[KnownStep], track: &Track, points: &[Point], limits: Limits
         let (size, left) = (distance(old, back.before), distance(old, now.value));
         let is_short = end - first <= MAX_BURST && size >= LARGE.ln() && left <= size / 3.0;
         let is_huge = size >= HUGE.ln() && (is_short || left <= size / 10.0);
+        // A return that no clear step showed was never asked whether it overshot.
+        let is_brief = is_short || (back.runs == 0 && end - first <= QUIET_RETURN_RUNS);
         let was_back = distance(old, track.values[end]) < (left / 2.0).min(limits.relative.max(3.0 * noise));
         // An end that was raised is a change of its own, unless a second one lies behind it.
-        let is_clear = back.id.is_none() && (is_huge || (has_moved && is_short));
+        let is_clear = (is_huge && !has_moved) || (back.id.is_none() && (is_huge || (has_moved && is_brief)));
         spell.direction != back.direction && (is_clear || (has_moved && was_back))
     };
     let since_last_burst = (0..earlier.len()).rev().take_while(|place| earlier[*place].ends.is_none());
     since_last_burst.take(MOST_STEPS).find(began_it).filter(|_| back.ends.is_none())
+}
+
+/// `track` without the short bursts that were never raised, such as those of a whole suite. `cuts` are
+/// where its known steps begin.
+///
+/// Outliers that recur are the series' noise, and stay unless they are huge.
+pub fn without_spikes(track: Track, cuts: &[usize]) -> Track {
+    let scores = &track.scores;
+    let jumps =
+        (1..track.len()).filter(|at| (scores[*at] - scores[at - 1]).abs() >= LARGE.ln()).collect_vec();
+    let mut spikes: Vec<Span<usize>> = Vec::new();
+    for &first in &jumps {
+        if spikes.last().is_some_and(|spike| first <= spike.end) {
+            continue;
+        }
+        let distance = |at: usize| (scores[at] - scores[first - 1]).abs();
+        let size = distance(first);
+        let end = (first + 1..track.len()).take(MAX_BURST).find(|at| distance(*at) <= size / 3.0);
+        let is_spike = |end: &usize| {
+            let is_known = cuts.iter().any(|cut| (first - 1..*end).contains(cut));
+            !is_known && (size >= HUGE.ln() || (jumps.len() <= 2 && end - first >= MIN_RUNS))
+        };
+        spikes.extend(end.filter(is_spike).map(|end| first..end));
+    }
+    if spikes.is_empty() {
+        return track;
+    }
+    let kept = (0..track.len()).filter(|at| !spikes.iter().any(|spike| spike.contains(at)));
+    Track::new(track.better, kept.map(|at| (track.points[at], track.values[at])))
 }
 
 /// Whether `step` began or ended a burst, or lies within one.
@@ -84,8 +116,10 @@ pub fn level(mut track: Track, steps: &[KnownStep], points: &[Point]) -> Track {
         let edges: Vec<usize> =
             [&burst.first].into_iter().chain(within).map(|commit| track.find(points, commit)).collect();
         for part in edges.windows(2).filter(|part| part[0] < part[1]).map(|part| part[0]..part[1]) {
-            let factor = burst.level / track.level(part.clone());
-            for value in &mut track.values[part] {
+            let away = track.level(part.clone());
+            let factor = burst.level / away;
+            let is_away = |value: &&mut f64| (**value - away).abs() < (**value - burst.level).abs();
+            for value in track.values[part].iter_mut().filter(is_away) {
                 *value = if factor.is_finite() { scale(*value, factor) } else { burst.level };
             }
         }

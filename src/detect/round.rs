@@ -14,7 +14,7 @@ use super::step::Stretch;
 use super::track::Track;
 use super::watch::Watch;
 use super::{Context, burst};
-use crate::model::{Finding, Point, SeriesIndex};
+use crate::model::{Commit, Finding, Point, SeriesIndex};
 
 pub struct Round<'a> {
     context: &'a Context<'a>,
@@ -22,7 +22,7 @@ pub struct Round<'a> {
     fleet: Fleet<'a>,
     /// The series that the newest point measured and that may file.
     watched: Vec<SeriesIndex>,
-    /// The tracks in which a burst or a predecessor was scaled to another level.
+    /// The tracks of the series with known steps or a predecessor, with their bursts levelled.
     levelled: BTreeMap<SeriesIndex, Track>,
     machine: OnceCell<Option<Machine>>,
 }
@@ -54,6 +54,14 @@ impl<'a> Round<'a> {
         let has_burst =
             |memory: &Memory| memory.steps.iter().any(|step| step.ends.is_some() && is_recent(step));
         for &index in &self.watched {
+            let starts =
+                state.memories(index).flat_map(|memory| &memory.steps).filter(|step| is_recent(step));
+            let starts: Vec<&Commit> = starts.map(KnownStep::start).collect();
+            if !starts.is_empty() {
+                let track = self.measured(index);
+                let cuts: Vec<usize> = starts.iter().map(|start| track.find(points, start)).collect();
+                self.levelled.insert(index, burst::without_spikes(track, &cuts));
+            }
             let rebased =
                 state.links.get(&index).and_then(|old| lineage::rebase(self.track(index), points, *old));
             self.levelled.extend(rebased.map(|track| (index, track)));
@@ -188,8 +196,11 @@ impl<'a> Round<'a> {
     }
 
     fn track(&self, index: SeriesIndex) -> Track {
-        let measured = || Track::new(self.context.series[index].better, self.fleet.scaled(index));
-        self.levelled.get(&index).cloned().unwrap_or_else(measured)
+        self.levelled.get(&index).cloned().unwrap_or_else(|| burst::without_spikes(self.measured(index), &[]))
+    }
+
+    fn measured(&self, index: SeriesIndex) -> Track {
+        Track::new(self.context.series[index].better, self.fleet.scaled(index))
     }
 
     fn watch(&self, state: &mut State, index: SeriesIndex) -> Watch<'a> {

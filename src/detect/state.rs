@@ -179,7 +179,13 @@ impl State {
         self.series.retain(|index, memory| {
             let count = memory.steps.len();
             let is_old = |step: &KnownStep| step.range.compare < *oldest;
-            memory.steps.retain(|step| !is_old(step) || step.is_lasting());
+            // A spell is kept while its end is recent, since that may yet prove to end a burst.
+            let has_just_ended: Vec<bool> =
+                memory.steps.iter().skip(1).map(|next| next.undid && !is_old(next)).collect();
+            let mut has_just_ended = has_just_ended.into_iter();
+            memory
+                .steps
+                .retain(|step| has_just_ended.next() == Some(true) || !is_old(step) || step.is_lasting());
             if memory.steps.len() < count {
                 let horizon = self.horizons.entry(*index).or_insert_with(|| oldest.clone());
                 *horizon = oldest.max(&*horizon).clone();

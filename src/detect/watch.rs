@@ -308,6 +308,14 @@ impl<'a> Watch<'a> {
         }
     }
 
+    /// The commits that measured the series, but whose runs the track leaves out.
+    fn left_out(&self) -> impl Iterator<Item = Span<Commit>> {
+        let is_measured = |point: &Point| point.value(self.index).is_some();
+        let gaps = self.track.points.iter().tuple_windows().map(|(before, after)| (before + 1, *after));
+        gaps.filter(move |(first, end)| first < end && self.points[*first..*end].iter().any(is_measured))
+            .map(|(first, end)| self.points[first].commit.clone()..self.points[end].commit.clone())
+    }
+
     fn finding(&self, id: ChangeId, step: &Step) -> Finding {
         let (platform, series) = (self.context.platform.clone(), self.series().clone());
         let replaced = self.replaced_at(step);
@@ -318,7 +326,8 @@ impl<'a> Watch<'a> {
                 ends_at_step: replaced.is_some(),
             });
         let start = &self.points[self.track.points[step.start]].commit;
-        let bursts = self.bursts.iter().filter(|burst| burst.end <= *start).cloned().collect();
+        let bursts =
+            self.bursts.iter().cloned().chain(self.left_out()).filter(|burst| burst.end <= *start).collect();
         let change = Change {
             id,
             platform,

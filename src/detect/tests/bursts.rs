@@ -2,7 +2,7 @@
 
 use itertools::iproduct;
 
-use super::Lab;
+use super::{Lab, normal};
 use crate::detect::{Recheck, recheck};
 use crate::model::Change;
 
@@ -39,6 +39,22 @@ fn a_step_is_found_at_the_very_end_of_a_burst_and_after_one_that_outlasts_the_wi
     for (level, length, good) in [(1e5, 3, 0), (0.1, 3, 0), (0.0, 4, 2), (1e5, 120, 2), (0.1, 40, 2)] {
         let lab = Lab::through(&[(100.0, 30), (level, length), (100.0, good), (120.0, 15)]);
         assert!(real_step(&lab, 30 + length + good).is_some(), "{level} {length} {:?}", lab.story());
+    }
+}
+
+#[test]
+fn a_burst_of_the_whole_suite_hides_no_step_of_one_series() {
+    for (factor, (length, good)) in iproduct!([0.001, 2.0, 1000.0], [(3, 0), (5, 1), (5, 5), (8, 2)]) {
+        let (mut lab, mut rng) = (Lab::new(4, 2), fastrand::Rng::with_seed(1));
+        for (all, first, count) in [(1.0, 1.0, 30), (factor, 1.0, length), (1.0, 1.0, good), (1.0, 1.2, 12)] {
+            lab.feed(count, |index| {
+                1e5 * all * if index == 0 { first } else { 1.0 } * (1.0 + 0.01 * normal(&mut rng))
+            });
+        }
+        let real = real_step(&lab, 30 + length + good);
+        let real = real.unwrap_or_else(|| panic!("{factor} {length} {good} {:?}", lab.story()));
+        assert!(matches!(recheck(real, &lab.settings, &lab.points), Recheck::Confirmed(_)));
+        assert_eq!(lab.changes.iter().filter(|change| change.is_open()).count(), 1);
     }
 }
 

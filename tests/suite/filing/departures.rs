@@ -47,7 +47,6 @@ async fn an_issue_with_no_row_left_to_follow_says_why_and_closes() {
         assert!(sheriff.tick().await.delivered.opened.is_empty());
 
         let (comment, issue) = (visible(&sheriff.github.next_comment(1)), sheriff.github.issue(1));
-        println!("{comment}");
         assert!(comment.contains(fate) && issue.body.contains(fate), "{comment}\n{}", issue.body);
         assert!(!issue.is_open());
         sheriff.delete_database();
@@ -111,7 +110,6 @@ async fn a_doubling_at_a_rename_is_filed_with_the_old_name() {
     measure(&sheriff, &lab, WARM_UP..END, rename);
     assert_eq!(sheriff.tick().await.delivered.opened.len(), 1);
     let body = visible(&sheriff.github.issue(1).body);
-    println!("{body}");
     for words in [
         "1 benchmark got slower",
         "got a new name or version",
@@ -120,10 +118,10 @@ async fn a_doubling_at_a_rename_is_filed_with_the_old_name() {
     ] {
         assert!(body.contains(words), "{body}");
     }
+    sheriff.delete_database();
+    sheriff.assert_idle().await;
 
     sheriff.github.maintainer().comment(1, "/perf recheck");
     sheriff.tick().await;
     assert!(sheriff.github.next_comment(1).contains("1 confirmed"));
-    sheriff.delete_database();
-    sheriff.assert_idle().await;
 }
