@@ -10,7 +10,7 @@ use super::adaptive::{MAX_BURST, MIN_RUNS};
 use super::follow::{self, Level, QUIET_RETURN_RUNS};
 use super::settings::Limits;
 use super::state::KnownStep;
-use super::stats::scale;
+use super::stats::{median, scale};
 use super::track::Track;
 use crate::model::{Commit, Point};
 
@@ -59,11 +59,14 @@ pub fn find(steps: &[KnownStep], track: &Track, points: &[Point], limits: Limits
         let is_short = end - first <= MAX_BURST && size >= LARGE.ln() && left <= size / 3.0;
         let is_huge = size >= HUGE.ln() && (is_short || left <= size / 10.0);
         // A return that no clear step showed was never asked whether it overshot.
-        let is_brief = is_short || (back.runs == 0 && end - first <= QUIET_RETURN_RUNS);
+        let is_brief =
+            is_short || (back.runs == 0 && spell.target.is_none() && end - first <= QUIET_RETURN_RUNS);
         let was_back = distance(old, track.values[end]) < (left / 2.0).min(limits.relative.max(3.0 * noise));
         // An end that was raised is a change of its own, unless a second one lies behind it.
         let is_clear = (is_huge && !has_moved) || (back.id.is_none() && (is_huge || (has_moved && is_brief)));
-        spell.direction != back.direction && (is_clear || (has_moved && was_back))
+        // Among several small steps, an earlier level is too often met by chance.
+        let is_plain = place + 1 == earlier.len() || size >= LARGE.ln();
+        is_plain && spell.direction != back.direction && (is_clear || (has_moved && was_back))
     };
     let since_last_burst = (0..earlier.len()).rev().take_while(|place| earlier[*place].ends.is_none());
     since_last_burst.take(MOST_STEPS).find(began_it).filter(|_| back.ends.is_none())
@@ -82,12 +85,16 @@ pub fn without_spikes(track: Track, cuts: &[usize]) -> Track {
         if spikes.last().is_some_and(|spike| first <= spike.end) {
             continue;
         }
-        let distance = |at: usize| (scores[at] - scores[first - 1]).abs();
+        let usual = median(&scores[first.saturating_sub(5)..first]);
+        let distance = |at: usize| (scores[at] - usual).abs();
         let size = distance(first);
-        let end = (first + 1..track.len()).take(MAX_BURST).find(|at| distance(*at) <= size / 3.0);
+        let is_back = |at: &usize| *at < track.len() && distance(*at) <= size / 3.0;
+        let end = (first + 1..).take(MAX_BURST).find(is_back);
         let is_spike = |end: &usize| {
             let is_known = cuts.iter().any(|cut| (first - 1..*end).contains(cut));
-            !is_known && (size >= HUGE.ln() || (jumps.len() <= 2 && end - first >= MIN_RUNS))
+            // One run at the old level may be an outlier of a real step.
+            let is_lone = jumps.len() <= 2 && end - first >= MIN_RUNS && is_back(&(end + 1));
+            !is_known && (size >= HUGE.ln() || (size >= LARGE.ln() && is_lone))
         };
         spikes.extend(end.filter(is_spike).map(|end| first..end));
     }

@@ -35,6 +35,7 @@ impl State {
             levels
                 .chain(&mut step.target)
                 .chain(&mut step.returns_to)
+                .chain(step.ends.as_mut().map(|burst| &mut burst.level))
                 .for_each(|level| *level = convert(*level));
             memory.insert(step);
         }
@@ -42,6 +43,7 @@ impl State {
 
     /// Steps that `other` has forgotten must not be raised again here, now that its runs are.
     pub fn share_horizon(&mut self, other: &Self) {
-        self.horizon = self.horizon.take().max(other.horizon.clone());
+        let theirs = other.horizons.values().chain(&other.horizon).max();
+        self.horizon = self.horizon.take().max(theirs.cloned());
     }
 }
