@@ -65,7 +65,8 @@ pub fn find(steps: &[KnownStep], track: &Track, points: &[Point], limits: Limits
         // An end that was raised is a change of its own, unless a second one lies behind it.
         let is_clear = (is_huge && !has_moved) || (back.id.is_none() && (is_huge || (has_moved && is_brief)));
         // Among several small steps, an earlier level is too often met by chance.
-        let is_plain = place + 1 == earlier.len() || size >= LARGE.ln();
+        let stayed_back = distance(old, track.values[end + 1]) <= size / 3.0;
+        let is_plain = place + 1 == earlier.len() || (size >= LARGE.ln() && stayed_back);
         is_plain && spell.direction != back.direction && (is_clear || (has_moved && was_back))
     };
     let since_last_burst = (0..earlier.len()).rev().take_while(|place| earlier[*place].ends.is_none());

@@ -31,7 +31,7 @@ pub enum Recheck {
 /// Judges a change again on `points`, which run from before its baseline to the newest.
 pub fn recheck(change: &Change, settings: &Settings, points: &[Point]) -> Recheck {
     let unchanged = || Recheck::Confirmed(Box::new(change.clone()));
-    let fleet = Fleet::new(points, change.lineage().tuple_windows().collect());
+    let fleet = Fleet::new(points, change.lineage().unique().tuple_windows().collect());
     let runs = fleet.scaled(change.series_index).filter(|(at, _)| !change.is_in_burst(&points[*at].commit));
     let track = Track::new(change.series.better, runs);
     let starts = track.starts(points, &change.range);

@@ -100,6 +100,10 @@ impl<'a> Departure<'a> {
         change.former.add(&change.platform, &change.series);
         (change.platform, change.series) = (self.moved.to.clone(), target.series.clone());
         change.series_index = target.index;
+        if let Some(predecessor) = &mut change.predecessor {
+            let moved = predecessor.series.iter().filter_map(|old| Some(self.moved.series.get(old)?.index));
+            predecessor.series = moved.filter(|old| *old != target.index).collect();
+        }
         let recovered = change.recovery.as_mut().map(|recovery| &mut recovery.level);
         for level in [&mut change.before, &mut change.after].into_iter().chain(recovered) {
             *level = converted(*level, target);
