@@ -66,11 +66,12 @@ fn renames(series: &[Series], points: &[Point], last: usize) -> HashMap<SeriesIn
     links.into_iter().map(|(new, old)| (old, new)).collect()
 }
 
-/// How many points of `after` have no new failure. A crash also takes the benchmarks that follow it.
+/// How many points of `after` there are from the first with no new failure. A crash also takes the
+/// benchmarks that follow it.
 fn without_new_failures(before: &[Point], after: &[Point]) -> usize {
     fn failures(point: &Point) -> impl Iterator<Item = &String> {
         point.runs.iter().flat_map(|run| &run.failed)
     }
     let known: HashSet<&String> = before.last().into_iter().flat_map(failures).collect();
-    after.iter().filter(|point| failures(point).all(|name| known.contains(name))).count()
+    after.iter().skip_while(|point| failures(point).any(|name| !known.contains(name))).count()
 }

@@ -65,6 +65,9 @@ pub(super) struct KnownStep {
     /// Whether it has undone an earlier step.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub undid: bool,
+    /// Whether it was put down to a new name or version.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub excused: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ends: Option<Burst>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -177,6 +180,8 @@ impl State {
     /// Drops the steps before `oldest`, the window's first commit, that are not open regressions.
     pub(super) fn forget_before(&mut self, oldest: &Commit) {
         self.series.retain(|index, memory| {
+            // Once an alias says that both names are one benchmark, a step between them is judged anew.
+            memory.steps.retain(|step| !step.excused || self.links.contains_key(index));
             let count = memory.steps.len();
             let is_old = |step: &KnownStep| step.range.compare < *oldest;
             // A spell is kept while its end is recent, since that may yet prove to end a burst.

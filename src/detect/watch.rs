@@ -102,6 +102,7 @@ impl<'a> Watch<'a> {
         let is_large_loss = step.direction == Direction::Regression
             && step.before.max(step.after) >= ALIKE * step.before.min(step.after);
         if self.replaced_at(step).is_some() && !is_large_loss {
+            memory.steps[place].excused = true;
             return Vec::new();
         }
         if waits.is_some() {
