@@ -4,8 +4,8 @@ use anyhow::Result;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::handlers::mutes;
 use super::handlers::recheck::Wait;
+use super::handlers::{moves, mutes};
 use super::receipt::Receipt;
 use crate::jobs::{self, Accepted};
 use crate::model::{Culprit, IncidentId, IssueRef};
@@ -69,7 +69,7 @@ pub(super) async fn apply(desk: &mut Desk<'_>, thread: &Thread, receipt: &Receip
         Effect::Duplicate { of, into } => {
             if let Some(into) = into {
                 pass_rulings_on(desk, &id, &into).await?;
-                finish_merge(desk, &id, into).await?;
+                moves::note_merge(desk, &id, into).await?;
             }
             rule(desk, &id, at, vec![Ruling { rows: Rows::ALL, outcome: Outcome::Duplicate(of) }]).await
         }
@@ -93,20 +93,6 @@ async fn rule(desk: &mut Desk<'_>, id: &IncidentId, at: Timestamp, rulings: Vec<
 async fn pass_rulings_on(desk: &mut Desk<'_>, from: &IncidentId, to: &IncidentId) -> Result<()> {
     let theirs = standing::decisions(desk, from).await?;
     decide(desk, to, |decisions| decisions.take_over(&theirs)).await
-}
-
-/// The reply to a `duplicate` is written before the issue's marker, and a database can be lost in between.
-async fn finish_merge(desk: &mut Desk<'_>, id: &IncidentId, into: IncidentId) -> Result<()> {
-    let merged = desk.incident(id).await?.filter(|incident| incident.merged_into.is_none());
-    let (Some(mut merged), Some(mut other)) = (merged, desk.survivor_of(&into).await?) else { return Ok(()) };
-    if other.id == merged.id {
-        return Ok(());
-    }
-    other.changes.append(&mut merged.changes);
-    other.settled = true;
-    merged.merged_into = Some(into);
-    desk.save_incident(&merged).await?;
-    desk.save_incident(&other).await
 }
 
 /// The issue's marker has the last word, since a bisection names a culprit without a command.

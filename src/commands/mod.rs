@@ -64,6 +64,7 @@ pub async fn attend(desk: &mut Desk<'_>, github: &Client) -> Result<()> {
     let waiting = read_threads(desk, github).await?;
     // After a rebuild, a command must find its issue's rows.
     tick::hand_back_claimed(desk).await?;
+    handlers::moves::finish_merges(desk).await?;
     desk.batch.commit().await?;
     let mut calls: Vec<(&Unread, &Call)> =
         waiting.iter().flat_map(|(unread, calls)| calls.iter().map(move |call| (unread, call))).collect();

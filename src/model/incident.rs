@@ -9,6 +9,18 @@ use super::{Change, Claim, Direction, IssueRef, Range};
 #[serde(transparent)]
 pub struct IncidentId(pub String);
 
+impl IncidentId {
+    /// For an incident that a command split off, so that any database can tell that this has been done.
+    pub fn split_by(&self, command: &str) -> Self {
+        Self(format!("{}-{command}", self.0))
+    }
+
+    /// The command that split it off.
+    pub fn split_command(&self) -> Option<&str> {
+        self.0.split_once('-').map(|(_, command)| command)
+    }
+}
+
 /// An incident owns exactly one issue.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Incident {

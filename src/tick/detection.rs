@@ -236,7 +236,7 @@ impl<'a> Shift<'a> {
         let Some(import) = lane.import else { return Ok(()) };
         self.mutes = self.batch.single().await?;
         self.imports = imports::known(&self.batch).await?;
-        match self.imports.of(&lane.platform.id) {
+        match self.imports.of(&lane.platform.id).filter(|earlier| earlier.rules == import.rules) {
             Some(earlier) => lane.import = Some(earlier),
             None => self.harvest.imports.add(lane.platform.id.clone(), import),
         }

@@ -225,6 +225,19 @@ async fn queue_overflow(desk: &mut Desk<'_>, ticket: &Ticket, parts: Vec<String>
     Ok(())
 }
 
+/// Whether the marker that the issue has names all those rows.
+fn is_marked(ticket: &Ticket, changes: &[Change]) -> bool {
+    let Some(Subject::Incident(IncidentSubject { claim, .. })) =
+        ticket.marker.as_ref().map(|one| &one.subject)
+    else {
+        return false;
+    };
+    changes.iter().all(|change| {
+        claim.benchmarks.may_hold(&change.series.benchmark)
+            && claim.platforms.may_hold(&change.platform.id().0)
+    })
+}
+
 /// The issue keeps its text; it only says where its rows went, and closes.
 async fn close_as_merged(
     desk: &mut Desk<'_>,
@@ -236,8 +249,11 @@ async fn close_as_merged(
     let is_done = ticket.incident_subject().is_some_and(|subject| subject.merged_into.is_some());
     let Some(mut draft) = ticket.standing_draft().filter(|_| !is_done) else { return Ok(()) };
     let Some(survivor) = desk.survivor_of(&incident.id).await? else { return Ok(()) };
-    let Some(there) = desk.ticket(&survivor.id.0).await?.issue else {
-        // The other issue has no number yet.
+    let other = desk.ticket(&survivor.id.0).await?;
+    // The other issue comes first. Were the database lost while neither marker claims the rows, they
+    // would be filed again.
+    let is_ready = other.is_let_go() || other.closed_by_person() || is_marked(&other, &survivor.changes);
+    let Some(there) = other.issue.filter(|_| is_ready) else {
         return desk.flag(&incident.id).await;
     };
     if decisions.duplicate_of().is_some() {

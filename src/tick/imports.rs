@@ -1,12 +1,16 @@
 //! Keeps the platforms' first imports where a new database finds them: in markers and the journal.
 
 use anyhow::Result;
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 
 use super::Desk;
 use super::lane::Cursor;
+use crate::bot::Bot;
+use crate::config::Config;
 use crate::journal;
-use crate::model::{Incident, Position};
+use crate::model::{Commit, Incident, Position};
 use crate::store::{Batch, Record, Store};
 use crate::triage::imports::{FirstImport, Imports};
 
@@ -43,23 +47,60 @@ pub async fn for_marker(desk: &mut Desk<'_>) -> Result<Imports> {
     Ok(known(&desk.batch).await?.for_marker())
 }
 
-/// The first release did not record its imports, but the changes that they left out show where they were.
+/// Records an import for each platform that was judged under other rules, or by the first release, which
+/// recorded none. It leaves out nothing that is still owed an issue.
 pub(super) async fn derive_unrecorded(desk: &mut Desk<'_>) -> Result<()> {
+    let (store, config) = (&desk.bot.store, &desk.bot.config);
     let (mut cursors, known) = (desk.batch.all::<Cursor>().await?, known(&desk.batch).await?);
-    cursors.retain(|one| one.imported && one.judged.is_none() && known.of(&one.platform).is_none());
+    let (judged, rules) = (cursors.iter().filter_map(|cursor| cursor.judged).max(), rules(config));
+    cursors.retain(|one| one.imported && known.of(&one.platform).is_none_or(|import| import.rules != rules));
     if cursors.is_empty() {
         return Ok(());
     }
+    let until = match judged {
+        Some(judged) => judged,
+        None => newest_position(store, desk.clock.horizon).await?,
+    };
     let incidents = desk.batch.all::<Incident>().await?;
-    let (until, mut imports) =
-        (newest_position(&desk.bot.store, desk.clock.horizon).await?, Imports::default());
+    let unfiled = incidents.iter().filter(|incident| incident.filed.is_none()).flat_map(|one| &one.changes);
+    let owed = unfiled.filter(|change| change.is_open() && !change.historic);
+    let owed =
+        owed.map(|change| (change.platform.id(), change.range.compare.position)).into_grouping_map().min();
+    let mut imports = Imports::default();
     for Cursor { platform, .. } in cursors {
-        let changes = incidents.iter().flat_map(|incident| &incident.changes);
-        let left_out = changes.filter(|change| change.historic && change.platform.id() == platform);
-        let recent_from = left_out.map(|change| change.range.compare.position + 1).max();
-        imports.add(platform, FirstImport { until, recent_from });
+        let last = store.commits_until(&platform, until, config.issues.recent_points.max(1)).await?;
+        let from =
+            recent_from(config, &last).map(|from| owed.get(&platform).map_or(from, |owed| from.min(*owed)));
+        // It takes the place of one that ended at the same commit.
+        let until = known.of(&platform).map_or(until, |earlier| until.max(earlier.until.saturating_add(1)));
+        imports.add(platform, FirstImport { until, recent_from: from, rules });
     }
     journal::record(&mut desk.batch, &imports)
+}
+
+/// The import of a platform's commits, if it has any.
+pub(super) async fn first_import(
+    bot: &Bot,
+    horizon: Position,
+    commits: &[Commit],
+) -> Result<Option<FirstImport>> {
+    let Some(from) = recent_from(&bot.config, commits) else { return Ok(None) };
+    Ok(Some(FirstImport {
+        until: newest_position(&bot.store, horizon).await?,
+        recent_from: Some(from).filter(|from| *from > commits[0].position),
+        rules: rules(&bot.config),
+    }))
+}
+
+fn recent_from(config: &Config, commits: &[Commit]) -> Option<Position> {
+    let by_time = config.issues.recent.before(commits.last()?.landed()).as_microsecond();
+    Some(by_time.min(commits[commits.len().saturating_sub(config.issues.recent_points.max(1))].position))
+}
+
+fn rules(config: &Config) -> u16 {
+    let facts = (env!("CARGO_PKG_VERSION"), &config.detect, config.group.improvements);
+    let digest = Sha256::digest(format!("{facts:?}"));
+    u16::from_be_bytes([digest[0], digest[1]])
 }
 
 /// Of the newest visible commit that any platform has measured.

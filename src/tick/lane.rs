@@ -113,16 +113,7 @@ impl Lane {
             Some(points) => points,
             None => store.points_until(id, start.saturating_sub(1), WINDOW - 1).await?,
         };
-        let import = match ahead.last().filter(|_| !cursor.imported) {
-            Some(newest) => {
-                let settings = &bot.config.issues;
-                let by_count = &ahead[ahead.len().saturating_sub(settings.recent_points.max(1))];
-                let from = settings.recent.before(newest.landed()).as_microsecond().min(by_count.position);
-                let until = imports::newest_position(store, horizon).await?;
-                Some(FirstImport { until, recent_from: Some(from).filter(|from| *from > ahead[0].position) })
-            }
-            None => None,
-        };
+        let import = if cursor.imported { None } else { imports::first_import(bot, horizon, &ahead).await? };
         cursor.next = hidden;
         cursor.imported |= !ahead.is_empty();
         let series = store.shared_series(id).await?;

@@ -41,12 +41,20 @@ pub(super) async fn adopt(desk: &mut Desk<'_>, tickets: &[Ticket]) -> Result<()>
         }
         // Its issue was about to be created, and another database may have created one in its place.
         let ticket = desk.ticket(&incident.id.0).await?;
-        if ticket.issue.is_none() && !incident.settled {
-            claims::hand_back(&mut incident, &mut adopted, by);
-            if incident.merged_into.is_some() {
-                desk.save_incident(&Incident { filed: None, ..incident }).await?;
-                desk.save_ticket(&Ticket { draft: None, ..ticket }).await?;
+        if ticket.issue.is_some() || incident.merged_into.is_some() {
+            continue;
+        }
+        if let Some(command) = incident.id.split_command() {
+            if let Some(twin) = adopted.iter_mut().find(|one| one.id.split_command() == Some(command)) {
+                twin.changes.append(&mut incident.changes);
+                incident.merged_into = Some(twin.id.clone());
             }
+        } else if !incident.settled {
+            claims::hand_back(&mut incident, &mut adopted, by);
+        }
+        if incident.merged_into.is_some() {
+            desk.save_incident(&Incident { filed: None, ..incident }).await?;
+            desk.save_ticket(&Ticket { draft: None, ..ticket }).await?;
         }
     }
     for incident in &adopted {

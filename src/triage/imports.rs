@@ -14,6 +14,10 @@ pub struct FirstImport {
     /// Changes before this were too old to file. `None` if the history was shorter.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub recent_from: Option<Position>,
+    /// A digest of the release and its detection settings. Others would find changes in the history that
+    /// the bot never saw, so each such change of the rules counts as a first import.
+    #[serde(default)]
+    pub rules: u16,
 }
 
 impl FirstImport {
@@ -36,9 +40,9 @@ impl Imports {
         self.0.iter().find(|(_, platforms)| platforms.contains(platform)).map(|(import, _)| *import)
     }
 
-    /// Of two imports of one platform, the earlier was its first.
+    /// Of two imports of one platform, the later counts.
     pub fn add(&mut self, platform: PlatformId, import: FirstImport) {
-        if self.of(&platform).is_some_and(|known| known <= import) {
+        if self.of(&platform).is_some_and(|known| known >= import) {
             return;
         }
         self.0.retain_mut(|(_, platforms)| {
@@ -72,14 +76,14 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_earliest_import_counts_and_a_marker_holds_the_newest() {
+    fn the_latest_import_counts_and_a_marker_holds_the_newest() {
         let platform = |number: i64| PlatformId(format!("{number:012}"));
-        let import = |until| FirstImport { until, recent_from: None };
+        let import = |until| FirstImport { until, recent_from: None, rules: 0 };
         let mut imports = Imports::default();
         (0..500).for_each(|number| imports.add(platform(number), import(number / 10)));
         imports.add(platform(25), import(9));
         imports.add(platform(35), import(1));
-        assert_eq!([25, 35].map(|number| imports.of(&platform(number))), [Some(import(2)), Some(import(1))]);
+        assert_eq!([25, 35].map(|number| imports.of(&platform(number))), [Some(import(9)), Some(import(3))]);
 
         let marked = imports.for_marker();
         assert_eq!([0, 499].map(|number| marked.of(&platform(number))), [None, Some(import(49))]);

@@ -7,7 +7,7 @@ use serde_json::json;
 use super::rows;
 use crate::commands::inbox::unless_missing;
 use crate::commands::reference::Numbered;
-use crate::commands::{Context, Effect, Mistake, Receipt, Reply, framed};
+use crate::commands::{Context, Effect, Mistake, Receipt, Reply, effect, framed};
 use crate::model::{Incident, IncidentId, IssueRef, Pattern};
 use crate::outbox::{Thread, Write};
 use crate::render::markdown;
@@ -35,13 +35,55 @@ pub async fn duplicate(context: &mut Context<'_, '_>, of: &Numbered) -> Result<R
     if other.direction != incident.direction {
         return Err(Mistake::new("Regressions and improvements cannot share an issue.").into());
     }
-    other.changes.append(&mut incident.changes);
-    other.settled = true;
-    incident.merged_into = Some(other.id.clone());
-    context.desk.save_incident(&incident).await?;
-    context.desk.save_incident(&other).await?;
-    context.desk.refresh(&other.id)?;
+    merge(context.desk, &mut incident, &mut other).await?;
     Ok(reply.with(Effect::Duplicate { of, into: Some(other.id) }))
+}
+
+async fn merge(desk: &mut Desk<'_>, incident: &mut Incident, into: &mut Incident) -> Result<()> {
+    into.changes.append(&mut incident.changes);
+    into.settled = true;
+    incident.merged_into = Some(into.id.clone());
+    desk.save_incident(incident).await?;
+    desk.save_incident(into).await?;
+    desk.refresh(&into.id)
+}
+
+/// A `duplicate` whose database was lost after the reply, and before the issue's marker was written.
+#[derive(Serialize, Deserialize)]
+struct UnfinishedMerge {
+    incident: IncidentId,
+    into: IncidentId,
+}
+
+impl Record for UnfinishedMerge {
+    const KIND: &'static str = "unfinished-merge";
+
+    fn key(&self) -> String {
+        self.incident.0.clone()
+    }
+}
+
+/// Takes in the reply to a `duplicate`. The rows may not have been found yet.
+pub async fn note_merge(desk: &mut Desk<'_>, id: &IncidentId, into: IncidentId) -> Result<()> {
+    if desk.incident(id).await?.is_some_and(|incident| incident.merged_into.is_none()) {
+        desk.batch.put(&UnfinishedMerge { incident: id.clone(), into })?;
+    }
+    Ok(())
+}
+
+pub async fn finish_merges(desk: &mut Desk<'_>) -> Result<()> {
+    for unfinished in desk.batch.all::<UnfinishedMerge>().await? {
+        if crate::commands::awaits_results(desk, &unfinished.incident).await? {
+            continue;
+        }
+        desk.batch.delete::<UnfinishedMerge>(&unfinished.key());
+        let incident = desk.incident(&unfinished.incident).await?.filter(|one| one.merged_into.is_none());
+        let into = desk.survivor_of(&unfinished.into).await?.filter(|one| one.id != unfinished.incident);
+        if let Some((mut incident, mut into)) = incident.zip(into) {
+            merge(desk, &mut incident, &mut into).await?;
+        }
+    }
+    Ok(())
 }
 
 /// Where the named issue is now, and its incident if the bot can move rows to it.
@@ -79,41 +121,40 @@ impl Record for SplitReply {
 }
 
 pub async fn split(context: &mut Context<'_, '_>, pattern: &Pattern) -> Result<Reply> {
-    // The new issue's id names the command, so a new database can tell that only the reply is missing.
-    let suffix = format!("-{}", context.call.stamp.command);
-    if let Some(new) =
-        context.desk.batch.all::<Incident>().await?.iter().find(|one| one.id.0.ends_with(&suffix))
-    {
-        return reply_later(context, new);
-    }
     let mut incident = context.incident().await?;
-    let count = rows::matching(&incident, Some(pattern))?.len();
-    if count == incident.changes.len() {
-        let pattern = markdown::code(&pattern.to_string());
-        return Err(Mistake(format!("{pattern} matches every row, so there is nothing to split.")).into());
-    }
-    let blank = context.desk.new_incident().await?;
-    let new = Incident {
-        id: IncidentId(format!("{}{suffix}", blank.id.0)),
-        direction: incident.direction,
-        changes: incident
-            .changes
-            .extract_if(.., |change| pattern.matches(&change.series.benchmark))
-            .collect(),
-        filed: Some(context.desk.next_filed().await?),
-        settled: true,
-        ..blank
+    let command = context.call.stamp.command.clone();
+    // A database that was lost may have created the new issue, but not replied.
+    let incidents = context.desk.batch.all::<Incident>().await?;
+    let begun = incidents
+        .into_iter()
+        .find(|one| one.id.split_command() == Some(&command) && one.merged_into.is_none());
+    let mut new = match begun {
+        Some(new) => new,
+        None => {
+            if rows::matching(&incident, Some(pattern))?.len() == incident.changes.len() {
+                let pattern = markdown::code(&pattern.to_string());
+                return Err(
+                    Mistake(format!("{pattern} matches every row, so there is nothing to split.")).into()
+                );
+            }
+            let (blank, filed) = (context.desk.new_incident().await?, Some(context.desk.next_filed().await?));
+            Incident {
+                id: blank.id.split_by(&command),
+                direction: incident.direction,
+                filed,
+                settled: true,
+                ..blank
+            }
+        }
     };
+    new.changes.extend(incident.changes.extract_if(.., |change| pattern.matches(&change.series.benchmark)));
     incident.settled = true;
     context.desk.save_incident(&incident).await?;
     context.desk.save_incident(&new).await?;
-    reply_later(context, &new)
-}
 
-fn reply_later(context: &mut Context<'_, '_>, new: &Incident) -> Result<Reply> {
     let effect = Effect::Split { into: new.id.clone() };
     let reply = SplitReply {
-        into: new.id.clone(),
+        into: new.id,
         count: new.changes.len(),
         thread: context.thread.clone(),
         asked_in: context.call.comment.issue.clone(),
@@ -128,8 +169,14 @@ fn reply_later(context: &mut Context<'_, '_>, new: &Incident) -> Result<Reply> {
 pub async fn answer_splits(desk: &mut Desk<'_>) -> Result<()> {
     let mut replies: Vec<SplitReply> = desk.batch.all().await?;
     replies.sort_by_key(|reply| (reply.receipt.at, reply.receipt.stamp.key()));
-    for reply in replies {
-        let Some(issue) = desk.ticket(&reply.into.0).await?.issue else { continue };
+    for mut reply in replies {
+        let Some(new) = desk.survivor_of(&reply.into).await? else { continue };
+        let Some(issue) = desk.ticket(&new.id.0).await?.issue else { continue };
+        // Another database carried out the same command.
+        if new.id != reply.into && new.id.split_command() == reply.into.split_command() {
+            reply.receipt.effect = json!(Effect::Split { into: new.id });
+            effect::apply(desk, &reply.thread, &reply.receipt).await?;
+        }
         let data = json!({ "issue": issue.seen_from(&reply.asked_in.repo), "count": reply.count });
         let text =
             framed(desk.bot, &reply.words, &desk.bot.renderer.template("comments/commands/split", &data)?)?;

@@ -90,6 +90,25 @@ async fn a_change_is_filed_however_long_the_database_was_lost() {
 }
 
 #[tokio::test]
+async fn new_settings_file_no_old_change_with_or_without_the_database() {
+    for is_lost_at_once in [false, true] {
+        let (sheriff, lab) = with_an_issue().await;
+        let lab = lab.step(END, "Acme.Net", 1.04);
+        sheriff.measure(&lab, END..150);
+        sheriff.assert_idle().await;
+        sheriff.configure("[detect]\nthreshold = 0.03");
+        if is_lost_at_once {
+            sheriff.delete_database();
+        }
+        sheriff.measure(&lab.step(150, "Acme.Text", 1.04), 150..150 + SETTLE);
+        sheriff.tick().await;
+        assert_says(&sheriff.github.issue(2).title, "Regressions in Search");
+        assert_eq!(sheriff.github.issues().len(), 2);
+        sheriff.assert_settled().await;
+    }
+}
+
+#[tokio::test]
 async fn a_new_database_needs_as_much_evidence_after_noise_as_the_old_one() {
     let name = "Acme.Net.Socket.Small";
     let lab = Lab::linux().step(WARM_UP, name, 1.5).step(END, name, 1.0).step(60, name, 1.014);
@@ -223,4 +242,34 @@ async fn an_idle_tick_costs_the_same_few_requests_with_5_or_500_issues_open() {
         }
         assert!(costs[0] == costs[1] && costs[0] <= 1 + 2 * repositories, "{costs:?}");
     }
+}
+
+#[tokio::test]
+async fn a_duplicate_that_a_lost_database_left_half_written_is_finished() {
+    for unwritten in ["/issues/1", "/issues/2"] {
+        let sheriff = Sheriff::about_to_file("");
+        sheriff.tick().await;
+        sheriff.github.maintainer().comment(2, "/perf duplicate #1");
+        sheriff.github.fail_next("PATCH", unwritten, Fault::Status(500));
+        sheriff.tick_with_faults().await;
+        assert_says(&sheriff.github.next_comment(2), "Duplicate of #1");
+        sheriff.delete_database();
+        sheriff.tick().await;
+        assert_says(&sheriff.github.issue(1).title, "6 Regressions");
+        assert_eq!((sheriff.state(2), sheriff.github.issues().len()), ("duplicate".to_owned(), 2));
+        sheriff.assert_settled().await;
+    }
+}
+
+#[tokio::test]
+async fn a_split_that_a_lost_database_left_half_written_is_finished() {
+    let (sheriff, _) = with_an_issue().await;
+    sheriff.github.maintainer().comment(1, "/perf split *Large");
+    sheriff.github.fail_next("PATCH", "/issues/1", Fault::Status(500));
+    assert_eq!(sheriff.tick_with_faults().await.delivered.opened.len(), 1);
+    sheriff.delete_database();
+    sheriff.tick().await;
+    assert_says(&sheriff.github.next_comment(1), "Moved 1 row to the new issue #2");
+    assert_says(&sheriff.github.issue(1).title, "2 Regressions");
+    sheriff.assert_settled().await;
 }

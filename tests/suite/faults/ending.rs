@@ -17,7 +17,7 @@ pub struct Ending {
     pub texts: String,
 }
 
-pub fn read(sheriff: &Sheriff, runs: i64) -> Ending {
+pub fn read(sheriff: &Sheriff, runs: usize) -> Ending {
     let issues = sheriff.github.with_repo(|repo| repo.issues.values().cloned().collect_vec());
     let issues = issues.into_iter().sorted_by_key(|issue| issue.title.clone()).collect_vec();
     let numbered = Regex::new(r"(#|/issues/)(\d+)\b").unwrap();

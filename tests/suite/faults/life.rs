@@ -19,7 +19,7 @@ pub async fn live(schedule: &Schedule) -> Ending {
     let sheriff = Sheriff::with_config(&format!("timeout = '{TIMEOUT}'\n[jobs]\ntimeout = '30d'\n{AREAS}"));
     let github = sheriff.github.clone();
     let (maintainer, pull) = (github.maintainer(), seed_commits(&sheriff));
-    let mut stage = Stage::new(sheriff, schedule, commit_time(FILED + 2 * SETTLE)).await;
+    let stage = Stage::new(sheriff, schedule, commit_time(FILED + 2 * SETTLE));
 
     let linux = Lab::linux()
         .step(WARM_UP, "Acme.Json.Reader", 1.5)

@@ -90,6 +90,10 @@ impl Schedule {
         self.dice.lock().unwrap().history.clone()
     }
 
+    pub fn end_faults(&self) {
+        self.dice.lock().unwrap().left = 0;
+    }
+
     pub fn afflict(&self, sheriff: &Sheriff) {
         let schedule = self.clone();
         sheriff.github.intercept(move |request| {
@@ -107,11 +111,12 @@ impl Schedule {
     }
 
     /// Ticks every twenty minutes, until one meets no fault and has nothing left to write.
-    pub async fn settle(&self, sheriff: &Sheriff, bot: &mut Bot) {
+    pub async fn settle(&self, sheriff: &Sheriff) {
         self.dice.lock().unwrap().left = MOST_FAULTS;
         for _ in 0..60 {
             sheriff.github.advance(SignedDuration::from_mins(20));
             let (mark, faults) = (sheriff.github.mark(), self.history().len());
+            let bot = &sheriff.bot().await;
             let summary = self.tick(bot, Clock::at(sheriff.github.now())).await;
             let is_at_rest = summary.as_ref().is_some_and(|summary| !summary.has_failures())
                 && self.history().len() == faults
@@ -123,7 +128,6 @@ impl Schedule {
                 tokio::time::sleep(Duration::from_millis(10)).await;
             }
             self.afflict_database(sheriff);
-            *bot = sheriff.bot().await;
             if is_at_rest {
                 return;
             }

@@ -1,8 +1,9 @@
 //! Where a story is played under one schedule.
 
 use jiff::{SignedDuration, Timestamp};
-use perfsheriff::bot::{Bot, Clock};
-use perfsheriff::sources;
+use perfsheriff::bot::Clock;
+use perfsheriff::model::Position;
+use perfsheriff::tick;
 
 use super::ending::{self, Ending};
 use super::schedule::Schedule;
@@ -10,21 +11,20 @@ use crate::support::sheriff::Sheriff;
 
 pub struct Stage<'a> {
     pub sheriff: Sheriff,
-    bot: Bot,
     schedule: &'a Schedule,
     start: Timestamp,
 }
 
 impl<'a> Stage<'a> {
-    pub async fn new(sheriff: Sheriff, schedule: &'a Schedule, start: Timestamp) -> Self {
+    pub fn new(sheriff: Sheriff, schedule: &'a Schedule, start: Timestamp) -> Self {
         sheriff.github.set_time(start);
         schedule.afflict(&sheriff);
-        Self { bot: sheriff.bot().await, sheriff, schedule, start }
+        Self { sheriff, schedule, start }
     }
 
     /// Lets the bot settle, and starts the next act at a time that does not depend on how long that took.
-    pub async fn settle_until_day(&mut self, day: i64) {
-        self.schedule.settle(&self.sheriff, &mut self.bot).await;
+    pub async fn settle_until_day(&self, day: i64) {
+        self.schedule.settle(&self.sheriff).await;
         self.sheriff.github.set_time(self.start + SignedDuration::from_hours(24 * day));
     }
 
@@ -35,10 +35,17 @@ impl<'a> Stage<'a> {
     }
 
     pub async fn end(self) -> Ending {
+        let bot = self.sheriff.bot().await;
         // The database may just have been lost.
-        sources::poll(&self.bot, &Clock::at(self.sheriff.github.now())).await.unwrap();
-        let ending = ending::read(&self.sheriff, self.bot.store.run_count().await.unwrap());
-        self.bot.store.close().await;
+        self.schedule.end_faults();
+        tick::tick(&bot, Clock::at(self.sheriff.github.now())).await.unwrap();
+        let mut runs = 0;
+        for platform in bot.store.platforms().await.unwrap() {
+            let points = bot.store.points_until(&platform.id, Position::MAX, usize::MAX).await.unwrap();
+            runs += points.iter().map(|point| point.runs.len()).sum::<usize>();
+        }
+        let ending = ending::read(&self.sheriff, runs);
+        bot.store.close().await;
         ending
     }
 }

@@ -39,7 +39,7 @@ pub async fn live(schedule: &Schedule) -> Ending {
     let talk = maintainer.open_issue("Benchmarks to repair", "");
     let (linux, windows) = (lab(), lab().on("lab-2", "windows", "arm64"));
     // Every commit is older than every comment, so no time tells where a verdict belongs.
-    let mut stage = Stage::new(sheriff, schedule, commit_time(108)).await;
+    let stage = Stage::new(sheriff, schedule, commit_time(108));
 
     // The first import leaves out `Old`, for good.
     stage.sheriff.measure(&linux, 0..48);
