@@ -13,10 +13,14 @@ use crate::model::{Change, Commit, Incident, PlatformId, Point, SeriesIndex};
 use crate::store::{Batch, Moved, MovedSeries, Record, Store};
 use crate::{detect, health, sources};
 
-/// The last entry of the log of moved runs that the state has followed. The log is part of the
-/// history, so a dry run can add to it too.
+/// How far the state has followed the log of moved runs. The log is part of the history, so a dry run
+/// can add to it too.
 #[derive(Default, Serialize, Deserialize)]
-struct Followed(i64);
+struct Followed {
+    entry: i64,
+    /// The platforms that it followed runs to, each with the number of its last run at the time.
+    arrivals: BTreeMap<PlatformId, i64>,
+}
 
 impl Record for Followed {
     const KIND: &'static str = "followed-run-move";
@@ -24,14 +28,10 @@ impl Record for Followed {
 
 /// Moves runs as the aliases and the hosts' names say, and the state after them. Only for the writer.
 pub(super) async fn place_runs(bot: &Bot, clock: &Clock) -> Result<()> {
-    let judged = async {
-        bot.store.exclude_detection().await?;
-        runs_judged(&bot.store.batch()).await
-    };
-    sources::place_runs(&bot.store, &bot.config.aliases, judged).await?;
+    sources::place_runs(&bot.store, &bot.config.aliases, known_runs(&bot.store)).await?;
 
-    let Followed(mut followed) = bot.store.batch().single().await?;
-    if bot.store.run_move_after(followed).await?.is_none() {
+    let mut followed: Followed = bot.store.batch().single().await?;
+    if bot.store.run_move_after(followed.entry).await?.is_none() {
         return Ok(());
     }
     bot.store.exclude_detection().await?;
@@ -41,7 +41,8 @@ pub(super) async fn place_runs(bot: &Bot, clock: &Clock) -> Result<()> {
     let mut verdicts: Vec<NewVerdict> = desk.batch.all().await?;
     let mut states =
         desk.batch.all::<Memory>().await?.into_iter().map(|one| (one.platform, one.state)).collect();
-    while let Some((number, moved)) = bot.store.run_move_after(followed).await? {
+    let platforms = bot.store.platforms().await?;
+    while let Some((number, moved)) = bot.store.run_move_after(followed.entry).await? {
         let departure = Departure::of(&bot.store, &moved).await?;
         let changes = incidents.iter_mut().flat_map(|incident| &mut incident.changes);
         changes
@@ -49,14 +50,33 @@ pub(super) async fn place_runs(bot: &Bot, clock: &Clock) -> Result<()> {
             .for_each(|change| departure.move_change(change));
         departure.move_steps(&mut states);
         health::follow_move(&mut desk.batch, &moved).await?;
-        followed = number;
+        followed.entry = number;
+        if let Some(target) = platforms.iter().find(|one| one.platform == moved.to) {
+            followed.arrivals.insert(target.id.clone(), target.runs);
+        }
     }
     store_all(&mut desk.batch, verdicts, states)?;
     for incident in &incidents {
         desk.save_incident(incident).await?;
     }
-    desk.batch.put(&Followed(followed))?;
+    desk.batch.put(&followed)?;
     desk.batch.commit().await
+}
+
+/// For each platform, the last run that the state may speak of: one that was judged there, or before it
+/// was moved there. No detection starts after this.
+async fn known_runs(store: &Store) -> Result<Vec<(PlatformId, i64)>> {
+    store.exclude_detection().await?;
+    let Followed { mut entry, arrivals: mut known } = store.batch().single().await?;
+    for (platform, judged) in runs_judged(&store.batch()).await? {
+        let last = known.entry(platform).or_default();
+        *last = judged.max(*last);
+    }
+    while let Some((number, moved)) = store.run_move_after(entry).await? {
+        known.insert(moved.to.id(), i64::MAX);
+        entry = number;
+    }
+    Ok(known.into_iter().collect())
 }
 
 fn store_all(

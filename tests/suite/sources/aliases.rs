@@ -197,10 +197,19 @@ async fn a_tick_follows_the_runs_that_a_dry_run_moved() {
     let sheriff = Sheriff::new();
     sheriff.measure(&suite("Old", "lab-1").step(WARM_UP, "Old.Json", 1.5), 0..END);
     sheriff.tick().await;
-    sheriff.configure(NEW_MACHINE);
-    crate::support::binary::succeed(&mut sheriff.command(&["run", "--once", "--dry-run"]));
+    let dry_run = || {
+        sheriff.configure(NEW_MACHINE);
+        crate::support::binary::succeed(&mut sheriff.command(&["run", "--once", "--dry-run"]));
+    };
+    dry_run();
     sheriff.configure("");
     sheriff.assert_idle().await;
+
+    dry_run();
+    sheriff.configure(&NEW_MACHINE.replace("lab-2", "lab-3"));
+    sheriff.tick().await;
+    let body = only(sheriff.github.issues()).body;
+    assert!(body.contains("lab-3") && !body.contains("lab-2"), "{body}");
     sheriff.measure(&suite("Old", "lab-1"), END..END + SETTLE);
     sheriff.tick().await;
     sheriff.github.next_comment(1);
