@@ -5,6 +5,7 @@ use std::ops::Range as Span;
 use itertools::Itertools;
 
 use super::Context;
+use super::adaptive::MIN_RUNS;
 use super::burst::{self, Burst};
 use super::follow::{self, Level, QUIET_RETURN_RUNS};
 use super::lineage::{self, ALIKE};
@@ -101,7 +102,9 @@ impl<'a> Watch<'a> {
         // A benchmark that was rewritten may do other work, so only a large loss is worth a look.
         let is_large_loss = step.direction == Direction::Regression
             && step.before.max(step.after) >= ALIKE * step.before.min(step.after);
-        if self.replaced_at(step).is_some() && !is_large_loss {
+        // A step just before the switch rests mostly on the successor's runs too.
+        let reach = step.earliest..step.latest + MIN_RUNS;
+        if !is_large_loss && self.predecessors.iter().any(|(_, end)| reach.contains(end)) {
             memory.steps[place].excused = true;
             return Vec::new();
         }

@@ -65,10 +65,12 @@ fn a_new_version_of_a_benchmark_is_no_change() {
         let issues: Vec<serde_json::Value> =
             serde_json::from_slice(&fs::read(folder.path().join("out/issues.json")).unwrap()).unwrap();
         assert!(!issues.is_empty());
+        // The last commit of the old versions, and the first of the new.
         let at_the_new_version = issues
             .iter()
-            .map(|issue| issue["title"].as_str().unwrap())
-            .find(|title| title.contains("(2024-06-24)"));
+            .flat_map(|issue| issue["changes"].as_array().unwrap())
+            .map(|change| change["compare"].as_str().unwrap())
+            .find(|commit| commit.starts_with("80a3771") || commit.starts_with("139bbac"));
         assert_eq!(at_the_new_version, None, "{detector}");
     }
 }
