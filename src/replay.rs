@@ -12,6 +12,7 @@ use crate::{order, tick};
 pub async fn replay(bot: &Bot, progress: impl Fn(usize, usize)) -> Result<usize> {
     order::arrange(bot, &Clock::at(Timestamp::now()), None).await?;
     tick::place_runs(bot, &Clock::at(Timestamp::now())).await?;
+    tick::follow_exclusions(bot, Clock::at(Timestamp::now())).await?;
     let commits = bot.store.commits(Position::MIN..=Position::MAX).await?;
     let clock_at = |commit: &Commit| Clock { horizon: commit.position, ..Clock::at(commit.landed()) };
     let (mut changes, mut waiting, mut parked) = (0, 0, tick::Parked::default());

@@ -8,6 +8,7 @@ mod compare;
 mod connect;
 mod convert;
 mod detect;
+mod discard;
 mod drift;
 mod export;
 mod import;
@@ -65,6 +66,7 @@ enum Command {
     Check(check::Args),
     Status(status::Args),
     Ingest(ingest::Args),
+    Discard(discard::Args),
     Convert(convert::Args),
     Detect(detect::Args),
     Compare(compare::Args),
@@ -103,6 +105,7 @@ async fn dispatch(cli: Cli) -> anyhow::Result<ExitCode> {
         Command::Check(_) => check::run(config()?).await,
         Command::Status(args) => status::run(&args, &config()?).await,
         Command::Ingest(args) => ingest::run(&args, &config()?).await,
+        Command::Discard(args) => discard::run(&args, &config()?).await,
         Command::Export(args) => export::run(&args, &config()?).await,
         Command::Import(args) => import::run(&args, &config()?).await,
         Command::Convert(args) => convert::run(&args, &config()?),

@@ -7,7 +7,9 @@ use serde::{Deserialize, Serialize};
 use super::handlers::recheck::Wait;
 use super::handlers::{moves, mutes};
 use super::receipt::Receipt;
+use crate::exclusions::RunExclusion;
 use crate::jobs::{self, Accepted};
+use crate::journal;
 use crate::model::{Culprit, IncidentId, IssueRef};
 use crate::outbox::Thread;
 use crate::owners::{Subscription, Subscriptions};
@@ -36,6 +38,7 @@ pub enum Effect {
         of: IssueRef,
         into: Option<IncidentId>,
     },
+    Discard(RunExclusion),
     Split {
         into: IncidentId,
     },
@@ -75,6 +78,7 @@ pub(super) async fn apply(desk: &mut Desk<'_>, thread: &Thread, receipt: &Receip
         }
         Effect::Jobs(accepted) => accepted.store(desk, thread, at).await,
         Effect::JobsCancelled(ids) => jobs::note_cancelled(desk, &ids).await,
+        Effect::Discard(entry) => journal::record(&mut desk.batch, &entry),
         Effect::Split { into } => pass_rulings_on(desk, &id, &into).await,
     }
 }

@@ -24,7 +24,8 @@ const FIRST_PAGES: usize = 10;
 /// …up to this many.
 const MOST_FIRST_PAGES: usize = 50;
 /// The commands whose effect outlasts the thread in which they were given.
-const LASTING_COMMANDS: [&str; 4] = ["mute", "unmute", "subscribe", "unsubscribe"];
+/// A reply to `restore` names `discard` too, so one search finds both.
+const LASTING_COMMANDS: [&str; 5] = ["mute", "unmute", "subscribe", "unsubscribe", "discard"];
 
 /// How far a repository's comments have been read.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]

@@ -9,6 +9,7 @@ use serde::Serialize;
 use super::reference::{Numbered, Reference};
 use super::scan::{Line, PREFIX, first_word};
 use crate::config::Duration;
+use crate::discard::Request;
 use crate::model::Pattern;
 use crate::render::markdown;
 
@@ -33,6 +34,7 @@ pub enum Command {
     Area(String),
     Duplicate(Numbered),
     Split(Pattern),
+    Discard(Request),
     Subscribe(String),
     Unsubscribe(String),
     Job(JobCommand),
@@ -97,6 +99,8 @@ pub const USAGES: &[Usage] = &[
     Usage::new("area NAME", "replaces the area label"),
     Usage::new("duplicate #N", "moves the rows to that issue and closes this one"),
     Usage::new("split PATTERN", "moves these rows to a new issue"),
+    Usage::new("discard SHA[..SHA] [on MACHINE]", "takes the runs of those commits out of their series"),
+    Usage::new("restore SHA[..SHA] [on MACHINE]", "puts discarded runs back"),
     Usage::new("subscribe AREA", "tags you on that area's regressions"),
     Usage::new("unsubscribe AREA", "stops that"),
     Usage::new("bench [FLAGS]", "benchmarks a pull request or commits"),
@@ -157,6 +161,7 @@ fn with_arguments(name: &str, rest: &str) -> Result<Command, String> {
             _ => Err("That needs one issue.".to_owned()),
         },
         "split" => pattern(rest).map(Command::Split),
+        "discard" | "restore" => runs(rest, name == "restore").map(Command::Discard),
         "subscribe" => area(rest).map(Command::Subscribe),
         "unsubscribe" => area(rest).map(Command::Unsubscribe),
         "bench" => Ok(Command::Job(JobCommand::Bench(rest.to_owned()))),
@@ -191,6 +196,21 @@ fn mute(text: &str) -> Result<Command, String> {
     let glob = pattern(&text[..text.len() - found[0].len()])?;
     let is_lasting = ["good", "ever"].iter().any(|word| found[1].eq_ignore_ascii_case(word));
     Ok(Command::Mute(glob, if is_lasting { None } else { Some(duration(&found[1])?) }))
+}
+
+fn runs(text: &str, is_undo: bool) -> Result<Request, String> {
+    let (names, on) =
+        text.split_once(" on ").map_or((text, None), |(names, on)| (names, Some(unquoted(on.trim()))));
+    let name = |word: &str| match Reference::parse(word) {
+        Some(Reference::Commit(hash)) => hash,
+        _ => unquoted(word),
+    };
+    let words = names.split(|letter: char| letter.is_whitespace() || letter == ',');
+    let names: Vec<String> = words.filter(|word| !["", "and"].contains(word)).map(name).collect();
+    if names.is_empty() {
+        return Err("That needs a commit, a range of commits or a run's id.".to_owned());
+    }
+    Ok(Request { names, on, is_undo })
 }
 
 fn duration(text: &str) -> Result<Duration, String> {

@@ -9,6 +9,7 @@ mod follow;
 mod lineage;
 mod recheck;
 mod renaming;
+mod rewind;
 mod round;
 mod scan;
 mod settings;

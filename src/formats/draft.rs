@@ -9,7 +9,7 @@ use itertools::Itertools;
 use jiff::Timestamp;
 
 use super::{Facts, limits, spelling, units};
-use crate::model::Better;
+use crate::model::{Better, SourceFile};
 
 /// The runs of one file. A bad one does not spoil the others.
 pub type Drafts = Vec<Result<Draft>>;
@@ -31,6 +31,7 @@ pub struct Draft {
     pub links: BTreeMap<String, String>,
     pub cases: Vec<Case>,
     pub failed: Vec<String>,
+    pub source_file: Option<SourceFile>,
 }
 
 impl Draft {

@@ -56,6 +56,7 @@ pub fn finish(mut draft: Draft, options: &Options) -> Result<(Run, usize)> {
         links: draft.links,
         benchmarks,
         failed: draft.failed,
+        source_file: draft.source_file,
     };
     Ok((run, dropped))
 }

@@ -111,7 +111,9 @@ fn old_until(platform: &PlatformId, looked_at: &[PlatformId], imports: &Imports)
 pub async fn watch(desk: &mut Desk<'_>) -> Result<()> {
     let mut last: LastLook = desk.batch.single().await?;
     let platforms = desk.bot.store.platforms().await?;
-    let basis = (desk.bot.store.run_count().await?, desk.clock.horizon);
+    // Both counts only grow, so their sum changes whenever either does.
+    let exclusions = i64::try_from(crate::exclusions::entry_count(&desk.batch).await?)?;
+    let basis = (desk.bot.store.run_count().await? + exclusions, desk.clock.horizon);
     let is_due =
         basis != (last.runs, last.horizon) || last.again_at.is_some_and(|time| time <= desk.clock.now);
     // Seen `--as-of` an earlier time, today's trouble would look as if it were over.

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::{Change, Range};
+use super::{Change, PlatformId, Range, Series};
 
 const MAX_RANGES: usize = 5;
 
@@ -18,6 +18,9 @@ pub struct Claim {
     pub platforms: NameFilter,
     pub classes: NameFilter,
     pub benchmarks: NameFilter,
+    /// The runs behind its rows have left the series, and no others show the change.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_retracted: bool,
 }
 
 impl Claim {
@@ -33,7 +36,15 @@ impl Claim {
             platforms: NameFilter::of(platforms, 96),
             classes: NameFilter::of(changes.iter().map(|change| &change.series.class), 384),
             benchmarks: NameFilter::of(changes.iter().map(|change| &change.series.benchmark), 768),
+            is_retracted: false,
         }
+    }
+
+    /// Whether that benchmark on that platform may be among its rows.
+    pub fn names(&self, platform: &PlatformId, series: &Series) -> bool {
+        self.platforms.may_hold(&platform.0)
+            && self.classes.may_hold(&series.class)
+            && self.benchmarks.may_hold(&series.benchmark)
     }
 }
 

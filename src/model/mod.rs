@@ -3,6 +3,7 @@
 mod change;
 mod claim;
 mod commit;
+mod exclusion;
 mod former;
 mod history;
 mod incident;
@@ -21,6 +22,7 @@ pub use change::{
 };
 pub use claim::{Claim, NameFilter};
 pub use commit::{Commit, Position, Range};
+pub use exclusion::Exclusion;
 pub use former::FormerNames;
 pub use history::{Measurement, Point};
 pub use incident::{Culprit, Incident, IncidentId};
@@ -28,7 +30,7 @@ pub use issue::{CloseReason, Comment, Issue, IssueEdit, IssueRef, Label, Repo};
 pub use pattern::Pattern;
 pub use platform::{Platform, PlatformId, SELF_HOSTED};
 pub use row_state::RowState;
-pub use run::{Benchmark, Better, DEFAULT_BRANCH, Machine, Metric, Run};
+pub use run::{Benchmark, Better, DEFAULT_BRANCH, Machine, Metric, Run, SourceFile};
 pub use series::{Series, SeriesIndex};
 pub use succession::{Departure, DepartureCause, Predecessor};
 

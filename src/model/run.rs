@@ -33,6 +33,19 @@ pub struct Run {
     pub benchmarks: Vec<Benchmark>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub failed: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source_file: Option<SourceFile>,
+}
+
+/// The file of a polled source that held a run. If it is corrected, its new run replaces this one.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SourceFile {
+    /// A digest of the source and the path.
+    pub id: String,
+    pub read_at: Timestamp,
+    /// Whether the run is straight from that file. Only then is all else that the file holds known too.
+    #[serde(skip)]
+    pub is_first_hand: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,8 +1,12 @@
 //! Puts commits in order: by ancestry where a clone or GitHub knows them, and else by time.
 
 mod ancestry;
+mod branches;
+mod clone;
 mod estimate;
 mod graph;
+mod presence;
+mod walk;
 
 use std::collections::HashMap;
 
@@ -17,7 +21,10 @@ use crate::github::Client;
 use crate::model::Position;
 use crate::store::{Record, Stage, Standing};
 use crate::tick;
+use branches::BranchCheck;
+use clone::LocalClone;
 use estimate::Sighting;
+use walk::Walks;
 
 /// The last move of commits that the bot's state has followed. Moves are part of the history, so a
 /// dry run can make them too.
@@ -28,15 +35,24 @@ impl Record for Followed {
     const KIND: &'static str = "followed-move";
 }
 
-/// Gives new commits their places, and rewinds detection if that moves any that it has judged.
-/// Fails only on the database: without an answer on ancestry, times serve until the next tick.
+/// Gives new commits their places, rewinds detection if that moves any that it has judged, and records
+/// which commits have left their branch. Fails only on the database: without an answer on ancestry, times serve until the next tick.
 pub async fn arrange(bot: &Bot, clock: &Clock, github: Option<&Client>) -> Result<()> {
     let can_ask = bot.config.github.clone.is_some() || github.is_some();
+    let mut walks =
+        github.zip(bot.config.github.source_repo()).map(|(github, repo)| Walks::new(github, repo));
+    let clone = match &bot.config.github.clone {
+        Some(folder) => LocalClone::open(folder).await,
+        None => Ok(None),
+    };
     if bot.store.has_commits_before(if can_ask { Stage::Asked } else { Stage::Estimated }).await? {
+        if bot.config.github.clone.is_some() && matches!(clone, Ok(None)) {
+            tracing::warn!("`github.clone` is shallow, so it cannot order commits: fetch its whole history");
+        }
         let before = bot.store.standings().await?;
         let mut commits = before.clone();
         place_by_time(&mut commits);
-        let asked = can_ask && ask(bot, github, &mut commits, clock.wall.as_microsecond()).await;
+        let asked = can_ask && ask(&clone, walks.as_mut(), &mut commits, clock.wall.as_microsecond()).await;
         for commit in &mut commits {
             commit.position = commit.landed.unwrap_or(commit.position);
             commit.stage = commit.stage.max(if asked { Stage::Asked } else { Stage::Estimated });
@@ -46,6 +62,12 @@ pub async fn arrange(bot: &Bot, clock: &Clock, github: Option<&Client>) -> Resul
             bot.store.exclude_detection().await?;
         }
         bot.store.rearrange(&changed).await?;
+    }
+    if can_ask {
+        let clone = clone.ok().flatten();
+        BranchCheck { store: &bot.store, clone: clone.as_ref(), walks: walks.as_mut(), now: clock.wall }
+            .run()
+            .await?;
     }
     follow(bot).await
 }
@@ -61,17 +83,26 @@ fn place_by_time(commits: &mut [Standing]) {
 }
 
 /// Says whether all who could be asked have answered.
-async fn ask(bot: &Bot, github: Option<&Client>, commits: &mut [Standing], now: Position) -> bool {
-    let mut failures = Vec::new();
-    if let Some(clone) = &bot.config.github.clone {
-        let outcome = ancestry::ask_clone(clone, commits, now).await;
-        failures.extend(outcome.err().map(|error| error.context("`github.clone`")));
-    }
-    if let Some((github, repo)) = github.zip(bot.config.github.source_repo()) {
-        failures.extend(ancestry::ask_github(github, repo, commits, now).await.err());
+async fn ask(
+    clone: &Result<Option<LocalClone>>,
+    walks: Option<&mut Walks<'_>>,
+    commits: &mut [Standing],
+    now: Position,
+) -> bool {
+    let of_clone = match clone {
+        Ok(Some(clone)) => {
+            ancestry::ask_clone(clone, commits, now).await.err().map(|error| format!("{error:#}"))
+        }
+        Ok(None) => None,
+        Err(error) => Some(format!("{error:#}")),
+    };
+    let mut failures = Vec::from_iter(of_clone.map(|error| format!("`github.clone`: {error}")));
+    if let Some(walks) = walks {
+        failures
+            .extend(ancestry::ask_github(walks, commits, now).await.err().map(|error| format!("{error:#}")));
     }
     for error in &failures {
-        tracing::warn!("new commits stand in order of time for now: {error:#}");
+        tracing::warn!("new commits stand in order of time for now: {error}");
     }
     failures.is_empty()
 }

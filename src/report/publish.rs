@@ -142,10 +142,10 @@ async fn note_failure(desk: &mut Desk<'_>, error: &anyhow::Error) -> Result<()> 
 /// A digest of all that the site is made from, at a small part of the cost of making it.
 async fn fingerprint(desk: &Desk<'_>) -> Result<String> {
     let (bot, settings) = (desk.bot, &desk.bot.config.report);
-    let mut platforms = Vec::new();
+    let (mut platforms, exclusions) = (Vec::new(), crate::exclusions::entry_count(&desk.batch).await?);
     for platform in bot.store.platforms().await? {
         let newest = bot.store.commits_until(&platform.id, desk.clock.horizon, 1).await?;
-        platforms.push((platform.id, platform.runs, newest));
+        platforms.push((platform.id, platform.runs, exclusions, newest));
     }
     let cases = cases::read(bot, desk.clock.horizon).await?;
     let cases = cases.iter().map(|case| {

@@ -8,6 +8,7 @@ use super::Settings;
 use super::poll::{Failures, Poll, Stop, fault, too_large};
 use super::records::Seen;
 use crate::bot::Bot;
+use crate::config::Duration;
 use crate::formats::{self, Facts, Input, MAX_FILE_BYTES, Reading};
 use crate::github::Client;
 use crate::github::actions::{Artifact, Download, WorkflowRun};
@@ -18,6 +19,8 @@ use crate::render::units::count;
 const OWN_EVENTS: [&str; 3] = ["push", "schedule", "workflow_dispatch"];
 /// Each run costs a request, and each artifact another; a workflow's token has 1,000 an hour.
 const DEFAULT_FIRST_RUNS: usize = 200;
+/// GitHub lets a run be run again for 30 days. The rest allows for a pause before the next new run.
+const RERUN_WINDOW: Duration = Duration::days(45);
 
 /// For each branch, the oldest run of its first import.
 type Floors = BTreeMap<String, u64>;
@@ -94,7 +97,8 @@ impl<'a> Actions<'a> {
         failures.first()
     }
 
-    /// Newest first. The first page is always looked through, which finds runs that were run again.
+    /// Newest first. A run that was run again keeps its place in the list, so the first page is always
+    /// looked through, and with any news all the runs that can have been.
     async fn unread_runs(
         &self,
         poll: &Poll<'_>,
@@ -112,9 +116,11 @@ impl<'a> Actions<'a> {
             }
             other => other?,
         };
-        let mut unread = Vec::new();
+        let rerun_from = page.items.first().map(|newest| RERUN_WINDOW.before(newest.created_at));
+        let (mut unread, mut caught_up) = (Vec::new(), false);
         loop {
-            let mut caught_up = page.items.last().is_some_and(|run| Some(run.id) <= floor);
+            let is_at_floor = page.items.last().is_some_and(|run| Some(run.id) <= floor);
+            let may_hold_reruns = page.items.last().map(|oldest| oldest.created_at) >= rerun_from;
             let wanted =
                 |run: &WorkflowRun| is_own(run, branch) && run.is_completed() && Some(run.id) >= floor;
             for run in page.items.into_iter().filter(wanted) {
@@ -124,7 +130,8 @@ impl<'a> Actions<'a> {
                 caught_up |= is_read && !poll.status.failing;
                 unread.extend((!is_read).then_some(run));
             }
-            match page.next.filter(|_| !caught_up && unread.len() <= most) {
+            let is_through = is_at_floor || (caught_up && (unread.is_empty() || !may_hold_reruns));
+            match page.next.filter(|_| !is_through && unread.len() <= most) {
                 Some(next) => page = self.github.more_workflow_runs(&next).await?,
                 None => break,
             }

@@ -5,10 +5,12 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use anyhow::Result;
+use jiff::Timestamp;
 
 use super::poll::{Failures, Poll, Stop, fault, too_large};
 use super::records::{Seen, digest};
 use crate::formats::{self, Input, Options, Reading};
+use crate::model::SourceFile;
 use crate::render::units::count;
 use crate::store::Record;
 
@@ -79,6 +81,10 @@ pub(super) async fn check(source: &super::Settings, mut files: impl Files) -> Re
 }
 
 pub(super) async fn poll(poll: &mut Poll<'_>, files: &mut impl Files) -> Result<(), Stop> {
+    let is_archive = poll.source.is_archive;
+    if !std::mem::replace(&mut poll.status.names_files, true) && !is_archive {
+        poll.status.bookmark = None;
+    }
     let version = files.version().await.map_err(Stop::Source)?;
     if version.is_some() && version == poll.status.bookmark {
         return Ok(());
@@ -98,7 +104,9 @@ pub(super) async fn poll(poll: &mut Poll<'_>, files: &mut impl Files) -> Result<
             poll.batch.delete::<Seen>(&file.key());
         }
     }
-    let is_stale = |path: &&String| seen.get(*path).is_none_or(|seen| seen.version != listing[*path]);
+    let is_stale = |path: &&String| {
+        seen.get(*path).is_none_or(|seen| seen.version != listing[*path] || !(seen.is_traced || is_archive))
+    };
     let stale: Vec<&str> = listing.keys().filter(is_stale).map(String::as_str).collect();
     files.prefetch(&stale).await.map_err(Stop::Source)?;
     let mut pass = Pass { poll, files, listing: &listing, seen, companions: HashMap::new() };
@@ -143,28 +151,46 @@ impl<F: Files> Pass<'_, '_, F> {
         let before = self.seen.get(path).cloned().unwrap_or_default();
         let helped = before.awaits.iter().any(|(companion, had)| self.digest_of(companion) != *had);
         let listed = self.listing[path].clone();
-        let known = before.version.as_deref().filter(|_| !helped);
+        let is_traced = before.is_traced || self.poll.source.is_archive;
+        let known = before.version.as_deref().filter(|_| is_traced && !helped);
         if listed.is_some() && listed.as_deref() == known {
             return Ok(());
         }
-        let mut now = Seen { source: self.poll.status.id, path: path.to_owned(), ..Seen::default() };
+        let mut now =
+            Seen { source: self.poll.status.id, path: path.to_owned(), is_traced: true, ..Seen::default() };
         let reading = match self.files.fetch(path, known).await.map_err(Stop::Source)? {
             Fetched::Unchanged => return Ok(()),
             Fetched::Refused(cause) => fault(self.files.name(path), cause),
             Fetched::Content { bytes, version } => {
                 (now.version, now.digest) = (listed.or(version), digest(&bytes));
                 if now.digest == before.digest && !helped {
-                    let now = Seen { version: now.version, ..before };
+                    if !is_traced {
+                        let mut reading = self.read(&mut now, &bytes).await.map_err(Stop::Source)?;
+                        self.name_file_of(&mut reading, path);
+                        self.poll.bot.store.note_files(&reading.runs).await.map_err(Stop::Store)?;
+                    }
+                    let now = Seen { version: now.version, is_traced: true, ..before };
                     self.poll.batch.put(&now).map_err(Stop::Store)?;
                     self.seen.insert(path.to_owned(), now);
                     return Ok(());
                 }
-                self.read(&mut now, &bytes).await.map_err(Stop::Source)?
+                let mut reading = self.read(&mut now, &bytes).await.map_err(Stop::Source)?;
+                self.name_file_of(&mut reading, path);
+                reading
             }
         };
         self.poll.take(&mut now, reading, &before.faults).await?;
         self.seen.insert(path.to_owned(), now);
         Ok(())
+    }
+
+    /// Runs on the data branch name the file that they first came from.
+    fn name_file_of(&self, reading: &mut Reading, path: &str) {
+        if !self.poll.source.is_archive {
+            let id = digest(format!("{}\n{path}", self.poll.source.label()).as_bytes());
+            let file = SourceFile { id, read_at: Timestamp::now(), is_first_hand: true };
+            reading.runs.iter_mut().for_each(|run| run.source_file = Some(file.clone()));
+        }
     }
 
     /// A format asks for companions as it reads, so the file is read again once those are fetched.

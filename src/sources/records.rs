@@ -40,6 +40,8 @@ pub struct Status {
     pub(super) broke_off: Option<Timestamp>,
     /// The source's own note of how far it has been read.
     pub(super) bookmark: Option<String>,
+    /// Whether the bookmark is of a reading that noted which file each run is in.
+    pub(super) names_files: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -89,6 +91,8 @@ pub(super) struct Seen {
     /// The digests of its runs, for a file of the data branch.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub runs: Vec<String>,
+    /// Whether the store knows which runs it holds. The first release did not note that.
+    pub is_traced: bool,
 }
 
 impl Record for Seen {

@@ -175,6 +175,7 @@ pub fn put_together(
         links: facts.links,
         benchmarks: benchmarks.into_values().collect(),
         failed: facts.failed,
+        source_file: None,
     }
 }
 

@@ -33,6 +33,13 @@ pub struct StoredRun {
 /// A commit's hash, time and position, and the number of one of its runs.
 type RunRow = (String, i64, Position, i64);
 
+/// Narrows a condition on `runs` to those that are in their series.
+macro_rules! not_excluded {
+    () => {
+        " AND NOT EXISTS (SELECT 1 FROM excluded_runs WHERE excluded_runs.digest = runs.digest)"
+    };
+}
+
 /// Walks the commit index and keeps the commits that platform `$1` measured.
 macro_rules! measured_commits {
     (until) => {
@@ -47,7 +54,9 @@ macro_rules! measured_commits {
     ($rest:literal) => {
         concat!(
             "SELECT hash, time, position FROM commits
-             WHERE EXISTS (SELECT 1 FROM runs WHERE platform = $1 AND commit_hash = hash) AND ",
+             WHERE EXISTS (SELECT 1 FROM runs WHERE platform = $1 AND commit_hash = hash",
+            not_excluded!(),
+            ") AND ",
             $rest
         )
     };
@@ -65,7 +74,7 @@ macro_rules! runs_of {
     ($before:literal, $after:literal @ $commits:ident) => {
         concat!(
             "SELECT ", $before, "(hash, time, position, number))", $after, " FROM (", measured_commits!($commits),
-            ") AS measured CROSS JOIN runs WHERE platform = $1 AND commit_hash = hash"
+            ") AS measured CROSS JOIN runs WHERE platform = $1 AND commit_hash = hash", not_excluded!()
         )
     };
 }
@@ -212,7 +221,10 @@ impl Store {
         commit: &str,
         is_wanted: impl Fn(&str) -> bool,
     ) -> Result<Vec<StoredRun>> {
-        let query = sqlx::query_scalar("SELECT number FROM runs WHERE platform = $1 AND commit_hash = $2");
+        let query = sqlx::query_scalar(concat!(
+            "SELECT number FROM runs WHERE platform = $1 AND commit_hash = $2",
+            not_excluded!()
+        ));
         let mut numbers: Vec<i64> = query.bind(platform.id().0).bind(commit).fetch_all(&self.history).await?;
         numbers.sort_unstable();
         self.excerpts(platform, &numbers, is_wanted).await
@@ -234,16 +246,22 @@ impl Store {
         let wanted = series.iter().positions(|series| is_wanted(&series.benchmark)).collect_vec();
         let mut runs = Vec::with_capacity(numbers.len());
         for &number in numbers {
-            let (hash, time, position, facts, packed): (String, i64, Position, String, Vec<u8>) =
-                sqlx::query_as(
-                    "SELECT hash, time, position, facts, packed FROM runs CROSS JOIN commits
+            let (hash, time, position, digest, facts, packed): (
+                String,
+                i64,
+                Position,
+                String,
+                String,
+                Vec<u8>,
+            ) = sqlx::query_as(
+                "SELECT hash, time, position, digest, facts, packed FROM runs CROSS JOIN commits
                  WHERE platform = $1 AND number = $2 AND hash = commit_hash",
-                )
-                .bind(&id.0)
-                .bind(number)
-                .fetch_optional(&self.history)
-                .await?
-                .with_context(|| format!("platform {} has no run {number}", id.0))?;
+            )
+            .bind(&id.0)
+            .bind(number)
+            .fetch_optional(&self.history)
+            .await?
+            .with_context(|| format!("platform {} has no run {number}", id.0))?;
             let commit: CommitRow = (hash, time, position);
             let values = packing::unpack_values(&packed)?;
             let measured = wanted.iter().filter_map(|&index| {
@@ -256,7 +274,7 @@ impl Store {
             let details = self.details(&id, number, |index| wanted.binary_search(&index).is_ok()).await?;
             let facts = serde_json::from_str(&facts)?;
             let run = catalog::put_together(platform, &commit_of(commit)?, facts, measured, details);
-            runs.push(StoredRun { number, run });
+            runs.push(StoredRun { number, run: Run { source_file: self.file_of(&digest).await?, ..run } });
         }
         Ok(runs)
     }

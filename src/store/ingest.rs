@@ -5,7 +5,7 @@ use sqlx::AnyConnection;
 
 use super::catalog::{self, Catalog, RunFacts};
 use super::series::SeriesCache;
-use super::{Store, commits, packing};
+use super::{Store, commits, exclusions, packing};
 use crate::model::{Platform, Run, Series};
 
 impl Store {
@@ -51,6 +51,7 @@ async fn add_to_platform(
     let mut number = before;
     for (_, run) in runs {
         let digest = catalog::digest(run);
+        exclusions::note_file(connection, &digest, &id, run).await?;
         let known = sqlx::query("SELECT number FROM runs WHERE digest = $1").bind(&digest);
         if known.fetch_optional(&mut *connection).await?.is_some() {
             continue;

@@ -11,6 +11,7 @@ mod database;
 mod deliveries;
 mod details;
 mod digests;
+mod exclusions;
 mod executor;
 mod history;
 mod ingest;
@@ -34,6 +35,7 @@ use std::sync::Arc;
 use anyhow::Result;
 
 pub use commits::{Stage, Standing};
+pub use exclusions::RunEntry;
 pub use history::{StoredPlatform, StoredRun};
 pub use lock::{Lock, RETRY_LOCK_AFTER};
 pub use moves::{Move, Moved, MovedSeries};

@@ -9,7 +9,7 @@ use sha2::{Digest, Sha256};
 
 use super::outline::Outline;
 use super::records::{Alarm, Link};
-use super::{Desk, evidence, notices, standing};
+use super::{Desk, evidence, notices, retraction, standing};
 use crate::model::{Change, ChangeId, Claim, Incident, Position, Range};
 use crate::outbox::{self, Note, Thread, Write};
 use crate::owners::Owners;
@@ -56,6 +56,9 @@ pub(super) async fn draft_issue(desk: &mut Desk<'_>, case: &Case<'_>, refresh: b
             return Ok(());
         };
         return desk.publish(&ticket.id, Draft { closed, ..draft }).await;
+    }
+    if closed.is_none() && retraction::awaits_recovery(desk, incident, &ticket).await? {
+        return desk.flag(&incident.id).await;
     }
     let news = news::news(incident, ticket.incident_subject().filter(|_| ticket.issue.is_some()), mutes);
     let subject = Subject::Incident(IncidentSubject {

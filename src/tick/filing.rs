@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::drafting::{self, Case};
 use super::records::{Alarm, Attention};
-use super::{Desk, evidence, standing};
+use super::{Desk, evidence, retraction, standing};
 use crate::commands;
 use crate::model::Incident;
 use crate::owners::{self, Owners};
@@ -34,6 +34,9 @@ impl Filing {
         let mutes = standing::mutes(desk).await?;
         let mut flagged = flagged_incidents(desk).await?;
         if hand_back(desk, &flagged).await? {
+            flagged = flagged_incidents(desk).await?;
+        }
+        if retraction::retract_issues(desk).await? {
             flagged = flagged_incidents(desk).await?;
         }
         // Issues that exist come first, oldest first.
@@ -121,6 +124,7 @@ async fn hand_back(desk: &mut Desk<'_>, flagged: &[(Incident, Attention)]) -> Re
     let Some(start) = unfiled.iter().filter_map(|one| Some(one.hull()?.baseline.position)).min() else {
         return Ok(false);
     };
+    retraction::follow_rewrites(desk, &unfiled).await?;
     let mut claimants = desk.incidents_from(start, |outline| outline.is_claimant).await?;
     if claimants.is_empty() {
         return Ok(false);

@@ -19,8 +19,10 @@ mod observe;
 mod outline;
 mod rebuild;
 pub mod records;
+mod rejudge;
 mod renaming;
 mod reorder;
+mod retraction;
 pub mod standing;
 mod summary;
 mod verdicts;
@@ -34,6 +36,7 @@ use serde::{Deserialize, Serialize};
 pub use desk::Desk;
 pub(crate) use detection::Parked;
 pub use filing::hand_back_claimed;
+pub(crate) use rejudge::follow_exclusions;
 pub use reorder::{follow_moves, runs_judged};
 pub use summary::Summary;
 
@@ -83,7 +86,13 @@ impl Record for RecentWrites {
 /// Fails only on the database or a template. Trouble with a source or GitHub is in the summary.
 pub async fn tick(bot: &Bot, clock: Clock) -> Result<Summary> {
     let mut polled = as_writer(bot, gather(bot, &clock)).await?;
-    let summary = process(bot, clock, &mut Parked::default()).await?;
+    let mut summary = process(bot, clock, &mut Parked::default()).await?;
+    // A command has discarded or restored runs, and filing has waited for that to be judged.
+    while summary.interrupted.is_none() && rejudge::is_due(&bot.store.batch()).await? {
+        as_writer(bot, follow_exclusions(bot, clock)).await?;
+        let again = process(bot, clock, &mut Parked::default()).await?;
+        summary = Summary { new_changes: summary.new_changes + again.new_changes, ..again };
+    }
     if bot.writer().is_some() {
         if let Err(error) = sources::archive::append_journal(&bot.config, &bot.store, clock.wall).await {
             tracing::error!("{error:#}");
@@ -100,6 +109,7 @@ async fn gather(bot: &Bot, clock: &Clock) -> Result<sources::Polled> {
     let Pause(until) = bot.store.batch().single().await?;
     crate::order::arrange(bot, clock, bot.github.as_ref().filter(|_| clock.wall >= until)).await?;
     renaming::place_runs(bot, clock).await?;
+    follow_exclusions(bot, *clock).await?;
     Ok(polled)
 }
 
@@ -147,6 +157,8 @@ async fn recall_decisions(desk: &mut Desk<'_>, github: &github::Client) -> Resul
     let rebuilt = observe::observe(desk, github).await?;
     health::resume(desk, &rebuilt).await?;
     commands::recall_replies(desk, github).await?;
+    desk.batch.commit().await?;
+    follow_exclusions(desk.bot, desk.clock).await?;
     standing::place_decisions(desk).await?;
     imports::derive_unrecorded(desk).await?;
     desk.batch.commit().await
@@ -191,6 +203,9 @@ async fn converse(desk: &mut Desk<'_>, filing: &mut Filing, courier: &mut Courie
         health::watch(desk).await?;
         desk.batch.commit_unflushed().await?;
         commands::attend(desk, github).await?;
+        if rejudge::is_due(&desk.batch).await? {
+            return Ok(());
+        }
         crate::jobs::advance(desk, github).await?;
     }
     for round in 0..ROUNDS {

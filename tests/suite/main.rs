@@ -11,6 +11,7 @@ mod crashes;
 mod detect;
 mod drift;
 mod evidence;
+mod exclusions;
 mod faults;
 mod filing;
 mod formats;

@@ -2,6 +2,7 @@
 
 mod areas;
 pub mod culprit;
+mod discard;
 pub mod moves;
 pub mod mutes;
 pub mod recheck;
@@ -30,6 +31,7 @@ pub(super) async fn handle(context: &mut Context<'_, '_>, command: Command) -> R
         Command::Area(name) => areas::area(context, &name).await,
         Command::Duplicate(of) => moves::duplicate(context, &of).await,
         Command::Split(pattern) => moves::split(context, &pattern).await,
+        Command::Discard(request) => discard::discard(context, &request).await,
         Command::Subscribe(name) => areas::subscribe(context, &name).await,
         Command::Unsubscribe(name) => areas::unsubscribe(context, &name).await,
         Command::Job(command) => crate::jobs::handle(context, command).await,

@@ -39,6 +39,8 @@ struct Summary {
     links: Texts,
     benchmarks: Vec<Benchmark>,
     failed: Option<Vec<String>>,
+    /// The data branch writes this. Other programs may mean something else by it.
+    source_file: Option<Value>,
 }
 
 #[derive(Deserialize)]
@@ -138,6 +140,7 @@ fn draft(summary: Summary, source: &Source<'_>) -> Result<Draft> {
         links: summary.links.0,
         cases: summary.benchmarks.into_iter().map(case).collect::<Result<_>>()?,
         failed: summary.failed.unwrap_or_default(),
+        source_file: summary.source_file.and_then(|file| serde_json::from_value(file).ok()),
         ..Draft::default()
     })
 }

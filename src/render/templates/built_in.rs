@@ -36,6 +36,7 @@ pub const BUILT_IN: &[(&str, &str)] = templates![
     "comments/commands/accept",
     "comments/commands/area",
     "comments/commands/culprit",
+    "comments/commands/discard",
     "comments/commands/duplicate",
     "comments/commands/footer",
     "comments/commands/help",
@@ -69,6 +70,7 @@ pub const BUILT_IN: &[(&str, &str)] = templates![
     "comments/overflow-emptied",
     "comments/recovered",
     "comments/departed",
+    "comments/retracted",
     // Report pages. Under `report/`, `{{…}}` escapes HTML.
     "report/benchmarks",
     "report/bottom",

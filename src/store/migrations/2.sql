@@ -33,3 +33,21 @@ DELETE FROM records WHERE kind IN ('source', 'source-file') AND EXISTS (
     WHERE platforms.facts LIKE '%"machine":null%'
     AND (runs.facts LIKE '%"harness":"pytest-benchmark"%' OR runs.facts LIKE '%"harness":"google-benchmark"%')
 );
+
+-- The runs that are in no series. A tick works this out from the journal.
+CREATE TABLE excluded_runs (
+    digest TEXT PRIMARY KEY,
+    reason TEXT NOT NULL CHECK (reason IN ('discarded', 'replaced', 'dropped'))
+);
+
+-- The file in which a run was last found, with the platform that it had there: see `SourceFile`.
+CREATE TABLE run_files (
+    digest TEXT PRIMARY KEY,
+    file TEXT NOT NULL,
+    platform TEXT NOT NULL,
+    commit_hash TEXT COLLATE "C" NOT NULL,
+    read_at BIGINT NOT NULL,
+    is_first_hand BIGINT NOT NULL CHECK (is_first_hand IN (0, 1))
+);
+CREATE INDEX run_files_by_commit ON run_files (file, commit_hash, platform);
+CREATE INDEX run_files_by_age ON run_files (read_at);

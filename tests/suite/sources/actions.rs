@@ -60,3 +60,23 @@ async fn the_first_poll_pages_as_far_as_told_and_an_idle_one_asks_once() {
     assert_eq!(poll(&sheriff).await, Polled::default());
     assert_eq!(sheriff.github.requests_since(mark).len(), 1);
 }
+
+#[tokio::test]
+async fn a_rerun_below_the_first_page_is_stored_beside_its_first_attempt() {
+    let sheriff = Sheriff::with_config(SOURCE);
+    let first = sheriff.github.add_workflow_run(measured(0));
+    for number in 1..120 {
+        sheriff.github.add_workflow_run(WorkflowRun { event: "pull_request".into(), ..measured(number) });
+    }
+    sheriff.github.add_workflow_run(measured(120));
+    assert_eq!(poll(&sheriff).await.new_runs, 2);
+    sheriff.pass_days(20);
+    sheriff.github.update_workflow_run(first, |run| run.artifacts.extend(measured(500).artifacts));
+    sheriff.github.add_workflow_run(measured(121));
+    sheriff.tick().await;
+    let bot = sheriff.bot().await;
+    assert_eq!(
+        (bot.store.run_count().await.unwrap(), bot.store.excluded_runs().await.unwrap().len()),
+        (4, 0)
+    );
+}

@@ -1,0 +1,129 @@
+//! Has detection go back when runs that it has judged leave their series, or return to them.
+//!
+//! The rows from there on are taken out of their incidents, and each issue keeps a claim on them, as
+//! it does in a new database. So both end the same way.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::detection::Memory;
+use super::lane::Cursor;
+use super::outline::Outline;
+use super::records::{Membership, NewVerdict};
+use super::{Desk, grouping, imports};
+use crate::bot::{Bot, Clock};
+use crate::exclusions;
+use crate::model::{Change, Claim, Commit, IncidentId, PlatformId, Position};
+use crate::store::{Batch, Record};
+
+/// A change rests on the runs up to this many points from its range.
+pub(super) const REACH: usize = 30;
+
+/// The exclusions that the bot's state has followed.
+#[derive(Default, Serialize, Deserialize)]
+struct Followed {
+    /// What they were worked out from: the journal's entries, the runs, and the last reading of a file.
+    basis: (usize, i64, i64),
+    /// Their digests.
+    runs: BTreeSet<String>,
+}
+
+impl Record for Followed {
+    const KIND: &'static str = "followed-exclusions";
+}
+
+/// An incident that lost rows in this way, until it has some again or is retracted.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Rejudged(pub IncidentId);
+
+impl Record for Rejudged {
+    const KIND: &'static str = "rejudged";
+
+    fn key(&self) -> String {
+        self.0.0.clone()
+    }
+}
+
+/// Whether the journal has gained an exclusion since [`follow_exclusions`] last ran.
+pub(super) async fn is_due(batch: &Batch) -> Result<bool> {
+    Ok(batch.single::<Followed>().await?.basis.0 != exclusions::entry_count(batch).await?)
+}
+
+/// Brings the series in line with the journal, and rewinds detection where that changes what it judged.
+pub(crate) async fn follow_exclusions(bot: &Bot, clock: Clock) -> Result<()> {
+    let (mut desk, store) = (Desk::new(bot, clock), &bot.store);
+    let followed: Followed = desk.batch.single().await?;
+    let (stored, read_at, count) = store.exclusion_marks().await?;
+    // A dry run shares the table of excluded runs, but not this record.
+    let is_table_as_left = usize::try_from(count)? == followed.runs.len();
+    if is_table_as_left && followed.basis == (exclusions::entry_count(&desk.batch).await?, stored, read_at) {
+        return Ok(());
+    }
+    exclusions::note_replacements(store, &mut desk.batch).await?;
+    let excluded = exclusions::in_force(store, &desk.batch).await?;
+    let runs: BTreeSet<String> = excluded.keys().cloned().collect();
+    if !is_table_as_left || runs != followed.runs {
+        desk.batch.exclude_detection().await?;
+        store.set_excluded(&excluded).await?;
+        grouping::group_findings(&mut desk).await?;
+        imports::derive_unrecorded(&mut desk).await?;
+        let mut changed: BTreeMap<PlatformId, Vec<(i64, Position)>> = BTreeMap::new();
+        for run in store.run_entries().await? {
+            if runs.contains(&run.digest) != followed.runs.contains(&run.digest) {
+                changed.entry(run.platform).or_default().push((run.number, run.commit.position));
+            }
+        }
+        for (platform, runs) in changed {
+            let Some(cursor) = desk.batch.get::<Cursor>(&platform.0).await? else { continue };
+            let judged = runs.into_iter().filter(|(number, _)| *number <= cursor.runs_seen);
+            if let Some((_, earliest)) = judged.min_by_key(|(_, position)| *position) {
+                rewind(&mut desk, cursor, earliest).await?;
+            }
+        }
+    }
+    let basis = (exclusions::entry_count(&desk.batch).await?, stored, read_at);
+    desk.batch.put(&Followed { basis, runs })?;
+    desk.batch.commit().await
+}
+
+async fn rewind(desk: &mut Desk<'_>, mut cursor: Cursor, earliest: Position) -> Result<()> {
+    let (platform, before) = (cursor.platform.clone(), earliest.saturating_sub(1));
+    let kept = desk.bot.store.commits_until(&platform, before, REACH).await?;
+    let cut = kept.into_iter().next().unwrap_or(Commit { position: before, ..Commit::default() });
+    cursor.rewind_to(Some(cut.position));
+    cursor.judged = cursor.judged.min(Some(cut.position));
+    // What the first import left out as too old must be left out again.
+    cursor.imported = false;
+    desk.batch.put(&cursor)?;
+
+    let Some(mut memory) = desk.batch.get::<Memory>(&platform.0).await? else { return Ok(()) };
+    memory.state.forget_after(&cut);
+    let is_concerned = |outline: &Outline| {
+        outline.sightings.iter().any(|(one, _)| {
+            one.recovery.as_ref().unwrap_or(&one.range).compare > cut && one.platform.id() == platform
+        })
+    };
+    for mut incident in desk.incidents_from(Position::MIN, is_concerned).await? {
+        let claim = Claim::of(&incident.changes);
+        let is_late = |change: &mut Change| change.range.compare > cut && change.platform.id() == platform;
+        let late: Vec<Change> = incident.changes.extract_if(.., is_late).collect();
+        for change in &late {
+            desk.batch.delete::<Membership>(&change.id.0);
+            desk.batch.delete::<NewVerdict>(&change.id.0);
+        }
+        if !late.is_empty() && incident.filed.is_some() {
+            incident.claim = Some(claim);
+            desk.batch.put(&Rejudged(incident.id.clone()))?;
+        }
+        for change in incident.changes.iter_mut().filter(|change| change.platform.id() == platform) {
+            let was_recovered = change.recovery.take_if(|back| back.range.compare > cut).is_some();
+            if was_recovered && change.verdict.is_none() {
+                memory.state.follow_again(change);
+            }
+        }
+        desk.save_incident(&incident).await?;
+    }
+    desk.batch.put(&memory)
+}
