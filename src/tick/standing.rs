@@ -67,6 +67,10 @@ pub async fn update(desk: &mut Desk<'_>, incident: &mut Incident) -> Result<Deci
     // To transfer an issue is to call it real, so it is never merged away either.
     incident.settled |= ticket.issue.is_some_and(|issue| issue.repo != desk.bot.repo());
     desk.save_incident(incident).await?;
+    // After a rebuild the detector can hold a verdict that the stored rows never had.
+    if decisions.phases != stored.phases {
+        tell_detector(desk, &decisions).await?;
+    }
     Ok(decisions)
 }
 

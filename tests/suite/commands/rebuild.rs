@@ -273,3 +273,15 @@ async fn a_split_that_a_lost_database_left_half_written_is_finished() {
     assert_says(&sheriff.github.issue(1).title, "2 Regressions");
     sheriff.assert_settled().await;
 }
+
+#[tokio::test]
+async fn an_issue_that_was_reopened_while_the_database_was_lost_is_followed_again() {
+    let (sheriff, lab) = with_an_issue().await;
+    sheriff.ask(1, "/perf accept").await;
+    sheriff.delete_database();
+    sheriff.github.maintainer().reopen(1);
+    sheriff.tick().await;
+    sheriff.go_on(&lab.step(END, "Acme.Json.Reader", 1.0), END).await;
+    assert_says(&sheriff.github.next_comment(1), "Recovered");
+    assert_eq!((sheriff.state(1), sheriff.github.issues().len()), ("completed".to_owned(), 1));
+}
