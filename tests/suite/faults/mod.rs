@@ -9,6 +9,7 @@ mod ending;
 mod life;
 mod schedule;
 mod stage;
+mod upheavals;
 mod verdicts;
 
 use std::collections::BTreeMap;
@@ -30,6 +31,13 @@ async fn verdicts_keep_their_place_in_history_under_every_schedule() {
     let expected = verdicts::live(&Schedule::faultless()).await;
     insta::assert_snapshot!(expected.outline);
     assert_all_end_as(&expected, verdicts::live).await;
+}
+
+#[tokio::test]
+async fn a_history_and_a_suite_that_change_end_alike_under_every_schedule() {
+    let expected = upheavals::live(&Schedule::faultless()).await;
+    insta::assert_snapshot!(expected.outline);
+    assert_all_end_as(&expected, upheavals::live).await;
 }
 
 async fn assert_all_end_as(expected: &Ending, live: impl AsyncFn(&Schedule) -> Ending) {
