@@ -42,18 +42,15 @@ use crate::tick::{self, Desk};
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
     /// The page for maintainers that replies link to.
-    pub manual_url: Url,
+    pub manual_url: Option<Url>,
     /// Whether the author of a culprit is assigned to the issue.
     pub assign_culprit: bool,
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        let home = match env!("CARGO_PKG_REPOSITORY") {
-            "" => concat!("https://docs.rs/crate/perfsheriff/", env!("CARGO_PKG_VERSION"), "/source"),
-            _ => concat!(env!("CARGO_PKG_REPOSITORY"), "/blob/HEAD"),
-        };
-        let manual_url = format!("{home}/docs/maintainers.md").parse().expect("Cargo.toml holds a valid URL");
+        // Without a `repository` in Cargo.toml this is no URL, and replies have no link.
+        let manual_url = concat!(env!("CARGO_PKG_REPOSITORY"), "/blob/HEAD/docs/maintainers.md").parse().ok();
         Self { manual_url, assign_culprit: false }
     }
 }
