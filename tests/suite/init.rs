@@ -11,7 +11,7 @@ const MEASURE: &str = ".github/workflows/perfsheriff-benchmarks.yml";
 const TICK: &str = ".github/workflows/perfsheriff.yml";
 /// A file, its text, and what the workflow then runs.
 const HARNESSES: [(&str, &str, &str); 9] = [
-    ("Cargo.toml", "criterion = '0.5'", "cargo bench |"),
+    ("Cargo.toml", "criterion = '0.5'", "cargo bench --no-fail-fast 2>&1 |"),
     ("crates/a b/Cargo.toml", "divan = '0.1'", "--manifest-path 'crates/a b'/Cargo.toml"),
     ("sort/sort_test.go", "func BenchmarkSort(b *testing.B) {}", "go test"),
     ("perf/Perf.csproj", "<PackageReference Include=\"BenchmarkDotNet\" />", "--project perf"),

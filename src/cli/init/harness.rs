@@ -19,7 +19,8 @@ pub struct Harness {
 }
 
 const fn cargo(name: &'static str, sign: &'static str) -> Harness {
-    let run = "cargo bench --manifest-path {}/Cargo.toml | tee bench.txt";
+    // Cargo names its targets, and reports a crash, on standard error.
+    let run = "cargo bench --manifest-path {}/Cargo.toml --no-fail-fast 2>&1 | tee bench.txt";
     Harness { name, files: &["Cargo.toml"], sign, run, result: "bench.txt" }
 }
 
@@ -84,7 +85,7 @@ const HARNESSES: [Harness; 12] = [
         name: "libtest",
         files: &["*.rs"],
         sign: "#[bench]",
-        run: "rustup toolchain install nightly\ncargo +nightly bench | tee bench.txt",
+        run: "rustup toolchain install nightly\ncargo +nightly bench --no-fail-fast 2>&1 | tee bench.txt",
         result: "bench.txt",
     },
 ];
