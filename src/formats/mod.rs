@@ -6,6 +6,7 @@
 mod archive;
 mod budget;
 mod class;
+mod direction;
 mod draft;
 mod facts;
 mod json;

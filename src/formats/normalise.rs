@@ -10,7 +10,7 @@ use super::class::class_in;
 use super::draft::{Case, Draft, Measure, repeats};
 use super::limits::{MAX_BENCHMARKS, MAX_SAMPLES, check_key, check_metrics, check_name, excerpt};
 use super::spelling::{normalise_arch, normalise_branch, normalise_commit, normalise_harness, normalise_os};
-use super::{Facts, Options, Settings, units};
+use super::{Facts, Options, Settings, direction, units};
 use crate::model::{Benchmark, Better, DEFAULT_BRANCH, Machine, Metric, Pattern, Run, median};
 
 /// A harness may keep every round, which for a fast benchmark is megabytes a run.
@@ -177,7 +177,7 @@ impl Cases<'_> {
         } else if listed(&self.settings.higher_is_better) {
             Better::Higher
         } else {
-            likely.unwrap_or_else(|| units::usual_direction(unit))
+            likely.unwrap_or_else(|| direction::of_metric(metric, unit))
         }
     }
 }

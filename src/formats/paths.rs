@@ -68,10 +68,11 @@ pub fn read_paths<'a>(
     })
 }
 
-/// A shell's `results/*` names BenchmarkDotNet's side files too.
+/// A shell's `results/*` names a harness's side files too.
 fn is_beside_its_report(path: &Path, named: &HashSet<&PathBuf>) -> bool {
     let reports = readers::fuller_reports(&path.file_name().unwrap_or_default().to_string_lossy());
     reports.iter().any(|report| named.contains(&path.with_file_name(report)))
+        || path.extension().is_some_and(|end| end == "csv") && named.contains(&path.with_extension("json"))
 }
 
 enum Step<'a> {

@@ -7,6 +7,8 @@ use regex::Regex;
 
 use crate::formats::draft::{Case, Draft};
 
+/// What cargo says when a target exits with an error.
+pub const CRASH: &str = "error: bench failed";
 const MAX_FILE_NAME_BYTES: usize = 255;
 
 /// The results of a log, each with the target that cargo was running, if it says so.

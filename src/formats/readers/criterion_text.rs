@@ -19,12 +19,16 @@ static INTERVAL: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 fn recognise(source: &Source<'_>) -> bool {
-    source.text.contains("time:") && source.text.lines().any(|line| INTERVAL.is_match(line))
+    let text = source.text;
+    text.contains("time:") && text.lines().any(|line| INTERVAL.is_match(line))
+        || text.contains(": Warming up for ") && text.contains(cargo_targets::CRASH)
 }
 
 fn read(source: &Source<'_>) -> Result<Drafts> {
     let mut targets = Targets::default();
     let (mut above, mut running) = ("", None::<&str>);
+    // A benchmark may catch its panic, and then has a result.
+    let mut panicked = None;
     for (line, number) in source.lines() {
         // In a terminal, the result overwrites the progress.
         let line = line.trim_end().rsplit('\r').next().unwrap_or_default();
@@ -38,21 +42,26 @@ fn read(source: &Source<'_>) -> Result<Drafts> {
                 let name = running.take().filter(|running| name.ends_with(running.trim())).unwrap_or(name);
                 source.budget.spend_on_benchmark(name)?;
                 targets.add(Case::new(name, vec![Measure::unnamed(unit, value)]));
+                panicked = None;
             } else if let Some(case) = targets.last_case() {
                 case.measures.push(throughput(value, unit));
             }
         } else if let Some((name, _)) =
             line.split_once("Benchmarking ").and_then(|(_, rest)| rest.split_once(": Warming up"))
         {
+            targets.fail(panicked.take());
             running = Some(name);
-        } else if line.contains("panicked at") || line.contains("error: bench failed") {
-            targets.fail(running.take());
+        } else if line.contains("panicked at") || line.contains(cargo_targets::CRASH) {
+            panicked = running.or(panicked);
         } else if let Some(target) = cargo_targets::started_by(line) {
+            targets.fail(panicked.take());
+            running = None;
             targets.start(target);
         } else if !line.is_empty() {
             above = line.trim();
         }
     }
+    targets.fail(panicked);
     targets.into_draft("criterion").alone()
 }
 

@@ -166,7 +166,7 @@ impl<'a> Tree<'a> {
     /// What a benchmark or cargo has printed. A table ends with a blank line.
     fn take_other(&mut self, text: &str, is_blank_line: bool) {
         if let Some(open) = self.open.as_mut() {
-            if text.contains("panicked at") || text.contains("error: bench failed") {
+            if text.contains("panicked at") || text.contains(cargo_targets::CRASH) {
                 *open = Open::Panicked;
             } else if is_blank_line && *open == Open::Running {
                 *open = Open::Ended;

@@ -8,12 +8,12 @@ use regex::Regex;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Format, counters};
+use super::Format;
 use crate::formats::draft::{Case, Draft, Drafts, Measure, Ordered};
 use crate::formats::json::{self, Members, Number, Outline};
 use crate::formats::limits::check_name;
 use crate::formats::source::Source;
-use crate::formats::units;
+use crate::formats::{direction, units};
 use crate::model::Better;
 
 pub const FORMAT: Format = Format { name: "google-benchmark", recognise, read };
@@ -150,7 +150,7 @@ impl Row {
             .filter_map(move |(metric, value)| Some((metric, unit, Better::Lower, value?.0)));
         let counters = self.counters.0.iter().filter(|(key, _)| !BOOKKEEPING.contains(&key.as_str()));
         times.chain(counters.filter_map(|(key, value)| {
-            let (unit, better) = counters::unit_and_direction(key);
+            let (unit, better) = direction::of_counter(key);
             Some((key.as_str(), unit, better, Number::deserialize(value).ok()?.0))
         }))
     }

@@ -20,7 +20,14 @@ static RESULT: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 fn recognise(source: &Source<'_>) -> bool {
-    source.text.contains("bench:") && RESULT.is_match(source.text)
+    let text = source.text;
+    text.contains("bench:") && RESULT.is_match(text)
+        || text.contains(cargo_targets::CRASH)
+            && text.lines().any(|line| line.starts_with("test ") && line.contains(" ... ") && is_failure(line))
+}
+
+fn is_failure(line: &str) -> bool {
+    line.trim_end().ends_with("FAILED") || line.contains(cargo_targets::CRASH)
 }
 
 fn read(source: &Source<'_>) -> Result<Drafts> {
@@ -40,7 +47,7 @@ fn read(source: &Source<'_>) -> Result<Drafts> {
             let case = Case::new(name, measures(result).with_context(|| format!("line {number}"))?);
             source.budget.spend_on_case(&case)?;
             targets.add(case);
-        } else if line.ends_with("FAILED") || line.contains("error: bench failed") {
+        } else if is_failure(line) {
             targets.fail(running.take());
         } else if line.starts_with("test ") && (line.ends_with("... ok") || line.contains("... ignored")) {
             running = None;

@@ -5,7 +5,6 @@ mod benchmarkdotnet;
 mod bmf;
 mod cargo_criterion;
 mod cargo_targets;
-mod counters;
 mod criterion_folder;
 mod criterion_text;
 mod custom_json;
@@ -86,10 +85,13 @@ pub fn read(source: &Source<'_>, format: Option<&str>) -> Result<Drafts> {
     if !source.origin.named && side_files::is_repeat(source) {
         return Ok(Vec::new());
     }
-    let document = DOCUMENTS.iter().find(|format| (format.recognise)(source));
+    let found = DOCUMENTS.iter().find(|format| (format.recognise)(source));
     let has_more = source.outline.first.is_some_and(|first| first.len() < source.text.trim().len());
-    let fills_file = |document: &&Format| !has_more || PRINTED.iter().all(|one| one.name != document.name);
-    let document = document.filter(fills_file);
+    let is_table = found.is_some_and(|found| found.name == table::FORMAT.name);
+    let document = found.filter(|found| {
+        let is_among_text = has_more && PRINTED.iter().any(|one| one.name == found.name);
+        if is_table { table::starts_file(source) } else { !is_among_text }
+    });
     let wanted: Vec<&Format> =
         PRINTED.iter().filter(|one| format.is_none_or(|name| name == one.name)).collect();
     let mut drafts = if document.is_none() { printed::read(source, &wanted) } else { Vec::new() };
@@ -100,6 +102,9 @@ pub fn read(source: &Source<'_>, format: Option<&str>) -> Result<Drafts> {
         (None, None) => {
             for log in LOGS.iter().filter(|format| (format.recognise)(source)) {
                 drafts.extend((log.read)(source).unwrap_or_else(|error| vec![Err(error)]));
+            }
+            if drafts.is_empty() && is_table {
+                return (table::FORMAT.read)(source);
             }
         }
     }

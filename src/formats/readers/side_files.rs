@@ -19,12 +19,16 @@ pub fn is_repeat(source: &Source<'_>) -> bool {
     let (_, name) = source.folder_and_name();
     let is_export =
         || source.text.lines().take(30).any(|line| HEADINGS.iter().any(|start| line.starts_with(start)));
-    let fuller = match name.strip_suffix(".csv").filter(|_| is_export()) {
-        Some(stem) => vec![format!("{stem}.json")],
-        None => fuller_reports(name),
-    };
-    let packing = if source.input.name.ends_with(".gz") { ".gz" } else { "" };
-    fuller.iter().any(|name| source.companion(&format!("{name}{packing}")).is_some())
+    let is_packed = source.input.name.ends_with(".gz");
+    let beside = |name: &str| source.companion(&format!("{name}{}", if is_packed { ".gz" } else { "" }));
+    match name.strip_suffix(".csv").filter(|_| is_export()) {
+        Some(stem) => beside(&format!("{stem}.json")).is_some(),
+        // Other tools call their files reports too.
+        None => fuller_reports(name)
+            .iter()
+            .filter_map(|name| beside(name))
+            .any(|report| is_packed || report.contains("\"HostEnvironmentInfo\"")),
+    }
 }
 
 /// The names of BenchmarkDotNet's reports that hold all that a file of this name does.

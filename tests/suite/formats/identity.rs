@@ -49,6 +49,8 @@ fn side_files_are_read_only_where_the_report_is_missing() {
         ("Cart-report-github.md", "| Method | Mean |\n| Add | 5 ns |\n"),
         ("Cart-report.html", "<html>"),
         ("Till-report.csv", "Method,Job,Mean\nOpen,DefaultJob,5 ns\n"),
+        ("load-report.csv", "name,ms\nhome,1\n"),
+        ("load-report.json", "{}"),
         ("ls.json", &*timed),
         ("ls.csv", "command,mean,stddev\nls,1,0\n"),
     ]
@@ -60,7 +62,8 @@ fn side_files_are_read_only_where_the_report_is_missing() {
         let found: Vec<Run> = formats::read_paths(paths, &options()).flat_map(runs).collect();
         found.into_iter().flat_map(|run| run.benchmarks).map(|one| one.name).collect::<Vec<_>>()
     };
-    assert_eq!(names(&[folder.path().to_owned()]), ["Shop.Cart.Add", "Open", "ls"]);
+    assert_eq!(names(&[folder.path().to_owned()]), ["Shop.Cart.Add", "Open", "home", "ls"]);
+    assert_eq!(names(&paths[8..]), ["ls"]);
     assert_eq!(names(&paths[..5]), ["Shop.Cart.Add"]);
     assert_eq!(names(&paths[2..3]), ["Add"]);
 }
@@ -123,7 +126,7 @@ fn a_counter_has_the_direction_that_its_name_or_the_config_tells() {
         ),
         (
             Lower,
-            "cache_misses miss_rate drop_rate FooInvRate allocs_per_iter ns/flop cycles_per_byte max_bytes_used p99_latency",
+            "cache_misses miss_rate false_positive_rate errors/s drop_rate FooInvRate allocs_per_iter ns/flop cycles_per_byte max_bytes_used p99_latency",
         ),
         (Unknown, "Foo rows hits bytes num_segments allocs/s"),
     ] {
@@ -134,6 +137,27 @@ fn a_counter_has_the_direction_that_its_name_or_the_config_tells() {
     let mut options = options();
     options.settings.higher_is_better = vec![perfsheriff::model::Pattern::new("Foo")];
     assert_eq!(direction("Foo", &options), Higher);
+}
+
+#[test]
+fn any_other_metric_has_the_direction_that_its_unit_or_name_tells() {
+    for (better, names) in [
+        (Higher, "FLOPS req/sec qps fps hit-% hit-ratio MIPS requests-per-second accuracy"),
+        (Lower, "misses/op errors/s p99-ns rows/op l1-hits gas cycles/byte"),
+        (Unknown, "misses/s"),
+    ] {
+        for name in names.split(' ') {
+            for text in [
+                format!("BenchmarkA-2 \t 10\t 5 ns/op\t 7 {name}\n"),
+                json!({"a": {name: {"value": 7}}}).to_string(),
+                json!([{"name": "a", "unit": name, "value": 7}]).to_string(),
+                format!("name,metric,value\na,{name},7\n"),
+            ] {
+                let metrics = runs(read(&text)).remove(0).benchmarks.remove(0).metrics;
+                assert_eq!(metrics.last().unwrap().better, better, "{text}");
+            }
+        }
+    }
 }
 
 #[test]

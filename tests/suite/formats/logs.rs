@@ -58,6 +58,23 @@ fn what_a_go_benchmark_prints_changes_nothing() {
 }
 
 #[test]
+fn a_header_that_a_go_benchmark_prints_is_not_gos() {
+    let log = |text| format!("{GO_HEADER}{text}{GO_RESULT}{text}{GO_RESULT}PASS\n");
+    assert_eq!(runs(read(log("cpu: 45%\npkg: left-pad\n"))), runs(read(log(""))));
+}
+
+#[test]
+fn a_log_is_not_taken_for_a_table() {
+    let result = "BenchmarkOk-2 \t 10\t 5 ns/op\t 7 qps\t 9 p99-ns\n";
+    for printed in ["", "rps: 7, p99: 9\n", "name,value\n"] {
+        assert_eq!(
+            lines_of(format!("{GO_HEADER}{printed}{result}{result}PASS\n")),
+            ["shop/a.BenchmarkOk-2 in shop/a.BenchmarkOk: time 5 ns (2), qps 7 qps↑ (2), p99-ns 9 p99-ns (2)"]
+        );
+    }
+}
+
+#[test]
 fn a_wrapper_may_name_the_commit_of_each_go_run() {
     let log = ["aaaa111", "bbbb222"].map(|commit| format!("commit: {commit}\n{GO_HEADER}{GO_RESULT}PASS\n"));
     let commits: Vec<String> = runs(read(log.concat())).into_iter().map(|run| run.commit).collect();
@@ -119,6 +136,11 @@ fn criterion_and_libtest_are_read_through_prints_and_crashes() {
     ] {
         assert_eq!(lines_of(log), ["a in a: time 2 ns", "failed: b"]);
     }
+    for first in ["Benchmarking a: Warming up for 3 s\n", "test a ... FAILED\n", "test a ... "] {
+        assert_eq!(lines_of(format!("{first}{crash}")), ["failed: a"]);
+    }
+    let caught = "Benchmarking a: Warming up for 3 s\nthread 'main' panicked at a.rs:1:1\na  time:   [1 ns 2 ns 3 ns]\n";
+    assert_eq!(lines_of(caught), ["a in a: time 2 ns"]);
 }
 
 #[test]

@@ -110,6 +110,7 @@ fn a_load_tests_columns_are_metrics() {
         "Type,Name,Failure Count,Requests/s,Failures/s,50%,99.9%\nGET,home,3,900,0.1,2,9\n",
         "Label,Average,95% Line,Error %,Throughput\nhome,2,9,0.50%,900\n",
         "endpoint,p(95),error_rate,errors\nhome,9,0.01,refused\n",
+        "name,rps,mean latency (ms),max latency (ms),failed\nhome,900,2,9,3\n",
     ];
     let read = |text| benchmarks(read_as("checkout-2024-01-01.csv", text, &options())).concat();
     insta::assert_snapshot!(tables.map(read).join("\n"), @r"
@@ -118,6 +119,7 @@ fn a_load_tests_columns_are_metrics() {
     home in home: throughput 900 Requests/s↑ (1), 50% 2 unit (1), 99.9% 9 unit (1), failure count 3 count (1), failures s 0.1 Failures/s (1)
     home in home: value 2 unit (1), 95% line 9 unit (1), throughput 900 unit↑ (1), error rate 0.5 % (1)
     home in home: p(95) 9 unit (1), error rate 0.01 unit (1)
+    home in home: mean latency 2000000 ns (1), throughput 900 rps↑ (1), failed requests 3 count (1)
     ");
 }
 

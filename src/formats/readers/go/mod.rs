@@ -94,6 +94,8 @@ struct Log<'a> {
     header: Header<'a>,
     package: Option<&'a str>,
     cpu: Option<&'a str>,
+    /// Whether a package's header is over. A `pkg:` or `cpu:` line is then a benchmark's own.
+    is_past_header: bool,
     /// A name whose figures are yet to come, as the program printed something after it.
     waiting: Option<&'a str>,
     /// Whether a panic has begun to print the goroutines' stacks, and the first benchmark in them.
@@ -115,6 +117,7 @@ impl<'a> Log<'a> {
     fn take(&mut self, line: &'a str, budget: &Budget) -> Result<()> {
         let (name, rest) = name_and_rest(line).map_or((None, line), |(name, rest)| (Some(name), rest));
         self.waiting = name.or(self.waiting);
+        self.is_past_header = (self.is_past_header || name.is_some()) && !line.trim().is_empty();
         // Go pads the count of iterations, which tells it from a line of the program's.
         let padded = name.is_some() || line.starts_with(' ') || line.contains('\t');
         let figures = figures(rest).filter(|_| padded).or_else(|| lines::figures_after_print(rest));
@@ -137,7 +140,7 @@ impl<'a> Log<'a> {
                 (self.waiting, self.has_failure) = (None, true);
             }
             ["---", "SKIP:" | "BENCH:", _] | [.., "0", "NaN", "ns/op"] => self.waiting = None,
-            ["PASS"] => self.in_stacks = false,
+            ["PASS"] => (self.in_stacks, self.is_past_header) = (false, false),
             ["goroutine", _, .., last] if last.ends_with("]:") => self.in_stacks = true,
             ["ok", package, ..] if line.contains('\t') || Some(*package) == self.package => {
                 self.end_package()
@@ -167,6 +170,7 @@ impl<'a> Log<'a> {
 
     fn end_package(&mut self) {
         (self.waiting, self.in_stacks, self.in_stack, self.has_failure) = (None, false, None, false);
+        self.is_past_header = false;
     }
 
     fn take_header(&mut self, line: &'a str) {
@@ -174,9 +178,12 @@ impl<'a> Log<'a> {
             return;
         };
         let value = value.trim();
+        // A log that was cut down to its results may have no more of a header than `pkg:`.
+        let is_printed = self.is_past_header && self.header.arch.is_some() && self.package.is_some();
+        self.is_past_header = key == "cpu" || self.is_past_header && key != "goos";
         let field = match key {
-            "pkg" if !value.contains(' ') => &mut self.package,
-            "cpu" if self.waiting.is_none() => &mut self.cpu,
+            "pkg" if !is_printed && !value.contains(' ') => &mut self.package,
+            "cpu" if !is_printed && self.waiting.is_none() => &mut self.cpu,
             "goos" => &mut self.header.os,
             "goarch" => &mut self.header.arch,
             "commit" if self.names_commits && lines::is_hash(value) => &mut self.header.commit,

@@ -175,7 +175,7 @@ impl Columns {
         let has = |kind| free.iter().chain(roles.get(&Role::Value)).any(|heading| heading.load == Some(kind));
         let is_load_test = has(LoadMetric::Throughput) && has(LoadMetric::Latency);
         let errors: Vec<Heading> = free.extract_if(.., |heading| heading.is_errors(is_load_test)).collect();
-        free.retain(|heading| !heading.stem.split(' ').any(|word| STATISTICS.contains(&word)));
+        free.retain(|heading| !heading.is_statistic());
         further.extend(free.extract_if(.., |heading| heading.unit.is_some()));
         let mut guessed: Vec<Heading> = free.extract_if(.., |heading| heading.load.is_some()).collect();
         guessed.extend(errors.into_iter().map(Heading::into_errors));
@@ -265,6 +265,13 @@ impl Heading {
     fn is_errors(&self, is_load_test: bool) -> bool {
         self.load == Some(LoadMetric::Errors)
             || is_load_test && self.words == "error" && self.unit.as_deref() == Some("%")
+            || is_load_test && self.words == "failed"
+    }
+
+    /// A load test's `mean latency` is what it measures.
+    fn is_statistic(&self) -> bool {
+        let is_level = |word: &str| self.load.is_some() && ["mean", "median"].contains(&word);
+        self.stem.split(' ').any(|word| STATISTICS.contains(&word) && !is_level(word))
     }
 
     /// `Failures/s` is no throughput, and a count does not take the unit of its row.
@@ -272,6 +279,7 @@ impl Heading {
         let stem = match LoadMetric::named(&self.stem) {
             Some(LoadMetric::Errors) => self.stem,
             _ if self.words == "error" => "error rate".to_owned(),
+            _ if self.words == "failed" => "failed requests".to_owned(),
             _ => self.words.clone(),
         };
         let is_share = ["rate", "ratio", "pct", "percent"].iter().any(|word| stem.contains(word));

@@ -38,6 +38,11 @@ fn recognise(source: &Source<'_>) -> bool {
     !source.text.trim_start().starts_with(['{', '[']) && Table::find(source).is_some()
 }
 
+/// Whether it is a table beyond doubt. A line that a benchmark prints can pass for headings too.
+pub fn starts_file(source: &Source<'_>) -> bool {
+    Table::find(source).is_some_and(|table| table.lines_above == 0 && table.columns.index(Role::Name).is_some())
+}
+
 fn read(source: &Source<'_>) -> Result<Drafts> {
     let table = Table::find(source).context(
         "no row has headings for a benchmark's name and its value; name them in formats.csv.columns",
@@ -298,7 +303,7 @@ impl<'a> Reader<'a> {
             let measure = case.add_sample(metric, unit, value)?;
             budget.spend_on_sample(measure)?;
             // A row's direction is that of its main value.
-            measure.better = better.take().or(measure.better).or_else(|| direction_by_name(metric, unit));
+            measure.better = better.take().or(measure.better);
         }
         Ok(())
     }
@@ -370,15 +375,6 @@ impl<'a> Reader<'a> {
         let metric =
             column.metric.as_deref().or(table.get(row, Role::Metric)).unwrap_or(units::metric_name(unit));
         Ok(Some((metric, unit, number::grouped(figure, self.decimal_mark)?)))
-    }
-}
-
-/// Where the unit would mislead: errors a second are a rate, and a throughput may have no unit.
-fn direction_by_name(metric: &str, unit: &str) -> Option<Better> {
-    match LoadMetric::named(metric)? {
-        LoadMetric::Errors => Some(Better::Lower).filter(|_| units::usual_direction(unit) == Better::Higher),
-        LoadMetric::Throughput => Some(Better::Higher).filter(|_| unit == units::UNKNOWN),
-        LoadMetric::Latency => None,
     }
 }
 
