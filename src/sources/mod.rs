@@ -6,6 +6,7 @@ pub mod archive;
 mod branch;
 mod bucket;
 mod directory;
+mod dotnet_jobs;
 pub(crate) mod download;
 mod files;
 mod hosts;

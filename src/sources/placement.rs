@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 use itertools::Itertools;
 
-use super::{Alias, Renames, aliases, hosts};
+use super::{Alias, Renames, aliases, dotnet_jobs, hosts};
 
 use crate::model::{Platform, PlatformId, Run, SELF_HOSTED};
 use crate::store::{Move, RunPlace, Store, StoredPlatform};
@@ -24,6 +24,7 @@ pub async fn place_runs<F>(store: &Store, aliases: &[Alias], judged: F) -> Resul
 where
     F: Future<Output = Result<Vec<(PlatformId, i64)>>>,
 {
+    let aliases = &dotnet_jobs::with_aliases(store, aliases).await?;
     let digest = aliases::digest(aliases);
     let mut placer =
         Placer { store, aliases, digest, platforms: Vec::new(), ask: Some(judged), judged: BTreeMap::new() };
@@ -55,6 +56,7 @@ where
 }
 
 pub async fn renames(store: &Store, aliases: &[Alias]) -> Result<Renames> {
+    let aliases = &dotnet_jobs::with_aliases(store, aliases).await?;
     if aliases.is_empty() {
         return Ok(Renames::default());
     }

@@ -117,6 +117,12 @@ impl Store {
         rows.into_iter().map(decode).collect()
     }
 
+    /// Those whose runs have all moved, too.
+    pub async fn all_platforms(&self) -> Result<Vec<Platform>> {
+        let facts: Vec<String> = sqlx::query_scalar("SELECT facts FROM platforms").fetch_all(&self.history).await?;
+        facts.iter().map(|facts| Ok(serde_json::from_str(facts)?)).collect()
+    }
+
     /// Whether a platform had runs, and has none left.
     pub async fn is_emptied(&self, platform: &PlatformId) -> Result<bool> {
         let query = sqlx::query(

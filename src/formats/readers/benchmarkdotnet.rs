@@ -137,21 +137,12 @@ fn job(display_info: &str) -> String {
     let job = display_info.split_once(if described { "': " } else { ": " }).map_or("", |(_, job)| job);
     let job = job.split(" [").next().unwrap_or_default();
     let (id, settings) = job.strip_suffix(')').and_then(|job| job.split_once('(')).unwrap_or((job, ""));
-    let is_sampling = |key: &str| SAMPLING.iter().any(|ending| key.ends_with(ending));
-    let defining =
-        |setting: &&str| setting.split_once('=').map_or(!setting.is_empty(), |(key, _)| !is_sampling(key));
-    let settings = settings.split(", ").filter(defining).collect_vec();
-    // Some versions name a job after its runtime, where others generate an id.
-    let runtime = settings.iter().find_map(|setting| setting.strip_prefix("Runtime="));
-    let is_unnamed = id == "DefaultJob" || id.starts_with("Job-") || runtime == Some(id);
-    match runtime {
-        Some(runtime) if is_unnamed && settings.len() == 1 => runtime.to_owned(),
-        _ if is_unnamed => settings.join(", "),
-        _ => {
-            let repeats_id = |setting: &&str| setting.split_once('=').is_some_and(|(_, value)| value == id);
-            [id].into_iter().chain(settings.into_iter().filter(|setting| !repeats_id(setting))).join(", ")
-        }
-    }
+    let generated = id == "DefaultJob" || id.starts_with("Job-");
+    let defining = |setting: &&str| match setting.split_once('=') {
+        Some((key, value)) => value != id && !SAMPLING.iter().any(|ending| key.ends_with(ending)),
+        None => !setting.is_empty(),
+    };
+    Some(id).filter(|_| !generated).into_iter().chain(settings.split(", ").filter(defining)).join(", ")
 }
 
 impl Benchmark {

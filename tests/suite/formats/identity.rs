@@ -6,6 +6,8 @@ use serde_json::json;
 
 use super::*;
 use crate::support::binary::{perfsheriff, succeed};
+use crate::support::results::{commit, commit_time};
+use crate::support::sheriff::Sheriff;
 
 #[test]
 fn an_address_is_no_part_of_a_name() {
@@ -26,15 +28,20 @@ fn dotnet_report(job: &str) -> String {
     json!({"HostEnvironmentInfo": {}, "Benchmarks": [case]}).to_string()
 }
 
-#[test]
-fn a_job_is_the_same_whether_or_not_it_is_named_after_its_runtime() {
-    for (settings, job) in [
-        ("Runtime=.NET 9.0, Toolchain=net9.0", "Runtime=.NET 9.0, Toolchain=net9.0"),
-        ("IterationCount=3, Runtime=.NET 9.0", ".NET 9.0"),
-    ] {
-        for id in ["Job-QWERTY", ".NET 9.0"] {
-            assert_eq!(runs(read(dotnet_report(&format!("{id}({settings})"))))[0].config["job"], job);
+#[tokio::test]
+async fn a_job_goes_on_under_its_name_once_it_is_named_after_its_runtime() {
+    for settings in ["Runtime=.NET 9.0, Toolchain=net9.0", "Runtime=.NET 9.0", "Jit=RyuJit, Runtime=.NET 9.0"] {
+        let sheriff = Sheriff::new();
+        for (number, id) in ["Job-QWERTY", ".NET 9.0", ".NET 9.0"].into_iter().enumerate() {
+            let run = runs(read(dotnet_report(&format!("{id}({settings})")))).remove(0);
+            let run = Run { commit: commit(number), time: commit_time(number), ..run };
+            std::fs::write(sheriff.path(&format!("results/{number}.json")), json!(run).to_string()).unwrap();
+            sheriff.tick().await;
         }
+        let store = sheriff.bot().await.store;
+        let [stored] = store.platforms().await.unwrap().try_into().unwrap();
+        assert_eq!(stored.platform.config["job"], settings);
+        assert_eq!(store.stored_runs().await.unwrap(), 3);
     }
 }
 
