@@ -27,7 +27,7 @@ jobs:
 
       - name: Run the benchmarks
         run: |
-          cargo bench | tee bench.txt
+          cargo bench --no-fail-fast 2>&1 | tee bench.txt
 
       # This adds the commit, the runner and its CPU model. One failed benchmark loses no other.
       - name: Convert the results
