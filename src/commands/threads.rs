@@ -2,11 +2,13 @@
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use super::effect;
 use super::inbox::{CommentsRead, PATIENCE};
 use super::reading::{Call, calls_in, own_marker, receipt_in};
 use super::receipt::{Answered, Receipt, Stamp};
+use super::syntax::{Command, JobCommand};
 use crate::journal;
 use crate::model::{Comment, IssueRef};
 use crate::outbox::{JournaledReceipt, Note, Posted, Thread};
@@ -53,6 +55,7 @@ pub(super) async fn read(desk: &mut Desk<'_>, comments: &[Comment]) -> Result<Ve
         let Some(receipt) = receipt_in(comment, &desk.logins) else { continue };
         newest_reply = newest_reply.max(Some(comment.created_at));
         if !answered.stamps.contains(&receipt.stamp) {
+            let receipt = with_confirmed_jobs(desk, receipt, comments).await?;
             effect::apply(desk, &thread, &receipt).await?;
             answered.stamps.push(receipt.stamp);
         }
@@ -86,6 +89,20 @@ pub(super) async fn read(desk: &mut Desk<'_>, comments: &[Comment]) -> Result<Ve
         desk.batch.put(&answered)?;
     }
     Ok(waiting)
+}
+
+/// Holds the jobs of a reply that this database did not write against the command among `comments`.
+async fn with_confirmed_jobs(desk: &Desk<'_>, receipt: Receipt, comments: &[Comment]) -> Result<Receipt> {
+    let Ok(effect::Effect::Jobs(accepted)) = effect::Effect::deserialize(&receipt.effect) else {
+        return Ok(receipt);
+    };
+    let comment = comments.iter().find(|comment| comment.id == receipt.stamp.comment);
+    let calls = comment.map(|comment| calls_in(comment, &desk.logins)).unwrap_or_default();
+    let command = calls.iter().find(|call| {
+        call.stamp == receipt.stamp && matches!(call.command, Ok(Command::Job(JobCommand::Bench(_))))
+    });
+    let accepted = accepted.confirmed_by(desk, command).await?;
+    Ok(Receipt { effect: json!(effect::Effect::Jobs(Box::new(accepted))), ..receipt })
 }
 
 /// Takes in the replies that only the journal has, and drops their commands from `waiting`.

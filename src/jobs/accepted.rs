@@ -7,10 +7,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::job::{Job, Origin};
-use super::quota;
 use super::settings::Target;
+use super::{quota, source_repo};
 use crate::bench::Request;
+use crate::commands::Call;
 use crate::config::Duration;
+use crate::github::Access;
 use crate::outbox::{self, Thread};
 use crate::store::Record;
 use crate::tick::Desk;
@@ -33,7 +35,7 @@ pub struct Accepted {
     /// Each job's id and the name of its target.
     pub(super) jobs: Vec<(String, String)>,
     pub(super) request: Request,
-    /// Whether the request still has its code and filters, without which it cannot be started.
+    /// Whether the request is known to be as it was asked for, without which it cannot be started.
     pub(super) is_whole: bool,
     pub(super) is_unmerged: bool,
 }
@@ -58,6 +60,28 @@ impl Accepted {
         Self { request: Request { code: None, filters: Vec::new(), ..self.request }, is_whole: false, ..self }
     }
 
+    /// Any workflow can comment under the login of Actions, so a marker alone starts nothing.
+    /// `command` is the `bench` that it claims to answer, whose author must still be allowed to give it.
+    pub async fn confirmed_by(self, desk: &Desk<'_>, command: Option<&Call>) -> Result<Self> {
+        let is_same = command.is_some_and(|call| {
+            call.author == self.user
+                && call.code_blocks.first().map(|block| &block.code) == self.request.code.as_ref()
+        });
+        let config = &desk.bot.config;
+        let is_whole = match desk.bot.writer().filter(|_| is_same && self.can_start(desk.clock.now)) {
+            Some(github) => {
+                config.jobs.allows(&self.user)
+                    || github.access_of(source_repo(config)?, &self.user).await? >= Access::Write
+            }
+            None => false,
+        };
+        Ok(Self { is_whole, ..self })
+    }
+
+    fn can_start(&self, now: Timestamp) -> bool {
+        self.is_whole && now <= TIME_TO_START.after(self.at)
+    }
+
     /// Stores the jobs that are not stored yet. The command was given on `thread`, at `asked_at`.
     pub async fn store(&self, desk: &mut Desk<'_>, thread: &Thread, asked_at: Timestamp) -> Result<()> {
         let now = desk.clock.now;
@@ -72,7 +96,7 @@ impl Accepted {
             }
             // Only the config says where code runs.
             let target = desk.bot.config.jobs.target_named(name);
-            let may_start = target.is_some() && self.is_whole && now <= TIME_TO_START.after(self.at);
+            let may_start = target.is_some() && self.can_start(now);
             let target = target.unwrap_or_else(|| Target { name: name.clone(), ..Target::default() });
             let job = Job {
                 abandoned: desk.batch.get::<Cancelled>(id).await?.is_some(),

@@ -28,8 +28,7 @@ pub async fn handle(context: &mut Context<'_, '_>, command: JobCommand) -> Resul
     let repo = source_repo(config)?;
     let access = context.github.access_of(repo, user).await?;
     let may_write = access >= Access::Write;
-    let is_allowed =
-        config.jobs.allow.iter().any(|login| login.trim_start_matches('@').eq_ignore_ascii_case(user));
+    let is_allowed = config.jobs.allows(user);
     if access == Access::Unknown && !is_allowed {
         return mistake(format!(
             "The bot cannot see permissions in `{repo}`, so jobs need a place in `jobs.allow`."

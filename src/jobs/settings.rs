@@ -143,6 +143,10 @@ impl Settings {
         )
     }
 
+    pub fn allows(&self, user: &str) -> bool {
+        self.allow.iter().any(|login| login.trim_start_matches('@').eq_ignore_ascii_case(user))
+    }
+
     pub fn target_named(&self, name: &str) -> Option<Target> {
         self.targets().into_iter().find(|target| target.name == name)
     }

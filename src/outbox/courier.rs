@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 use http::StatusCode;
+use serde_json::Value;
 
 use super::{Entry, JournaledReceipt, Note, Posted, Thread, Write, comments, issues, paper};
 use crate::config::Duration;
@@ -186,8 +187,13 @@ fn abandon(desk: &mut Desk<'_>, entry: &Entry) -> Result<()> {
 }
 
 fn record_receipt(desk: &mut Desk<'_>, thread: &Thread, note: &Note) -> Result<()> {
-    let Some(receipt) = note.effect.clone().filter(|_| desk.bot.keeps_journal()) else { return Ok(()) };
-    journal::record(&mut desk.batch, &JournaledReceipt { thread: thread.clone(), receipt })
+    let Some(Value::Object(mut receipt)) = note.effect.clone() else { return Ok(()) };
+    // No job is resumed from the journal, and its code or log may be more private than the data branch.
+    receipt.retain(|field, value| field != "bisection" && (field != "effect" || value.get("jobs").is_none()));
+    if receipt.is_empty() || !desk.bot.keeps_journal() {
+        return Ok(());
+    }
+    journal::record(&mut desk.batch, &JournaledReceipt { thread: thread.clone(), receipt: receipt.into() })
 }
 
 /// Nothing for the first few failures, then from a minute up to about an hour.

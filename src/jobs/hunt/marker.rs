@@ -9,7 +9,7 @@ use crate::bisect::Conclusion;
 use crate::commands::Mistake;
 use crate::github::Client;
 use crate::jobs::job::Job;
-use crate::jobs::quota;
+use crate::jobs::{quota, source_repo};
 use crate::model::{Culprit, Incident, IncidentId};
 use crate::outbox::{self, Entry, Thread, Write};
 use crate::store::Record;
@@ -112,6 +112,13 @@ async fn complete(desk: &Desk<'_>, github: &Client, hunt: &mut Hunt) -> Result<O
         Err(error) if error.is::<Mistake>() => return Ok(Some("GitHub no longer has its commits")),
         commits => commits?,
     };
+    // Any workflow can comment under the login of Actions, so a marker brings no code of its own.
+    for end in [&commits[0], &commits[commits.len() - 1]] {
+        if !is_measured_or_merged(desk, github, &end.hash).await? {
+            return Ok(Some("its commits are neither measured nor on the default branch"));
+        }
+    }
+    hunt.bisection.request.code = None;
     hunt.bisection.commits = commits;
     let (good, bad) = hunt.bisection.range();
     let places = hunt.bisection.steps.iter().flat_map(|step| [step.base, step.head]);
@@ -123,4 +130,10 @@ async fn complete(desk: &Desk<'_>, github: &Client, hunt: &mut Hunt) -> Result<O
     };
     hunt.target = target;
     Ok(None)
+}
+
+async fn is_measured_or_merged(desk: &Desk<'_>, github: &Client, hash: &str) -> Result<bool> {
+    let repo = source_repo(&desk.bot.config)?;
+    Ok(desk.bot.store.commit(hash).await?.is_some()
+        || github.is_on_branch(repo, &github.default_branch(repo).await?, hash).await?)
 }

@@ -3,10 +3,13 @@
 use std::fs;
 
 use jiff::SignedDuration;
+use perfsheriff::ticket::marker::CommentMarker;
 
 use super::bisecting::{culprits, on_actions};
 use super::{ask, assert_holds, finish, next, outcome, with_a_pull};
-use crate::support::github::{Fault, MAINTAINER};
+use crate::archive::archiving;
+use crate::support::github::{Commit, Fault, MAINTAINER, Role};
+use crate::support::results::commit;
 use crate::support::sheriff::Sheriff;
 
 /// What becomes of the database between two ticks.
@@ -165,4 +168,57 @@ async fn a_cancelled_bisection_stays_cancelled() {
         let cancelled: Vec<_> = sheriff.github.dispatches().iter().map(|it| it.cancelled).collect();
         assert_eq!(cancelled, [false, true]);
     }
+}
+
+/// Replaces text within the marker of a thread's last comment.
+fn alter_the_marker(sheriff: &Sheriff, number: u64, from: &str, to: &str) {
+    let comment = sheriff.github.issue(number).comments.pop().unwrap();
+    let marker = serde_json::to_string(&CommentMarker::of_comment(&comment.body).unwrap()).unwrap();
+    assert_holds(&marker, &[from]);
+    let altered: CommentMarker = serde_json::from_str(&marker.replace(from, to)).unwrap();
+    sheriff.github.maintainer().edit_comment(comment.id, &altered.above("Altered"));
+}
+
+#[tokio::test]
+async fn a_marker_starts_only_what_a_permitted_command_asks_for() {
+    for doubt in ["no command", "no permission", "other code"] {
+        let (sheriff, pull) = with_a_pull("[bench.code]\nfile = 'mine.rs'");
+        let github = &sheriff.github;
+        github.fail_next("POST", "/dispatches", Fault::Status(502));
+        let command = github.grant("bob", Role::Write).comment(pull, "/perf bench\n```\nreviewed\n```");
+        assert_holds(&next(&sheriff, pull).await, &["Comparing"]);
+        match doubt {
+            "no command" => github.maintainer().delete_comment(command),
+            "no permission" => drop(github.grant("bob", Role::Read)),
+            _ => alter_the_marker(&sheriff, pull, "reviewed", "unseen"),
+        }
+        sheriff.delete_database();
+        assert_holds(&next(&sheriff, pull).await, &["ask for it again"]);
+        assert!(github.dispatches().is_empty(), "{doubt}");
+    }
+}
+
+#[tokio::test]
+async fn a_marker_has_no_strangers_commit_bisected() {
+    let (sheriff, commits) = on_actions("").await;
+    let github = &sheriff.github;
+    github.add_commit(Commit { sha: commit(999), parents: vec![commits[7].clone()], ..Commit::default() });
+    ask(&sheriff, 1, "/perf bisect").await;
+    alter_the_marker(&sheriff, 1, &commits[8], &commit(999));
+    sheriff.delete_database();
+    sheriff.tick().await;
+    assert_holds(
+        &github.issue(1).comments.pop().unwrap().body,
+        &["neither measured nor on the default branch"],
+    );
+    assert_eq!(github.dispatches().len(), 1);
+}
+
+#[tokio::test]
+async fn a_jobs_code_stays_off_the_data_branch() {
+    let (project, _, config) = archiving();
+    let (sheriff, pull) = with_a_pull(&format!("{config}[bench.code]\nfile = 'mine.rs'"));
+    assert_holds(&ask(&sheriff, pull, "/perf bench\n```\nunreleased_feature()\n```").await, &["Comparing"]);
+    let branch = project.git(&["log", "--patch", "data"]);
+    assert!(branch.contains("journal/receipt") && !branch.contains("unreleased_feature"), "{branch}");
 }
