@@ -170,7 +170,8 @@ impl Session<'_> {
 
     /// Results are the files in `$PERFSHERIFF_OUT` and `bench.results`, or else the standard output.
     async fn launch(&self, run: &str, checkout: &Checkout) -> Result<Vec<Run>, Failure> {
-        let (folder, stdout) = (vacate(self.scratch, Path::new("results"))?, self.scratch.join("stdout.txt"));
+        let folder = vacate(self.scratch, Path::new("results"))?;
+        let stdout = vacate(self.scratch, Path::new("stdout.txt"))?;
         let results = self.rig.settings.results.as_ref().map(|path| vacate(&checkout.worktree.path, path));
         let files: Vec<PathBuf> = results.transpose()?.into_iter().chain([folder.clone()]).collect();
         let start = self.command("launch", run, checkout, &folder, Some(&stdout)).await?;

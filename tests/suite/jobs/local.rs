@@ -86,6 +86,20 @@ async fn a_job_that_no_worker_takes_is_answered_by_a_new_database_too() {
 }
 
 #[tokio::test]
+async fn a_link_that_a_build_leaves_does_not_lead_a_launchs_output_to_another_file() {
+    let project = Project::new();
+    let other = project.folder().join("other");
+    fs::write(&other, "kept").unwrap();
+    let build = format!("build = 'ln -sf {} ../stdout.txt'", other.display());
+    let bench = format!("[bench]\n{build}\nrun = 'echo BenchmarkParse 100 500 ns/op'");
+    let (sheriff, pull) = with_a_pull(&project, "1000", &bench);
+    ask(&sheriff, pull, "/perf bench").await;
+    assert_holds(&tick_until(&sheriff, pull, "### local").await, &["1 same"]);
+    assert_eq!(fs::read_to_string(other).unwrap(), "kept");
+    sheriff.github.next_comment(pull);
+}
+
+#[tokio::test]
 async fn a_link_that_a_job_leaves_in_its_folder_is_not_followed() {
     let project = Project::new();
     let secret = project.folder().join("secret");
