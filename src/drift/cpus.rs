@@ -14,6 +14,8 @@ use crate::model::{Commit, Measurement, Point, SeriesIndex, median};
 const FEWEST_RUNS: usize = 3;
 /// The most runs on each side of a switch that give the two levels.
 const SIDE: usize = 5;
+/// A step among those is this many times their spread on either side of it.
+const STEP: f64 = 3.0;
 /// With fewer switches than this, a change of the code at one of them moves the model's factor.
 const SURE_SWITCHES: usize = 3;
 /// How much less exact a median of ratios that share runs is than a mean of independent ones.
@@ -109,8 +111,10 @@ impl<'a> Cpus<'a> {
         for (model, switches) in &self.links {
             let (mut ratios, mut own_variance, mut inherited) = (Vec::new(), 0.0, 0.0_f64);
             for switch in switches {
+                let at = switch.own.start.max(switch.known.start);
                 let [mut own, mut known] = [&switch.own, &switch.known].map(|side| {
-                    self.runs[side.clone()].iter().filter_map(|run| value(run, &factors)).collect_vec()
+                    let nearest_first = side.clone().sorted_by_key(|run| run.abs_diff(at));
+                    until_a_step(nearest_first.filter_map(|run| value(&self.runs[run], &factors)).collect())
                 });
                 let Some((a, b)) = median(&mut own).zip(median(&mut known)) else { continue };
                 // No CPU makes a value zero.
@@ -136,6 +140,18 @@ impl<'a> Cpus<'a> {
             error: errors.sum::<f64>().sqrt(),
         }
     }
+}
+
+/// Keeps only the two values next to a switch if the level steps after them, since the median would
+/// be the farther level, and a change of the code would pass for the CPU's.
+fn until_a_step(mut values: Vec<f64>) -> Vec<f64> {
+    let spread = |part: &[f64]| part.iter().minmax().into_option().map_or(0.0, |(low, high)| high - low);
+    if let [_, near, far, _, ..] = values[..]
+        && (near - far).abs() > STEP * spread(&values[..2]).max(spread(&values[2..]))
+    {
+        values.truncate(2);
+    }
+    values
 }
 
 /// Takes next the model that most often stands beside those taken so far.

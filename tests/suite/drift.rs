@@ -133,6 +133,19 @@ fn a_change_of_cpus_neither_makes_drift_nor_hides_it() {
 }
 
 #[test]
+fn a_loss_two_commits_from_a_change_of_cpu_is_the_codes() {
+    for at in [38, 42] {
+        let sheriff = Sheriff::new();
+        ingest_on_two_cpus(&sheriff, &Lab::linux().step(at, "Acme.Net.Socket.Large", 1.3), false, |at| {
+            at >= 40
+        });
+        let markdown = drift(&sheriff, &commit(20));
+        assert!(markdown.contains("**1 of 12 series"), "{markdown}");
+        assert_near(row(&markdown, "Socket.Large")[4], 30.0);
+    }
+}
+
+#[test]
 fn a_loss_at_the_very_change_of_cpu_is_named_as_doubtful() {
     let sheriff = Sheriff::new();
     ingest_on_two_cpus(&sheriff, &Lab::linux().step(40, "Acme.Net.Socket.Large", 1.3), true, |at| at >= 40);
