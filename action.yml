@@ -35,7 +35,7 @@ runs:
         ACTION_REPOSITORY: ${{ github.action_repository }}
       run: bash "$GITHUB_ACTION_PATH/action/install.sh"
 
-    # Another config starts another cache, so a new alias also renames the runs stored before it.
+    # The config's path tells two bots of one repository apart. Earlier releases used its hash.
     - name: Restore the database
       if: inputs.command == 'tick' && inputs.database != ''
       uses: actions/cache/restore@v6
@@ -43,8 +43,10 @@ runs:
         path: |
           ${{ inputs.database }}
           ${{ inputs.database }}-wal
-        key: perfsheriff-${{ hashFiles(inputs.config) }}-${{ github.run_id }}-${{ github.run_attempt }}
-        restore-keys: perfsheriff-${{ hashFiles(inputs.config) }}-
+        key: perfsheriff-${{ inputs.config }}-${{ github.run_id }}-${{ github.run_attempt }}
+        restore-keys: |
+          perfsheriff-${{ inputs.config }}-
+          perfsheriff-${{ hashFiles(inputs.config) }}-
 
     - name: Tick
       if: inputs.command == 'tick'
@@ -63,4 +65,4 @@ runs:
         path: |
           ${{ inputs.database }}
           ${{ inputs.database }}-wal
-        key: perfsheriff-${{ hashFiles(inputs.config) }}-${{ github.run_id }}-${{ github.run_attempt }}
+        key: perfsheriff-${{ inputs.config }}-${{ github.run_id }}-${{ github.run_attempt }}
