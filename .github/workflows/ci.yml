@@ -23,5 +23,7 @@ jobs:
         with:
           init-shell: none
       - run: rustup toolchain install 1.95 --profile minimal --component clippy,rustfmt && rustup default 1.95
+      - name: Allow user namespaces, which the tests of job isolation need
+        run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       # The reference data is not part of the repository.
       - run: .ci/run --without-shared

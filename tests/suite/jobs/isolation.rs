@@ -97,7 +97,17 @@ fn a_sandbox_must_hide_each_file_that_holds_a_secret() {
 #[test]
 #[ignore = "needs unshare and user namespaces"]
 fn a_code_block_is_the_benchmark_where_the_shell_isolates_it() {
-    let machine = Machine::new("", &format!("shell = [{UNSHARE}, 'sh', '-ec']"));
+    assert_a_code_block_runs(&format!("{UNSHARE}, 'sh', '-ec'"));
+}
+
+#[test]
+fn a_code_block_is_the_benchmark() {
+    // This stands in for a sandbox: it shows no file that is named by its whole path.
+    assert_a_code_block_runs(r#"'sh', '-c', 'case $1 in "cat "?/*) ;; *) sh -ec "$1" ;; esac', 'sh'"#);
+}
+
+fn assert_a_code_block_runs(shell: &str) {
+    let machine = Machine::new("", &format!("shell = [{shell}]"));
     let command = "/perf bench\r\n```sh\r\necho \"BenchmarkMine 100 $(cat built) ns/op\"\r\n```";
     assert_holds(&machine.ask(command).0, &["1 better", "Mine", "| 0.50 |"]);
 }
