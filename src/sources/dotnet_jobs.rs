@@ -15,7 +15,8 @@ use crate::store::Store;
 /// An alias for each job that has come under both names, and then the config's, which have the last word.
 pub(super) async fn with_aliases(store: &Store, configured: &[Alias]) -> Result<Vec<Alias>> {
     let platforms = store.all_platforms().await?;
-    let jobs: BTreeSet<&String> = platforms.iter().filter_map(|platform| platform.config.get("job")).collect();
+    let jobs: BTreeSet<&String> =
+        platforms.iter().filter_map(|platform| platform.config.get("job")).collect();
     let mut aliases = Vec::new();
     for job in &jobs {
         if let Some(named) = named_after_runtime(job).filter(|named| jobs.contains(named)) {

@@ -119,7 +119,8 @@ impl Store {
 
     /// Those whose runs have all moved, too.
     pub async fn all_platforms(&self) -> Result<Vec<Platform>> {
-        let facts: Vec<String> = sqlx::query_scalar("SELECT facts FROM platforms").fetch_all(&self.history).await?;
+        let facts: Vec<String> =
+            sqlx::query_scalar("SELECT facts FROM platforms").fetch_all(&self.history).await?;
         facts.iter().map(|facts| Ok(serde_json::from_str(facts)?)).collect()
     }
 

@@ -23,7 +23,9 @@ fn recognise(source: &Source<'_>) -> bool {
     let text = source.text;
     text.contains("bench:") && RESULT.is_match(text)
         || text.contains(cargo_targets::CRASH)
-            && text.lines().any(|line| line.starts_with("test ") && line.contains(" ... ") && is_failure(line))
+            && text
+                .lines()
+                .any(|line| line.starts_with("test ") && line.contains(" ... ") && is_failure(line))
 }
 
 fn is_failure(line: &str) -> bool {

@@ -30,7 +30,8 @@ fn dotnet_report(job: &str) -> String {
 
 #[tokio::test]
 async fn a_job_goes_on_under_its_name_once_it_is_named_after_its_runtime() {
-    for settings in ["Runtime=.NET 9.0, Toolchain=net9.0", "Runtime=.NET 9.0", "Jit=RyuJit, Runtime=.NET 9.0"] {
+    for settings in ["Runtime=.NET 9.0, Toolchain=net9.0", "Runtime=.NET 9.0", "Jit=RyuJit, Runtime=.NET 9.0"]
+    {
         let sheriff = Sheriff::new();
         for (number, id) in ["Job-QWERTY", ".NET 9.0", ".NET 9.0"].into_iter().enumerate() {
             let run = runs(read(dotnet_report(&format!("{id}({settings})")))).remove(0);

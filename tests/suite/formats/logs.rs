@@ -69,7 +69,9 @@ fn a_log_is_not_taken_for_a_table() {
     for printed in ["", "rps: 7, p99: 9\n", "name,value\n"] {
         assert_eq!(
             lines_of(format!("{GO_HEADER}{printed}{result}{result}PASS\n")),
-            ["shop/a.BenchmarkOk-2 in shop/a.BenchmarkOk: time 5 ns (2), qps 7 qps↑ (2), p99-ns 9 p99-ns (2)"]
+            [
+                "shop/a.BenchmarkOk-2 in shop/a.BenchmarkOk: time 5 ns (2), qps 7 qps↑ (2), p99-ns 9 p99-ns (2)"
+            ]
         );
     }
 }

@@ -40,7 +40,8 @@ fn recognise(source: &Source<'_>) -> bool {
 
 /// Whether it is a table beyond doubt. A line that a benchmark prints can pass for headings too.
 pub fn starts_file(source: &Source<'_>) -> bool {
-    Table::find(source).is_some_and(|table| table.lines_above == 0 && table.columns.index(Role::Name).is_some())
+    Table::find(source)
+        .is_some_and(|table| table.lines_above == 0 && table.columns.index(Role::Name).is_some())
 }
 
 fn read(source: &Source<'_>) -> Result<Drafts> {
