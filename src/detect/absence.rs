@@ -61,7 +61,7 @@ fn longest_gap(points: &[Point], index: SeriesIndex) -> usize {
 fn renames(series: &[Series], points: &[Point], last: usize) -> HashMap<SeriesIndex, SeriesIndex> {
     let mut links = Links::new();
     for end in (last + 2..=points.len()).take(RENAME_POINTS) {
-        links.extend(lineage::beginning(series, &points[end.saturating_sub(WINDOW)..end], &links));
+        links.extend(lineage::newest(series, &points[end.saturating_sub(WINDOW)..end], &links));
     }
     links.into_iter().map(|(new, old)| (old, new)).collect()
 }

@@ -6,7 +6,7 @@ use std::ops::Range as Span;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::adaptive::{MAX_BURST, MIN_RUNS};
+use super::adaptive::{MAX_BURST, MIN_HISTORY, MIN_RUNS};
 use super::follow::{self, Level, QUIET_RETURN_RUNS};
 use super::settings::Limits;
 use super::state::KnownStep;
@@ -23,7 +23,7 @@ const NOISE_RUNS: usize = 30;
 /// From about this factor on, a short spell is a burst even if the series comes only most of the way back.
 const LARGE: f64 = 1.9;
 /// From this factor on, a spell would drown the series' noise.
-const HUGE: f64 = 10.0;
+pub const HUGE: f64 = 10.0;
 
 /// Kept with the step that ended it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -76,7 +76,8 @@ pub fn find(steps: &[KnownStep], track: &Track, points: &[Point], limits: Limits
 /// `track` without the short bursts that were never raised, such as those of a whole suite. `cuts` are
 /// where its known steps begin.
 ///
-/// Outliers that recur are the series' noise, and stay unless they are huge.
+/// Outliers that recur are the series' noise, and stay unless they are huge. First runs at another level
+/// go too, if they are too few for their end to become a known step.
 pub fn without_spikes(track: Track, cuts: &[usize]) -> Track {
     let scores = &track.scores;
     let jumps =
@@ -97,6 +98,9 @@ pub fn without_spikes(track: Track, cuts: &[usize]) -> Track {
             let is_lone = jumps.len() <= 2 && end - first >= MIN_RUNS && is_back(&(end + 1));
             !is_known && (size >= HUGE.ln() || (size >= LARGE.ln() && is_lone))
         };
+        if end.is_none() && first < MIN_HISTORY && first == jumps[0] && cuts.iter().all(|cut| *cut > first) {
+            spikes.push(0..first);
+        }
         spikes.extend(end.filter(is_spike).map(|end| first..end));
     }
     if spikes.is_empty() {
@@ -104,6 +108,11 @@ pub fn without_spikes(track: Track, cuts: &[usize]) -> Track {
     }
     let kept = (0..track.len()).filter(|at| !spikes.iter().any(|spike| spike.contains(at)));
     Track::new(track.better, kept.map(|at| (track.points[at], track.values[at])))
+}
+
+/// Whether `values` jump far enough for [`without_spikes`] to leave any out.
+pub fn may_hold_one(values: &[f64]) -> bool {
+    values.windows(2).any(|pair| pair[0].max(pair[1]) > LARGE * pair[0].min(pair[1]))
 }
 
 /// Whether `step` began or ended a burst, or lies within one.

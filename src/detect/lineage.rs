@@ -5,11 +5,12 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use itertools::Itertools;
 
+use super::burst::HUGE;
 use super::stats::{median, scale};
 use super::track::Track;
 use crate::model::{Point, Series, SeriesIndex};
 
-/// A new name appears within this many points of the old one's last.
+/// A new name appears within this many points of the old one's last, before or after it.
 pub const RENAME_POINTS: usize = 5;
 /// Levels within this factor are alike. A benchmark whose own code changed may well move so far.
 pub const ALIKE: f64 = 1.4;
@@ -41,14 +42,48 @@ pub fn update(links: &mut Links, series: &[Series], points: &[Point]) {
     links.retain(|new, old| {
         last_point(points, *old).zip(first_point(points, *new)).is_some_and(|(last, first)| {
             // Those of the newest point are made anew, since it may have got more runs.
-            last < first && first + 1 < points.len()
+            last < first + RENAME_POINTS && last.max(first) + 1 < points.len()
         })
     });
-    links.extend(beginning(series, points, links));
+    links.extend(newest(series, points, links));
 }
 
-/// The links of the series that begin at the newest point, given the `earlier` ones.
-pub fn beginning(series: &[Series], points: &[Point], earlier: &Links) -> Links {
+/// The links that the newest point shows, given the `earlier` ones.
+pub fn newest(series: &[Series], points: &[Point], earlier: &Links) -> Links {
+    let mut links = beginning(series, points, earlier);
+    let known = earlier.iter().chain(&links).map(|(new, old)| (*new, *old)).collect();
+    links.extend(overlapping(series, points, &known));
+    links
+}
+
+/// The links of young series that ran beside another, at its level, until the newest point dropped that.
+fn overlapping(series: &[Series], points: &[Point], known: &Links) -> Links {
+    let [.., previous, newest] = points else { return Links::new() };
+    let end = |index: usize| Some(End::new(series, index, points.len() - 2, previous.value(index)?));
+    let (goes_on, gone): (Vec<usize>, Vec<usize>) = (0..series.len())
+        .filter(|index| previous.values(*index).next().is_some())
+        .partition(|index| newest.values(*index).next().is_some());
+    if gone.is_empty() {
+        return Links::new();
+    }
+    let is_young = |index: &usize| {
+        first_point(points, *index)
+            .is_some_and(|first| first > 0 && first + RENAME_POINTS + 1 >= points.len())
+    };
+    let replaced: HashSet<&SeriesIndex> = known.values().collect();
+    let new = goes_on.into_iter().filter(|index| !known.contains_key(index) && is_young(index));
+    let old = gone.into_iter().filter(|index| !replaced.contains(index));
+    let (new, old) = (new.filter_map(end).collect_vec(), old.filter_map(end).collect_vec());
+    let mut links = renames(&new.iter().collect_vec(), &old.iter().collect_vec());
+    links.retain(|new, old| {
+        let agree = end(*new).zip(end(*old)).is_some_and(|(new, old)| new.agrees_with(&old));
+        agree && first_point(points, *old) < first_point(points, *new)
+    });
+    links
+}
+
+/// The links of the series that begin at the newest point.
+fn beginning(series: &[Series], points: &[Point], earlier: &Links) -> Links {
     let Some((newest, before)) = points.split_last() else { return Links::new() };
     let begins = |index: usize| {
         let level = newest.value(index).filter(|_| last_point(before, index).is_none())?;
@@ -81,35 +116,43 @@ pub fn beginning(series: &[Series], points: &[Point], earlier: &Links) -> Links 
             && !present.contains(name.as_str())
             && !failed.contains(name)
     };
-    let old = old.iter().filter(may_be_renamed).into_group_map_by(|old| old.measure());
-    for (measure, new) in new.iter().into_group_map_by(|new| new.measure()) {
-        links.extend(old.get(&measure).into_iter().flat_map(|old| renames(&new, old)));
-    }
+    links.extend(renames(&new.iter().collect_vec(), &old.iter().filter(may_be_renamed).collect_vec()));
     links
 }
 
-/// `track` with the runs of `old` scaled to the level at which its successor began, where that was much
-/// better and lasted just two runs. They are too few for a level, and would hide the step behind them.
-pub fn rebase(mut track: Track, points: &[Point], old: SeriesIndex) -> Option<Track> {
-    let start = start_after(&track, points, old).filter(|start| *start > 0)?;
-    let &[first, second, third] = track.scores.get(start..start + 3)? else { return None };
-    let (before, far) = (start.saturating_sub(5)..start, first.max(second) + ALIKE.ln());
-    let is_hidden =
-        (first - second).abs() < AGREEING && third.min(median(&track.scores[before.clone()])) > far;
-    let factor = track.level(start..start + 2) / track.level(before);
-    (is_hidden && factor.is_normal()).then(|| {
-        track.values[..start].iter_mut().for_each(|value| *value = scale(*value, factor));
-        Track::new(track.better, track.points.into_iter().zip(track.values))
-    })
+/// `track` with the runs before series `new` scaled to the level at which that began, where this was much
+/// better and lasted just one run or two. They are too few for a level, and would hide the step behind them.
+pub fn rebase(mut track: Track, points: &[Point], new: SeriesIndex) -> Track {
+    let start = start_of(&track, points, new).unwrap_or(0);
+    let Some(&[first, second, third]) = track.scores.get(start..start + 3).filter(|_| start > 0) else {
+        return track;
+    };
+    let end = if (first - second).abs() < AGREEING { start + 2 } else { start + 1 };
+    let before = start.saturating_sub(2 * RENAME_POINTS)..start;
+    let is_hidden = before.clone().chain(end..start + 3).all(|at| track.scores[at] > first + ALIKE.ln());
+    let factor = track.level(start..end) / track.level(before);
+    // A huge step so soon is the end of a wrong unit.
+    if !is_hidden || third - first >= HUGE.ln() || !factor.is_normal() {
+        return track;
+    }
+    track.values[..start].iter_mut().for_each(|value| *value = scale(*value, factor));
+    Track::new(track.better, track.points.into_iter().zip(track.values))
 }
 
-/// The observation of `track` that follows the last of `old`.
-pub fn start_after(track: &Track, points: &[Point], old: SeriesIndex) -> Option<usize> {
-    last_point(points, old).map(|last| track.points.partition_point(|point| *point <= last))
+/// The observation of `track` at which series `new` takes over.
+pub fn start_of(track: &Track, points: &[Point], new: SeriesIndex) -> Option<usize> {
+    first_point(points, new).map(|first| track.points.partition_point(|point| *point < first))
 }
 
-/// Pairs new names with old ones: the most similar first, and of those the nearest in level.
+/// Pairs new names with old ones of the same metric and unit.
 fn renames(new: &[&End<'_>], old: &[&End<'_>]) -> Links {
+    let old = old.iter().copied().into_group_map_by(|old| old.measure());
+    let new = new.iter().copied().into_group_map_by(|new| new.measure());
+    new.iter().filter_map(|(measure, new)| Some(pair(new, old.get(measure)?))).flatten().collect()
+}
+
+/// The likeliest pairs come first, and of those the nearest in level.
+fn pair(new: &[&End<'_>], old: &[&End<'_>]) -> Links {
     let by_word = old.iter().flat_map(|old| old.words.iter().map(move |word| (word, *old))).into_group_map();
     let mut pairs = Vec::new();
     for one in new {
@@ -117,9 +160,9 @@ fn renames(new: &[&End<'_>], old: &[&End<'_>]) -> Links {
             one.words.iter().filter_map(|word| by_word.get(word)).sorted_by_key(|all| all.len());
         let candidates = rarest_first.flatten().chain(old).unique_by(|old| old.index).take(MOST_CANDIDATES);
         let plausible = candidates.filter(|other| one.may_rename(other, new.len() == 1 && old.len() == 1));
-        pairs.extend(plausible.map(|old| (one.similarity(old), one.factor(old), one.index, old.index)));
+        pairs.extend(plausible.map(|old| (one.likeness(old), one.factor(old), one.index, old.index)));
     }
-    pairs.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.total_cmp(&b.1)));
+    pairs.sort_by(|a, b| b.0.cmp(&a.0).then(a.1.total_cmp(&b.1)));
     let (mut links, mut taken) = (Links::new(), HashSet::new());
     for (.., new, old) in pairs {
         if !links.contains_key(&new) && taken.insert(old) {
@@ -135,12 +178,15 @@ struct End<'a> {
     series: &'a Series,
     point: usize,
     level: f64,
+    in_order: Vec<String>,
     words: BTreeSet<String>,
 }
 
 impl<'a> End<'a> {
     fn new(series: &'a [Series], index: SeriesIndex, point: usize, level: f64) -> Self {
-        Self { index, series: &series[index], point, level, words: words(&series[index].benchmark) }
+        let in_order = words(&series[index].benchmark);
+        let words = in_order.iter().cloned().collect();
+        Self { index, series: &series[index], point, level, in_order, words }
     }
 
     fn measure(&self) -> (&'a str, &'a str) {
@@ -155,6 +201,20 @@ impl<'a> End<'a> {
     fn similarity(&self, other: &Self) -> f64 {
         let shared = self.words.intersection(&other.words).count();
         2.0 * shared as f64 / (self.words.len() + other.words.len()).max(1) as f64
+    }
+
+    /// Ranks the old names. One that was merely extended and kept its level comes first, as when a
+    /// benchmark is split. The order of words tells `Grid(2, 8)` from `Grid(8, 2)`.
+    fn likeness(&self, old: &Self) -> (bool, u32, usize) {
+        let (ours, theirs) = (self.in_order.iter(), old.in_order.iter());
+        let leading = ours.clone().zip(theirs.clone()).take_while(|(a, b)| a == b).count();
+        let trailing = ours.rev().zip(theirs.rev()).take_while(|(a, b)| a == b).count();
+        let is_kept = old.words.is_subset(&self.words) && self.agrees_with(old);
+        (is_kept, (1000.0 * self.similarity(old)) as u32, leading + trailing)
+    }
+
+    fn agrees_with(&self, other: &Self) -> bool {
+        self.factor(other).ln() < AGREEING
     }
 
     fn factor(&self, other: &Self) -> f64 {
@@ -184,7 +244,7 @@ impl<'a> End<'a> {
 }
 
 /// The words and numbers of a name, in lower case. `v2` is one word, as it gives no size.
-fn words(name: &str) -> BTreeSet<String> {
+fn words(name: &str) -> Vec<String> {
     let (mut spaced, mut previous) = (String::new(), ' ');
     for letter in name.chars() {
         let begins_number = letter.is_numeric() && previous.is_alphabetic() && !"vV".contains(previous);

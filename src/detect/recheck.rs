@@ -5,6 +5,7 @@ use itertools::Itertools;
 use super::adaptive::MIN_RUNS;
 use super::fleet::Fleet;
 use super::follow::{self, Level, QUIET_RETURN_RUNS};
+use super::lineage;
 use super::scan::Scan;
 use super::settings::Settings;
 use super::state::KnownStep;
@@ -34,6 +35,7 @@ pub fn recheck(change: &Change, settings: &Settings, points: &[Point]) -> Rechec
     let fleet = Fleet::new(points, change.lineage().unique().tuple_windows().collect());
     let runs = fleet.scaled(change.series_index).filter(|(at, _)| !change.is_in_burst(&points[*at].commit));
     let track = Track::new(change.series.better, runs);
+    let track = lineage::rebase(track, points, change.series_index);
     let starts = track.starts(points, &change.range);
     if *starts.start() == 0 || starts.end() + MIN_RUNS > track.len() {
         return unchanged();
@@ -55,8 +57,16 @@ pub fn recheck(change: &Change, settings: &Settings, points: &[Point]) -> Rechec
     let cuts: Vec<usize> = steps.iter().map(|step| step.start).filter(|cut| *cut < start).collect();
     let later = &steps[steps.partition_point(|step| step.start <= start)..];
     let end = later.first().map_or(track.len(), |step| step.start);
-    match scan.confirm(&cuts, start, end, BENEFIT_OF_DOUBT).filter(|step| step.direction == change.direction)
-    {
+    let confirm = |cuts: &[usize]| {
+        scan.confirm(cuts, start, end, BENEFIT_OF_DOUBT).filter(|step| step.direction == change.direction)
+    };
+    // With hindsight, the first runs of a lighter version would pass for a burst.
+    let from_switch = || {
+        let switch = lineage::start_of(&track, points, change.series_index)?;
+        let is_baseline = switch > cuts.last().copied().unwrap_or(0) && switch + MIN_RUNS <= start;
+        is_baseline.then(|| confirm(&[cuts.as_slice(), &[switch]].concat()))?
+    };
+    match confirm(&cuts).or_else(from_switch) {
         Some(step) => match recovery(&scan, &step, later, points) {
             Some(recovery) => Recheck::Recovered(recovery),
             None => {

@@ -57,14 +57,13 @@ impl<'a> Round<'a> {
             let starts =
                 state.memories(index).flat_map(|memory| &memory.steps).filter(|step| is_recent(step));
             let starts: Vec<&Commit> = starts.map(KnownStep::start).collect();
-            if !starts.is_empty() {
+            let is_successor = state.links.contains_key(&index);
+            if is_successor || !starts.is_empty() {
                 let track = self.measured(index);
+                let track = if is_successor { lineage::rebase(track, points, index) } else { track };
                 let cuts: Vec<usize> = starts.iter().map(|start| track.find(points, start)).collect();
                 self.levelled.insert(index, burst::without_spikes(track, &cuts));
             }
-            let rebased =
-                state.links.get(&index).and_then(|old| lineage::rebase(self.track(index), points, *old));
-            self.levelled.extend(rebased.map(|track| (index, track)));
             if state.series.get(&index).is_some_and(may_have_burst) {
                 findings.extend(self.watch(state, index).end_burst(state));
             }
@@ -155,11 +154,16 @@ impl<'a> Round<'a> {
 
     fn passes_screen(&self, index: SeriesIndex, values: &mut Vec<f64>) -> bool {
         values.clear();
-        if self.fleet.is_mixed() {
+        if let Some(track) = self.levelled.get(&index) {
+            values.extend(&track.values);
+        } else if self.fleet.is_mixed() {
             values.extend(self.fleet.scaled(index).map(|(_, value)| value));
         } else {
             values.extend(self.fleet.raw(index).rev().take(SCREEN_RUNS).map(|(_, value)| value));
             values.reverse();
+        }
+        if burst::may_hold_one(values) {
+            *values = self.track(index).values;
         }
         adaptive::may_have_stepped(values, self.context.settings.limits(&self.context.series[index]))
     }

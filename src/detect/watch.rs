@@ -44,7 +44,7 @@ pub struct Watch<'a> {
     cpu: Option<&'a str>,
     /// Where the known steps begin in the track.
     cuts: Vec<usize>,
-    /// The series whose place it took, the latest first, each with the observation that follows its last.
+    /// The series whose place it took, the latest first, each with the observation at which it gave way.
     predecessors: Vec<(SeriesIndex, usize)>,
     bursts: Vec<Span<Commit>>,
 }
@@ -62,8 +62,9 @@ impl<'a> Watch<'a> {
         let steps = lists().flat_map(|steps| steps.iter().filter(|step| !burst::holds(steps, step)));
         let starts = steps.map(|step| track.find(points, step.start()));
         let cuts = starts.filter(|at| (1..track.len()).contains(at)).sorted().dedup().collect();
-        let with_end = |old| Some((old, lineage::start_after(&track, points, old)?));
-        let predecessors = lineage::predecessors(&state.links, index).filter_map(with_end).collect();
+        let lineage = std::iter::once(index).chain(lineage::predecessors(&state.links, index));
+        let with_end = |(new, old)| Some((old, lineage::start_of(&track, points, new)?));
+        let predecessors = lineage.tuple_windows().filter_map(with_end).collect();
         Self {
             context,
             points,
@@ -316,6 +317,7 @@ impl<'a> Watch<'a> {
     fn left_out(&self) -> impl Iterator<Item = Span<Commit>> {
         let is_measured = |point: &Point| point.value(self.index).is_some();
         let gaps = self.track.points.iter().tuple_windows().map(|(before, after)| (before + 1, *after));
+        let gaps = self.track.points.first().map(|first| (0, *first)).into_iter().chain(gaps);
         gaps.filter(move |(first, end)| first < end && self.points[*first..*end].iter().any(is_measured))
             .map(|(first, end)| self.points[first].commit.clone()..self.points[end].commit.clone())
     }

@@ -14,7 +14,7 @@ use serde::Deserialize;
 
 use crate::config::Duration;
 use crate::group;
-use crate::model::{Change, CloseReason, Direction, Incident, Range, Verdict};
+use crate::model::{Change, CloseReason, DepartureCause, Direction, Incident, Range, Verdict};
 use crate::ticket::{Closing, Ticket};
 use decisions::Decisions;
 use mutes::Mutes;
@@ -46,8 +46,23 @@ impl Default for Settings {
 
 /// Whether an incident without an issue should get one.
 pub fn is_due(incident: &Incident, group: &group::Settings, mutes: &Mutes) -> bool {
+    let matters = |change: &Change| {
+        (change.is_open() || outlives_its_series(change)) && !change.historic && !mutes.cover(change)
+    };
     (group.improvements || incident.direction == Direction::Regression)
-        && incident.changes.iter().any(|change| change.is_open() && !change.historic && !mutes.cover(change))
+        && incident.changes.iter().any(matters)
+}
+
+/// Whether a regression goes on under a new name or version. Its issue closes at once, but says so.
+fn outlives_its_series(change: &Change) -> bool {
+    let Some(DepartureCause::Renamed { level, .. } | DepartureCause::NewVersion { level }) =
+        change.departure.as_ref().map(|departure| &departure.cause)
+    else {
+        return false;
+    };
+    change.direction == Direction::Regression
+        && change.state().has_departed()
+        && (level - change.after).abs() < (level - change.before).abs()
 }
 
 /// Orders incidents that wait for an issue: regressions first, and the largest step first.

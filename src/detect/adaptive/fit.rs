@@ -11,7 +11,7 @@ use crate::model::Direction;
 /// The fewest observations of a new level.
 pub const MIN_RUNS: usize = 3;
 /// The fewest observations of the old level at the start of a history.
-const MIN_HISTORY: usize = 5;
+pub const MIN_HISTORY: usize = 5;
 /// How far back a step may lie.
 pub const REACH: usize = 30;
 /// The observations before a step that give its level.

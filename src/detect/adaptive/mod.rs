@@ -12,7 +12,7 @@ mod support;
 
 pub use density::MAX_BURST;
 pub use explain::Reasons;
-pub use fit::{MIN_RUNS, REACH, guess};
+pub use fit::{MIN_HISTORY, MIN_RUNS, REACH, guess};
 pub use machine::Machine;
 pub use screen::{SCREEN_RUNS, may_have_stepped};
 pub use support::{Support, Witnesses};

@@ -71,3 +71,13 @@ fn a_burst_alone_leaves_nothing_open() {
         assert!(lab.changes.len() == 1 && !lab.changes[0].is_open(), "{:?}", lab.story());
     }
 }
+
+#[test]
+fn a_burst_in_the_first_runs_hides_no_step() {
+    for (level, length) in iproduct!([0.1, 300.0, 1e5], 1..5) {
+        let lab = Lab::through(&[(level, length), (100.0, 10), (120.0, 15)]);
+        let real = real_step(&lab, length + 10).unwrap_or_else(|| panic!("{level} {length}"));
+        assert!(matches!(recheck(real, &lab.settings, &lab.points), Recheck::Confirmed(_)));
+        assert_eq!(lab.changes.len(), 1);
+    }
+}

@@ -3,8 +3,8 @@
 use itertools::iproduct;
 
 use super::{Lab, normal};
-use crate::detect::{Detector, departures};
-use crate::model::{Measurement, Point};
+use crate::detect::{Detector, Recheck, departures, recheck};
+use crate::model::{DepartureCause, Measurement, Point};
 
 /// `old` takes 100 ns for 30 points, and then `new` goes through `levels`. One name means a new version.
 fn replaced(old: &str, new: &str, detector: Detector, levels: &[(f64, usize)]) -> Lab {
@@ -48,10 +48,58 @@ fn a_new_name_or_version_that_costs_no_more_or_little_raises_nothing() {
 
 #[test]
 fn a_step_soon_after_a_lighter_version_is_raised() {
-    for delay in 2..5 {
-        let lab = replaced("A.b", "A.b", Detector::Adaptive, &[(30.0, delay), (60.0, 10)]);
-        assert_eq!(lab.story(), [format!("+{}", 30 + delay)]);
+    for (level, delay) in iproduct!([30.0, 50.0], 1..5) {
+        let lab = replaced("A.b", "A.b", Detector::Adaptive, &[(level, delay), (2.0 * level, 12)]);
+        assert_eq!(lab.story(), [format!("+{}", 30 + delay)], "{level}");
+        let again = recheck(&lab.changes[0], &lab.settings, &lab.points);
+        assert!(matches!(again, Recheck::Confirmed(_)), "{level} {delay} {again:?}");
     }
+    assert!(replaced("A.b", "A.b", Detector::Adaptive, &[(0.1, 2), (100.0, 12)]).changes.is_empty());
+}
+
+fn named(names: &[&str]) -> Lab {
+    let mut lab = Lab::new(1, names.len());
+    lab.series.iter_mut().zip(names).for_each(|(series, name)| series.benchmark = (*name).to_owned());
+    lab
+}
+
+#[test]
+fn a_doubling_is_raised_once_where_both_names_ran_for_a_while() {
+    for (overlap, delay) in iproduct!(1..4, 0..5) {
+        let mut lab = named(&["Json.Read", "Json.Parse"]);
+        for at in 0..50 {
+            let level = if at < 30 + delay { 100.0 } else { 200.0 };
+            lab.feed(1, |index| if [at < 30 + overlap, at >= 30][index] { level } else { f64::NAN });
+        }
+        assert_eq!(lab.story(), [format!("+{}", 30 + delay)], "{overlap}");
+        let cause = &departures(&lab.series, &lab.points, &[0])[&0].cause;
+        assert!(matches!(cause, DepartureCause::Renamed { .. }), "{overlap} {delay}");
+    }
+}
+
+#[test]
+fn names_that_differed_side_by_side_are_two_benchmarks() {
+    let mut lab = named(&["Json.Read", "Json.Parse"]);
+    for (count, levels) in [(30, [100.0, f64::NAN]), (2, [100.0, 200.0]), (15, [f64::NAN, 200.0])] {
+        lab.feed(count, |index| levels[index]);
+    }
+    assert!(lab.changes.is_empty());
+}
+
+#[test]
+fn a_split_benchmark_goes_on_in_the_part_that_kept_its_level() {
+    let (mut lab, gap) = (named(&["Read", "ReadBig", "ReadSmallFile"]), f64::NAN);
+    lab.feed(30, |index| [100.0, gap, gap][index]);
+    lab.feed(15, |index| [gap, 1000.0, 100.0][index]);
+    assert!(lab.changes.is_empty());
+}
+
+#[test]
+fn the_order_of_words_tells_names_apart() {
+    let (mut lab, gap) = (named(&["Grid(2, 8)", "Grid(8, 2)", "Mesh(2, 8)", "Mesh(8, 2)"]), f64::NAN);
+    lab.feed(30, |index| [100.0, 200.0, gap, gap][index]);
+    lab.feed(15, |index| [gap, gap, 200.0, 400.0][index]);
+    assert_eq!(Vec::from_iter(lab.changes.iter().map(|change| change.after / change.before)), [2.0, 2.0]);
 }
 
 #[test]

@@ -125,3 +125,35 @@ async fn a_doubling_at_a_rename_is_filed_with_the_old_name() {
     sheriff.tick().await;
     assert!(sheriff.github.next_comment(1).contains("1 confirmed"));
 }
+
+#[tokio::test]
+async fn a_regression_that_is_found_after_its_series_ended_is_told_if_it_goes_on() {
+    for (edit, issues) in [(remove as fn(&mut Value), 0), (rename, 1), (new_version, 1)] {
+        let (sheriff, lab) = (Sheriff::new(), Lab::linux().step(WARM_UP, "Acme.Json.Reader.Small", 2.0));
+        sheriff.measure(&lab, 0..END);
+        measure(&sheriff, &lab, END..END + 12, edit);
+        sheriff.tick().await;
+        assert_eq!(sheriff.github.issues().len(), issues);
+        if issues > 0 {
+            assert!(sheriff.github.next_comment(1).contains("goes on at"));
+            assert!(!sheriff.github.issue(1).is_open());
+        }
+        sheriff.delete_database();
+        sheriff.assert_idle().await;
+    }
+}
+
+#[tokio::test]
+async fn a_doubling_soon_after_a_lighter_version_stands_a_recheck() {
+    for (level, delay) in [(0.5, 1), (0.5, 2), (0.5, 3), (0.5, 4), (0.3, 3)] {
+        let (sheriff, name) = (Sheriff::new(), "Acme.Json.Reader.Small");
+        let lab = Lab::linux().step(WARM_UP, name, level).step(WARM_UP + delay, name, 2.0 * level);
+        sheriff.measure(&lab, 0..WARM_UP);
+        measure(&sheriff, &lab, WARM_UP..WARM_UP + delay + 12, new_version);
+        assert_eq!(sheriff.tick().await.delivered.opened.len(), 1, "{level} {delay}");
+        sheriff.github.maintainer().comment(1, "/perf recheck");
+        sheriff.tick().await;
+        let reply = sheriff.github.next_comment(1);
+        assert!(reply.contains("1 confirmed"), "{level} {delay} {reply}");
+    }
+}

@@ -215,3 +215,35 @@ async fn a_tick_follows_the_runs_that_a_dry_run_moved() {
     sheriff.github.next_comment(1);
     assert!(!only(sheriff.github.issues()).is_open());
 }
+
+#[tokio::test]
+async fn an_alias_reopens_the_issue_that_a_rename_closed() {
+    let sheriff = Sheriff::new();
+    sheriff.measure(&suite("Old", "lab-1").step(WARM_UP, "Old.Json", 1.5), 0..END);
+    sheriff.tick().await;
+    sheriff.measure(&suite("New", "lab-1").step(0, "New.Json", 1.5), END..END + 12);
+    sheriff.tick().await;
+    assert!(sheriff.github.next_comment(1).contains("renamed to"));
+
+    sheriff.configure(NEW_NAMES);
+    sheriff.tick().await;
+    assert!(only(sheriff.github.issues()).is_open());
+}
+
+#[tokio::test]
+async fn a_step_at_a_rename_has_one_issue_as_an_alias_comes_and_goes() {
+    for configs in [["", NEW_NAMES, ""], [NEW_NAMES, "", NEW_NAMES]] {
+        let sheriff = Sheriff::new();
+        sheriff.measure(&suite("Old", "lab-1"), 0..WARM_UP);
+        sheriff.measure(&suite("New", "lab-1").step(0, "New.Json", 2.0), WARM_UP..END);
+        for config in configs {
+            sheriff.configure(config);
+            sheriff.tick().await;
+            assert!(only(sheriff.github.issues()).is_open());
+        }
+        sheriff.measure(&suite("New", "lab-1"), END..END + SETTLE);
+        sheriff.tick().await;
+        sheriff.github.next_comment(1);
+        assert!(!only(sheriff.github.issues()).is_open());
+    }
+}
