@@ -4,11 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 
-/// A name lasts for good once it has measured this many commits, beside other machines or over
-/// [`LASTING_SPAN`] commits. An instance that takes a few jobs does neither.
+/// A name lasts for good once it has measured this many commits over [`LASTING_SPAN`] commits. An instance
+/// that takes a few jobs does not.
 const LASTING_COMMITS: usize = 8;
 const LASTING_SPAN: usize = 20;
-/// A new name that keeps measuring the same commits as others is a new machine after this many.
+/// A new name that keeps measuring, beside the pool or for longer than its hosts, is a new machine after
+/// this many.
 const JOINING_COMMITS: usize = 3;
 /// So many brief names, one after another, are a pool if they measured half of the commits.
 pub const FEWEST_IN_POOL: usize = 3;
@@ -26,13 +27,19 @@ pub fn throw_away<'a, Commit: Ord>(runs: &[(Option<&'a str>, Commit)]) -> BTreeS
     let mut hosts: BTreeMap<&str, Host> = BTreeMap::new();
     for (place, names) in by_commit.values().enumerate() {
         for &name in names.iter().flatten() {
-            let host = hosts.entry(name).or_default();
-            host.places.push(place);
-            host.shared += usize::from(names.len() > 1);
+            hosts.entry(name).or_default().places.push(place);
         }
     }
     let total = by_commit.len();
     hosts.retain(|_, host| !host.lasts(total));
+    let hosts_at = hosts.values().flat_map(|host| host.places.iter().copied()).counts();
+    let gone = hosts.values().filter(|host| !host.keeps_on(total));
+    let longest = gone.map(|host| host.places.len()).max().unwrap_or(0);
+    hosts.retain(|_, host| {
+        let shared = host.places.iter().filter(|place| hosts_at[*place] > 1).count();
+        let outlasts = host.places.len() >= JOINING_COMMITS.max(2 * longest);
+        !(host.keeps_on(total) && (shared >= JOINING_COMMITS || outlasts))
+    });
     let starts = hosts.values().map(|host| host.places[0]).unique().count();
     let measured = hosts.values().flat_map(|host| &host.places).unique().count();
     let is_pool = starts >= SURELY_A_POOL || (starts >= FEWEST_IN_POOL && 2 * measured >= total);
@@ -43,19 +50,20 @@ pub fn throw_away<'a, Commit: Ord>(runs: &[(Option<&'a str>, Commit)]) -> BTreeS
 struct Host {
     /// Of the commits that it measured, in order.
     places: Vec<usize>,
-    /// How many of those another machine measured too.
-    shared: usize,
 }
 
 impl Host {
     fn lasts(&self, total: usize) -> bool {
         let (commits, first) = (self.places.len(), self.places[0]);
         let span = self.places[commits - 1] - first + 1;
-        let is_proven =
-            commits >= LASTING_COMMITS && (span >= LASTING_SPAN || self.shared >= LASTING_COMMITS);
+        let is_proven = commits >= LASTING_COMMITS && span >= LASTING_SPAN;
         let fills_a_short_history = commits > 1 && 2 * span > total && 4 * commits >= total;
-        let is_joining = self.shared >= JOINING_COMMITS && 2 * commits > total - first;
-        is_proven || fills_a_short_history || is_joining
+        is_proven || fills_a_short_history
+    }
+
+    /// Whether it has measured half of the commits since its first.
+    fn keeps_on(&self, total: usize) -> bool {
+        2 * self.places.len() >= total - self.places[0]
     }
 }
 

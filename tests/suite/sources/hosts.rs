@@ -141,3 +141,40 @@ async fn replay_and_ingest_pool_the_names_in_summaries_too() {
     succeed(&mut sheriff.command(&["ingest", "results"]));
     assert_eq!(machines(&sheriff).await, [(String::new(), END)]);
 }
+
+#[tokio::test]
+async fn a_slower_machine_that_replaces_a_pool_is_no_regression() {
+    let sheriff = with_reports();
+    measure(&sheriff, 0..WARM_UP, |number| format!("pod-{number}"), |_| 100.0);
+    for number in WARM_UP..WARM_UP + 6 {
+        measure(&sheriff, number..number + 1, |_| "lab".into(), |_| 200.0);
+        sheriff.assert_idle().await;
+    }
+    assert_eq!(machines(&sheriff).await, [(String::new(), WARM_UP), ("lab".to_owned(), 6)]);
+}
+
+#[tokio::test]
+async fn hosts_that_take_ten_jobs_beside_a_lasting_one_are_one_platform() {
+    let sheriff = with_reports();
+    measure(&sheriff, 0..50, |_| "lab".into(), |_| 200.0);
+    measure(&sheriff, 0..50, |number| format!("pod-{}", number / 10), |_| 100.0);
+    sheriff.tick().await;
+    assert_eq!(machines(&sheriff).await, [(String::new(), 50), ("lab".to_owned(), 50)]);
+}
+
+#[tokio::test]
+async fn one_issue_follows_its_runs_into_a_pool_and_out_of_it() {
+    let hosts: [fn(usize) -> String; 2] =
+        [|number| format!("vm-{}", number / 15), |number| format!("agent-{}", number * 7 % 12)];
+    for (host, step) in hosts.into_iter().zip([9, 30]) {
+        let sheriff = Sheriff::with_config(
+            "[health]\nenabled = false\n[[sources]]\nkind = 'directory'\npath = 'reports'\nfiles = ['{commit}/*.json']",
+        );
+        for from in (0..120).step_by(15) {
+            measure(&sheriff, from..from + 15, host, |number| if number < step { 100.0 } else { 150.0 });
+            sheriff.tick().await;
+        }
+        assert!(only(sheriff.github.issues()).is_open());
+        assert_settled(&sheriff).await;
+    }
+}
