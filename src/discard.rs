@@ -7,7 +7,7 @@ use serde::Serialize;
 use crate::exclusions;
 use crate::model::{Exclusion, Platform};
 use crate::render::{markdown, platforms};
-use crate::store::{Batch, RunEntry, Store};
+use crate::store::{Batch, RunEntry, Store, StoredPlatform};
 
 const SHORTEST_PREFIX: usize = 7;
 const ID_LENGTH: usize = 10;
@@ -42,7 +42,7 @@ pub async fn select(store: &Store, batch: &Batch, request: &Request) -> Result<V
     let discarded = exclusions::runs_excluded_as(batch, Exclusion::Discarded).await?;
     let mut named: Vec<&RunEntry> = Vec::new();
     for name in &request.names {
-        named.extend(runs_named(&runs, name)?);
+        named.extend(runs_named(&runs, &stored, name)?);
     }
     named.sort_by_key(|run| (&run.commit, &run.platform, run.number));
     named.dedup_by_key(|run| run.digest.clone());
@@ -82,14 +82,25 @@ fn is_called(platform: &Platform, name: &str, wanted: &str) -> bool {
     names.into_iter().flatten().any(|name| name.eq_ignore_ascii_case(wanted))
 }
 
-fn runs_named<'a>(runs: &'a [RunEntry], name: &str) -> Result<Vec<&'a RunEntry>, BadRequest> {
+/// A range keeps to the branches on which its last commit was measured.
+fn runs_named<'a>(
+    runs: &'a [RunEntry],
+    platforms: &[StoredPlatform],
+    name: &str,
+) -> Result<Vec<&'a RunEntry>, BadRequest> {
     let Some((first, last)) = name.split_once("..") else { return runs_of(runs, name) };
-    let (first, last) =
-        (&runs_of(runs, first)?[0].commit, &runs_of(runs, last.trim_start_matches('.'))?[0].commit);
+    let (starts, ends) = (runs_of(runs, first)?, runs_of(runs, last.trim_start_matches('.'))?);
+    let (first, last) = (&starts[0].commit, &ends[0].commit);
     if first > last {
         return Err(BadRequest(format!("the range {} ends before it begins", quoted(name))));
     }
-    Ok(runs.iter().filter(|run| (first..=last).contains(&&run.commit)).collect())
+    let branch_of =
+        |run: &RunEntry| platforms.iter().find(|one| one.id == run.platform).map(|one| &one.platform.branch);
+    let branches = ends.iter().map(|run| branch_of(run)).collect_vec();
+    Ok(runs
+        .iter()
+        .filter(|run| (first..=last).contains(&&run.commit) && branches.contains(&branch_of(run)))
+        .collect())
 }
 
 /// At least one. Results may hold a hash abbreviated, and a person may give more or less of it.

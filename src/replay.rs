@@ -10,8 +10,9 @@ use crate::{order, tick};
 /// Reveals the store's commits one by one, with a tick after each, then ticks until nothing waits.
 /// Returns how many changes were found.
 pub async fn replay(bot: &Bot, progress: impl Fn(usize, usize)) -> Result<usize> {
-    order::arrange(bot, &Clock::at(Timestamp::now()), None).await?;
+    let branches = order::arrange(bot, &Clock::at(Timestamp::now()), None).await?;
     tick::place_runs(bot, &Clock::at(Timestamp::now())).await?;
+    branches.run().await?;
     tick::follow_exclusions(bot, Clock::at(Timestamp::now())).await?;
     let commits = bot.store.commits(Position::MIN..=Position::MAX).await?;
     let clock_at = |commit: &Commit| Clock { horizon: commit.position, ..Clock::at(commit.landed()) };

@@ -28,7 +28,7 @@ impl State {
         self.horizons.values_mut().for_each(|horizon| *horizon = horizon.clone().min(cut.clone()));
     }
 
-    /// Follows a change again, as its recovery lay after the cut.
+    /// Follows a change again, as it may have ended after the cut.
     pub fn follow_again(&mut self, change: &Change) {
         let memory = self.series.entry(change.series_index).or_default();
         let known = memory.steps.extract_if(.., |step| step.id.as_ref() == Some(&change.id)).next();
@@ -40,6 +40,7 @@ impl State {
             after: change.after,
             target: Some(change.before),
             whole_suite: change.whole_suite,
+            verdict: change.verdict,
             ..known.unwrap_or_default()
         });
     }

@@ -30,6 +30,10 @@ struct Checked {
     branch: String,
     at: Timestamp,
     tip: Option<Tip>,
+    /// What the clone had for it.
+    revisions: Vec<String>,
+    /// Whether GitHub had another tip than the clone, and answered in its place.
+    is_clone_stale: bool,
     /// The number of each platform's last run.
     runs: BTreeMap<String, i64>,
     /// The measured commits that the branch lacked.
@@ -55,22 +59,29 @@ impl Checked {
         self.tip.as_ref().is_some_and(|tip| walk.graph.find(&tip.hash).is_some())
     }
 
-    fn has_seen(&self, run: &RunEntry) -> bool {
-        self.runs.get(&run.platform.0).is_some_and(|last| run.number <= *last)
+    /// Whether the walk lacks the run's commit, and this look does not tell where that is.
+    fn doubts(&self, walk: &Walk, run: &RunEntry) -> bool {
+        let has_seen = self.runs.get(&run.platform.0).is_some_and(|last| run.number <= *last);
+        walk.graph.find(&run.commit.hash).is_none() && !(has_seen && self.is_kept_in(walk))
     }
 }
 
-pub(super) struct BranchCheck<'a, 'b> {
-    pub store: &'a Store,
-    pub clone: Option<&'a LocalClone>,
-    pub walks: Option<&'a mut Walks<'b>>,
-    pub now: Timestamp,
+pub struct BranchCheck<'a> {
+    pub(super) store: &'a Store,
+    pub(super) clone: Option<LocalClone>,
+    pub(super) walks: Option<Walks<'a>>,
+    pub(super) now: Timestamp,
 }
 
-impl BranchCheck<'_, '_> {
+impl BranchCheck<'_> {
     /// Records the commits that have left a branch or come back. Fails only on the database: a branch on
     /// which there is no answer stays as it was until the next tick.
     pub async fn run(mut self) -> Result<()> {
+        match &mut self.walks {
+            Some(walks) => walks.renew_deadline(),
+            None if self.clone.is_none() => return Ok(()),
+            None => {}
+        }
         let (mut batch, mut all_runs) = (self.store.batch(), None::<Vec<RunEntry>>);
         let mut checks: HashMap<String, Checked> =
             batch.all::<Checked>().await?.into_iter().map(|one| (one.key(), one)).collect();
@@ -80,14 +91,12 @@ impl BranchCheck<'_, '_> {
             let last = checks
                 .remove(branch)
                 .unwrap_or_else(|| Checked { branch: branch.clone(), ..Checked::default() });
-            let local_tip = match self.clone {
-                Some(clone) => clone.tip(branch).await,
-                None => None,
+            let revisions = match &self.clone {
+                Some(clone) => clone.revisions(branch).await,
+                None => Vec::new(),
             };
-            let has_moved = match &local_tip {
-                Some(hash) => last.tip.as_ref().is_none_or(|tip| tip.hash != *hash),
-                None => self.walks.is_some() && last.is_due(self.now),
-            };
+            let needs_github = self.walks.is_some() && (revisions.is_empty() || last.is_clone_stale);
+            let has_moved = revisions != last.revisions || (needs_github && last.is_due(self.now));
             if !has_moved && last.runs == last_runs(of_branch) {
                 continue;
             }
@@ -97,10 +106,15 @@ impl BranchCheck<'_, '_> {
             };
             let is_here = |run: &&RunEntry| of_branch.iter().any(|platform| platform.id == run.platform);
             let runs = runs.iter().filter(is_here).filter(|run| is_hash(&run.commit.hash)).collect_vec();
-            match self.look(&last, &runs, local_tip).await {
+            match self.look(&last, &runs, &revisions).await {
                 Ok(found) => {
-                    let checked =
-                        Checked { branch: branch.clone(), at: self.now, runs: last_runs(of_branch), ..found };
+                    let checked = Checked {
+                        branch: branch.clone(),
+                        at: self.now,
+                        runs: last_runs(of_branch),
+                        revisions,
+                        ..found
+                    };
                     note(&mut batch, &checked, &runs).await?;
                 }
                 Err(error) => {
@@ -112,36 +126,41 @@ impl BranchCheck<'_, '_> {
     }
 
     /// Finds the branch's tip, and the measured commits that it lacks.
-    async fn look(
-        &mut self,
-        last: &Checked,
-        runs: &[&RunEntry],
-        local_tip: Option<String>,
-    ) -> Result<Checked> {
-        let (local, mut local_others) = (self.clone.zip(local_tip), Graph::default());
-        let local_walk = match local.filter(|_| !runs.is_empty()) {
-            Some((clone, tip)) => {
-                let hashes = runs.iter().map(|run| run.commit.hash.as_str()).unique().collect_vec();
-                local_others = clone.ancestors(&hashes, Some(&tip)).await?;
-                clone.walk(&last.branch, &tip).await?
-            }
+    async fn look(&mut self, last: &Checked, runs: &[&RunEntry], revisions: &[String]) -> Result<Checked> {
+        if runs.is_empty() {
+            return Ok(Checked::default());
+        }
+        let mut local_walk = match &self.clone {
+            Some(clone) => clone.walk(revisions).await?,
             None => None,
         };
+        let is_clone_stale = match &local_walk {
+            Some(local) => self.is_stale(local, last, runs).await,
+            None => false,
+        };
+        local_walk.take_if(|_| is_clone_stale);
+        let local_others = match self.clone.as_ref().zip(local_walk.as_ref()) {
+            Some((clone, local)) => {
+                let hashes = runs.iter().map(|run| run.commit.hash.as_str()).unique().collect_vec();
+                clone.ancestors(&hashes, Some(&local.tip.hash)).await?
+            }
+            None => Graph::default(),
+        };
         let is_doubtful = |walk: &Walk, run: &RunEntry| {
-            walk.graph.find(&run.commit.hash).is_none() && !(last.is_kept_in(walk) && last.has_seen(run))
+            let hash = &run.commit.hash;
+            last.doubts(walk, run) || (walk.graph.find(hash).is_none() && local_others.find(hash).is_some())
         };
         let is_lacking = |walk: &Walk| {
             runs.iter().any(|run| is_doubtful(walk, run) && !walk.has_passed(run.commit.position))
         };
         let github = self.walks.as_ref().map(|walks| (walks.github, walks.repo));
         let walk = match &mut self.walks {
-            Some(walks) if local_walk.is_none() && !runs.is_empty() => {
-                walks.of(&last.branch, is_lacking).await?
-            }
+            Some(walks) if local_walk.is_none() => walks.of(&last.branch, is_lacking).await?,
             _ => local_walk.as_ref(),
         };
-        let Some(walk) = walk else { return Ok(Checked::default()) };
+        let Some(walk) = walk else { return Ok(Checked { is_clone_stale, ..Checked::default() }) };
 
+        let was_rewritten = local_walk.is_none() && last.tip.is_some() && !last.is_kept_in(walk);
         let mut absent = last.absent.clone();
         absent.retain(|hash, _| walk.graph.find(hash).is_none());
         let doubtful =
@@ -149,6 +168,8 @@ impl BranchCheck<'_, '_> {
         let (mut others, mut questions) = (Vec::<String>::new(), 0..MOST_QUESTIONS);
         // After one commit that GitHub does not know, it is unlikely to know the older ones.
         let mut has_missed = false;
+        // Once the branch proves to have a commit that the walk lacks, the walk's silence means nothing.
+        let mut is_walk_short = false;
         for run in doubtful.rev().unique_by(|run| &run.commit.hash).collect_vec() {
             let hash = &run.commit.hash;
             let is_off =
@@ -158,7 +179,12 @@ impl BranchCheck<'_, '_> {
                 Some(github) if !has_missed && questions.next().is_some() => {
                     let base = if local_walk.is_some() { &last.branch } else { &walk.tip.hash };
                     let may_mean_default = last.branch == DEFAULT_BRANCH && !run.has_landed;
-                    match lacked_by(github, base, hash).await? {
+                    let lacked = match lacked_by(github, base, hash).await {
+                        // GitHub can fail on a large comparison, and its listing has shown the rewrite.
+                        Err(_) if run.has_landed && was_rewritten => None,
+                        answer => answer?,
+                    };
+                    match lacked {
                         None => Presence::Unknown,
                         Some(lacked) if lacked.is_empty() => Presence::OnBranch,
                         Some(_)
@@ -173,15 +199,34 @@ impl BranchCheck<'_, '_> {
                         }
                     }
                 }
+                _ if is_walk_short => continue,
                 _ => Presence::Unknown,
             };
             has_missed |= presence == Presence::Unknown;
+            is_walk_short |= presence == Presence::OnBranch;
             match presence {
                 Presence::OnBranch => absent.remove(hash),
                 _ => absent.insert(hash.clone(), presence),
             };
         }
-        Ok(Checked { tip: Some(walk.tip.clone()), absent, ..Checked::default() })
+        Ok(Checked { tip: Some(walk.tip.clone()), absent, is_clone_stale, ..Checked::default() })
+    }
+
+    /// Whether GitHub has the measured branch at another tip than the clone. A clone that has every
+    /// measured commit costs no request.
+    async fn is_stale(&mut self, local: &Walk, last: &Checked, runs: &[&RunEntry]) -> bool {
+        let is_in_doubt = last.is_clone_stale || runs.iter().any(|run| last.doubts(local, run));
+        let remote = match &mut self.walks {
+            Some(walks) if is_in_doubt => walks.of(&last.branch, |_| false).await.ok().flatten(),
+            _ => None,
+        };
+        match remote {
+            Some(remote) => {
+                remote.tip.hash != local.tip.hash
+                    && runs.iter().any(|run| remote.graph.find(&run.commit.hash).is_some())
+            }
+            None => last.is_clone_stale && !last.is_kept_in(local),
+        }
     }
 }
 

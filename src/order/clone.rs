@@ -1,8 +1,10 @@
 //! What a local clone knows of commits and branches.
 
+use std::collections::HashMap;
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use itertools::Itertools;
 
 use super::graph::{Graph, Node};
 use super::walk::Walk;
@@ -10,7 +12,10 @@ use crate::git::Git;
 use crate::github::Page;
 use crate::model::DEFAULT_BRANCH;
 
-const DEFAULT_OF_ORIGIN: &str = "refs/remotes/origin/HEAD";
+const LOCAL: &str = "refs/heads/";
+const REMOTE: &str = "refs/remotes/origin/";
+/// Where no ref names the default branch, it is one of these or the one that is checked out.
+const USUAL_DEFAULTS: [&str; 3] = ["master", "trunk", "develop"];
 
 pub(super) struct LocalClone(Git);
 
@@ -31,27 +36,48 @@ impl LocalClone {
         Ok(graph)
     }
 
-    /// A fetch moves only the remote branch, so that comes before the local one.
-    pub async fn tip(&self, branch: &str) -> Option<String> {
-        let mut names = vec![format!("refs/remotes/origin/{branch}"), format!("refs/heads/{branch}")];
+    /// A branch's tip, then further revisions whose commits count as on it. Empty if it has no such branch.
+    pub async fn revisions(&self, branch: &str) -> Vec<String> {
+        let listed = self.0.text(&["for-each-ref", "--format=%(refname) %(objectname)", LOCAL, REMOTE]).await;
+        let listed = listed.unwrap_or_default();
+        let refs: HashMap<&str, &str> = listed.lines().filter_map(|line| line.split_once(' ')).collect();
+        let find =
+            |name: &str| [REMOTE, LOCAL].map(|kind| refs.get(format!("{kind}{name}").as_str()).copied());
+        let mut names = vec![branch.to_owned()];
+        // Runs that name no branch are taken to be on `main`, whatever the repository calls it.
         if branch == DEFAULT_BRANCH {
-            // Runs that name no branch are taken to be on `main`, whatever the repository calls it.
-            names.push(DEFAULT_OF_ORIGIN.to_owned());
-            names.extend(self.0.text(&["symbolic-ref", "--quiet", "HEAD"]).await.ok());
-        }
-        for name in names {
-            if let Ok(hash) = self.0.text(&["show-ref", "--verify", "--hash", &name]).await {
-                return Some(hash);
+            if let Some(default) = self.head_of(REMOTE, &format!("{REMOTE}HEAD")).await {
+                names.push(default);
+            } else if find(branch) == [None, None] {
+                names.extend(self.head_of(LOCAL, "HEAD").await);
+                names.extend(USUAL_DEFAULTS.map(str::to_owned));
             }
         }
-        None
+        let mut revisions = Vec::new();
+        for name in names.iter().unique().collect_vec() {
+            // A fetch moves only the remote branch, so of the local one only what was never pushed counts.
+            let [remote, local] = find(name);
+            revisions.extend(remote.or(local).map(str::to_owned));
+            if let Some((_, local)) = remote.zip(local).filter(|(remote, local)| remote != local) {
+                let fork =
+                    self.0.text(&["merge-base", "--fork-point", &format!("{REMOTE}{name}"), local]).await;
+                revisions.extend(fork.ok().map(|fork| format!("{fork}..{local}")));
+            }
+        }
+        revisions
     }
 
-    /// The whole of the branch that ends at `tip`.
-    pub async fn walk(&self, branch: &str, tip: &str) -> Result<Option<Walk>> {
+    async fn head_of(&self, kind: &str, head: &str) -> Option<String> {
+        let target = self.0.text(&["symbolic-ref", "--quiet", head]).await.ok()?;
+        target.strip_prefix(kind).map(str::to_owned)
+    }
+
+    /// The whole of the branch with those [`Self::revisions`].
+    pub async fn walk(&self, revisions: &[String]) -> Result<Option<Walk>> {
+        let Some((tip, others)) = revisions.split_first() else { return Ok(None) };
         let mut items = self.list(&format!("{tip}\n")).await?;
-        if branch == DEFAULT_BRANCH {
-            items.extend(self.list(&format!("{DEFAULT_OF_ORIGIN}\n^{tip}\n")).await?);
+        for other in others {
+            items.extend(self.list(&format!("{other}\n^{tip}\n")).await?);
         }
         Ok(Walk::begin(Page { items, next: None }))
     }

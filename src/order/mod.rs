@@ -14,6 +14,7 @@ use anyhow::Result;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
+pub use branches::BranchCheck;
 pub use graph::Node;
 
 use crate::bot::{Bot, Clock};
@@ -21,7 +22,6 @@ use crate::github::Client;
 use crate::model::Position;
 use crate::store::{Record, Stage, Standing};
 use crate::tick;
-use branches::BranchCheck;
 use clone::LocalClone;
 use estimate::Sighting;
 use walk::Walks;
@@ -35,9 +35,11 @@ impl Record for Followed {
     const KIND: &'static str = "followed-move";
 }
 
-/// Gives new commits their places, rewinds detection if that moves any that it has judged, and records
-/// which commits have left their branch. Fails only on the database: without an answer on ancestry, times serve until the next tick.
-pub async fn arrange(bot: &Bot, clock: &Clock, github: Option<&Client>) -> Result<()> {
+/// Gives new commits their places, and rewinds detection if that moves any that it has judged. Fails only
+/// on the database: without an answer on ancestry, times serve until the next tick.
+///
+/// The check goes by platform, so it is to be run once aliases and pools have placed the runs.
+pub async fn arrange<'a>(bot: &'a Bot, clock: &Clock, github: Option<&'a Client>) -> Result<BranchCheck<'a>> {
     let can_ask = bot.config.github.clone.is_some() || github.is_some();
     let mut walks =
         github.zip(bot.config.github.source_repo()).map(|(github, repo)| Walks::new(github, repo));
@@ -63,13 +65,8 @@ pub async fn arrange(bot: &Bot, clock: &Clock, github: Option<&Client>) -> Resul
         }
         bot.store.rearrange(&changed).await?;
     }
-    if can_ask {
-        let clone = clone.ok().flatten();
-        BranchCheck { store: &bot.store, clone: clone.as_ref(), walks: walks.as_mut(), now: clock.wall }
-            .run()
-            .await?;
-    }
-    follow(bot).await
+    follow(bot).await?;
+    Ok(BranchCheck { store: &bot.store, clone: clone.ok().flatten(), walks, now: clock.wall })
 }
 
 fn place_by_time(commits: &mut [Standing]) {

@@ -65,6 +65,11 @@ impl<'a> Walks<'a> {
         Self { github, repo, deadline: Instant::now() + PATIENCE, walks: HashMap::new() }
     }
 
+    /// Other work has come between, which must not count against GitHub.
+    pub fn renew_deadline(&mut self) {
+        self.deadline = Instant::now() + PATIENCE;
+    }
+
     /// Reads on while `is_lacking` holds. `None` if GitHub shows no such branch.
     pub async fn of(&mut self, branch: &str, is_lacking: impl Fn(&Walk) -> bool) -> Result<Option<&Walk>> {
         if !self.walks.contains_key(branch) {

@@ -10,7 +10,7 @@ use itertools::Itertools;
 
 use super::{Alias, Renames, aliases, dotnet_jobs, hosts};
 
-use crate::model::{Platform, PlatformId, Run, SELF_HOSTED};
+use crate::model::{Platform, PlatformId, Run, SELF_HOSTED, SourceFile};
 use crate::store::{Move, RunPlace, Store, StoredPlatform};
 
 /// A moved run is looked at again in its new place. What is left after so many rounds waits for the
@@ -158,16 +158,20 @@ impl<F: Future<Output = Result<Vec<(PlatformId, i64)>>>> Placer<'_, F> {
             if !runs.iter().array_combinations().any(|[kept, other]| may_repeat(kept, other)) {
                 continue;
             }
-            let mut kept: Vec<(&(Platform, RunPlace), Values)> = Vec::new();
+            let mut kept: Vec<(&(Platform, RunPlace), Values, Option<SourceFile>)> = Vec::new();
             for run in &runs {
                 let Some(whole) = self.store.runs(&run.0, &[run.1.number]).await?.pop() else { continue };
-                let values = values_of(&whole.run);
-                match kept.iter().find(|(earlier, known)| may_repeat(earlier, run) && *known == values) {
-                    Some(((on, _), _)) => duplicates
+                let (values, file) = (values_of(&whole.run), whole.run.source_file);
+                match kept.iter().find(|(earlier, known, its_file)| {
+                    may_repeat(earlier, run)
+                        && *known == values
+                        && !is_correction(its_file.as_ref(), file.as_ref())
+                }) {
+                    Some(((on, _), ..)) => duplicates
                         .entry(run.0.clone())
                         .or_default()
                         .push((run.1.number, Goal::DuplicateOn(Platform::clone(on)))),
-                    None => kept.push((run, values)),
+                    None => kept.push((run, values, file)),
                 }
             }
         }
@@ -237,6 +241,11 @@ fn may_repeat((kept_on, kept): &(Platform, RunPlace), (on, other): &(Platform, R
     let is_one_execution = kept.measured_at.is_some() && kept.measured_at == other.measured_at;
     other.pool.is_none()
         && if kept_on == on { kept.moved_under.is_some() || is_one_execution } else { on.machine.is_none() }
+}
+
+/// Of the runs that one file gave at two times, the earlier is replaced, so the later must stay.
+fn is_correction(one: Option<&SourceFile>, other: Option<&SourceFile>) -> bool {
+    one.zip(other).is_some_and(|(one, other)| one.id == other.id && one.read_at != other.read_at)
 }
 
 fn names_of(run: &Run) -> (Platform, Vec<[&String; 3]>, &[String]) {

@@ -112,12 +112,14 @@ impl Store {
     }
 
     /// The digest of each run whose file was later found to hold other runs of its commit and platform
-    /// instead, and when that was.
+    /// instead, and when that was. Platforms that an alias or a pool has joined count as one.
     pub async fn outdated_runs(&self) -> Result<Vec<(String, Timestamp)>> {
         let query = sqlx::query_as(
             "SELECT earlier.digest, MAX(later.read_at) FROM run_files AS earlier JOIN run_files AS later
              ON later.file = earlier.file AND later.commit_hash = earlier.commit_hash
-             AND later.platform = earlier.platform
+             AND (later.platform = earlier.platform
+               OR (SELECT platform FROM runs WHERE digest = later.digest)
+                = (SELECT platform FROM runs WHERE digest = earlier.digest))
              WHERE later.is_first_hand = 1 AND later.read_at > earlier.read_at GROUP BY earlier.digest",
         );
         let rows: Vec<(String, i64)> = query.fetch_all(&self.history).await?;

@@ -10,7 +10,7 @@ use super::lane::Cursor;
 use crate::bot::Bot;
 use crate::config::Config;
 use crate::journal;
-use crate::model::{Commit, Incident, Position};
+use crate::model::{Commit, Incident, PlatformId, Position};
 use crate::store::{Batch, Record, Store};
 use crate::triage::imports::{FirstImport, Imports};
 
@@ -76,6 +76,17 @@ pub(super) async fn derive_unrecorded(desk: &mut Desk<'_>) -> Result<()> {
         imports.add(platform, FirstImport { until, recent_from: from, rules });
     }
     journal::record(&mut desk.batch, &imports)
+}
+
+/// Has a platform's first import leave out nothing from that position on.
+pub(super) async fn admit_from(batch: &mut Batch, platform: &PlatformId, from: Position) -> Result<()> {
+    let import = known(batch).await?.of(platform).filter(|import| Some(from) < import.recent_from);
+    let Some(import) = import else { return Ok(()) };
+    // Of two imports, the one that ends later counts.
+    let later = FirstImport { until: import.until.saturating_add(1), recent_from: Some(from), ..import };
+    let mut imports = Imports::default();
+    imports.add(platform.clone(), later);
+    journal::record(batch, &imports)
 }
 
 /// The import of a platform's commits, if it has any.

@@ -107,8 +107,10 @@ pub async fn tick(bot: &Bot, clock: Clock) -> Result<Summary> {
 async fn gather(bot: &Bot, clock: &Clock) -> Result<sources::Polled> {
     let polled = sources::poll(bot, clock).await?;
     let Pause(until) = bot.store.batch().single().await?;
-    crate::order::arrange(bot, clock, bot.github.as_ref().filter(|_| clock.wall >= until)).await?;
+    let branches =
+        crate::order::arrange(bot, clock, bot.github.as_ref().filter(|_| clock.wall >= until)).await?;
     renaming::place_runs(bot, clock).await?;
+    branches.run().await?;
     follow_exclusions(bot, *clock).await?;
     Ok(polled)
 }

@@ -14,9 +14,10 @@ use super::outline::Outline;
 use super::records::{Membership, NewVerdict};
 use super::{Desk, grouping, imports};
 use crate::bot::{Bot, Clock};
+use crate::detect::WINDOW;
 use crate::exclusions;
-use crate::model::{Change, Claim, Commit, IncidentId, PlatformId, Position};
-use crate::store::{Batch, Record};
+use crate::model::{Change, Claim, Commit, IncidentId, PlatformId, Position, Verdict};
+use crate::store::{Batch, Record, RunEntry};
 
 /// A change rests on the runs up to this many points from its range.
 pub(super) const REACH: usize = 30;
@@ -70,16 +71,21 @@ pub(crate) async fn follow_exclusions(bot: &Bot, clock: Clock) -> Result<()> {
         grouping::group_findings(&mut desk).await?;
         imports::derive_unrecorded(&mut desk).await?;
         let mut changed: BTreeMap<PlatformId, Vec<(i64, Position)>> = BTreeMap::new();
-        for run in store.run_entries().await? {
+        let entries = store.run_entries().await?;
+        for run in &entries {
             if runs.contains(&run.digest) != followed.runs.contains(&run.digest) {
-                changed.entry(run.platform).or_default().push((run.number, run.commit.position));
+                changed.entry(run.platform.clone()).or_default().push((run.number, run.commit.position));
             }
         }
         for (platform, runs) in changed {
             let Some(cursor) = desk.batch.get::<Cursor>(&platform.0).await? else { continue };
             let judged = runs.into_iter().filter(|(number, _)| *number <= cursor.runs_seen);
             if let Some((_, earliest)) = judged.min_by_key(|(_, position)| *position) {
-                rewind(&mut desk, cursor, earliest).await?;
+                let stays = |run: &&RunEntry| {
+                    run.platform == platform && run.number <= cursor.runs_seen && run.exclusion.is_none()
+                };
+                let last_kept = entries.iter().rfind(stays).map_or(Position::MIN, |run| run.commit.position);
+                rewind(&mut desk, cursor, earliest, last_kept).await?;
             }
         }
     }
@@ -88,7 +94,13 @@ pub(crate) async fn follow_exclusions(bot: &Bot, clock: Clock) -> Result<()> {
     desk.batch.commit().await
 }
 
-async fn rewind(desk: &mut Desk<'_>, mut cursor: Cursor, earliest: Position) -> Result<()> {
+/// `last_kept` is the newest of the judged points that stay.
+async fn rewind(
+    desk: &mut Desk<'_>,
+    mut cursor: Cursor,
+    earliest: Position,
+    last_kept: Position,
+) -> Result<()> {
     let (platform, before) = (cursor.platform.clone(), earliest.saturating_sub(1));
     let kept = desk.bot.store.commits_until(&platform, before, REACH).await?;
     let cut = kept.into_iter().next().unwrap_or(Commit { position: before, ..Commit::default() });
@@ -100,16 +112,22 @@ async fn rewind(desk: &mut Desk<'_>, mut cursor: Cursor, earliest: Position) -> 
 
     let Some(mut memory) = desk.batch.get::<Memory>(&platform.0).await? else { return Ok(()) };
     memory.state.forget_after(&cut);
+    let window = desk.bot.store.commits_until(&platform, cut.position, WINDOW).await?;
+    let oldest = window.first().unwrap_or(&cut);
     let is_concerned = |outline: &Outline| {
         outline.sightings.iter().any(|(one, _)| {
-            one.recovery.as_ref().unwrap_or(&one.range).compare > cut && one.platform.id() == platform
+            one.recovery.as_ref().unwrap_or(&one.range).compare >= *oldest && one.platform.id() == platform
         })
     };
+    let mut last_old = last_kept;
     for mut incident in desk.incidents_from(Position::MIN, is_concerned).await? {
         let claim = Claim::of(&incident.changes);
         let is_late = |change: &mut Change| change.range.compare > cut && change.platform.id() == platform;
         let late: Vec<Change> = incident.changes.extract_if(.., is_late).collect();
         for change in &late {
+            if change.historic {
+                last_old = last_old.max(change.range.compare.position);
+            }
             desk.batch.delete::<Membership>(&change.id.0);
             desk.batch.delete::<NewVerdict>(&change.id.0);
         }
@@ -119,11 +137,17 @@ async fn rewind(desk: &mut Desk<'_>, mut cursor: Cursor, earliest: Position) -> 
         }
         for change in incident.changes.iter_mut().filter(|change| change.platform.id() == platform) {
             let was_recovered = change.recovery.take_if(|back| back.range.compare > cut).is_some();
-            if was_recovered && change.verdict.is_none() {
+            // Noise ends in silence, so its row does not tell whether that was after the cut.
+            let may_have_ended = change.verdict == Some(Verdict::Noise)
+                && change.recovery.is_none()
+                && change.range.compare >= *oldest;
+            if was_recovered || may_have_ended {
                 memory.state.follow_again(change);
             }
         }
         desk.save_incident(&incident).await?;
     }
+    // The runs that take the place of the newest are news, however old their commits' dates.
+    imports::admit_from(&mut desk.batch, &platform, last_old.saturating_add(1)).await?;
     desk.batch.put(&memory)
 }

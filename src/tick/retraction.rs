@@ -7,9 +7,9 @@ use anyhow::Result;
 use itertools::Itertools;
 use serde_json::json;
 
-use super::Desk;
 use super::outline::Outline;
 use super::rejudge::{REACH, Rejudged};
+use super::{Desk, detection};
 use crate::exclusions;
 use crate::model::{
     Better, Change, Claim, CloseReason, Commit, Direction, Exclusion, Incident, Point, Position, Range,
@@ -65,6 +65,13 @@ impl Orphan {
         let (store, mut near) = (&desk.bot.store, Vec::new());
         for platform in &self.platforms {
             let before = store.commits_until(&platform.id, self.range.baseline.position, REACH).await?;
+            let is_earlier = |run: &RunEntry| {
+                run.platform == platform.id && run.commit.position <= self.range.baseline.position
+            };
+            // A new database may lack the runs that showed the change, which then proves nothing.
+            if before.is_empty() && !excluded.iter().any(is_earlier) {
+                continue;
+            }
             let after = store.commits_after(&platform.id, &self.range.compare, REACH).await?;
             let start = if before.len() < REACH { Position::MIN } else { before[0].position };
             let end = after.get(REACH - 1).map_or(Position::MAX, |commit| commit.position);
@@ -171,6 +178,7 @@ pub(super) async fn retract_issues(desk: &mut Desk<'_>) -> Result<bool> {
     if !is_needed
         || desk.clock.horizon != Position::MAX
         || sources::any_half_read(&desk.batch, &desk.clock).await?
+        || detection::is_due(desk.bot, &desk.clock).await?
     {
         return Ok(false);
     }

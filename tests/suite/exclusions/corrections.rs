@@ -6,6 +6,7 @@ use itertools::Itertools;
 
 use super::*;
 use crate::support::binary::succeed;
+use crate::support::database::{Database, on_both_databases};
 
 #[tokio::test]
 async fn corrected_files_replace_their_runs_and_retract_the_issue() {
@@ -74,4 +75,24 @@ async fn other_files_other_platforms_added_lines_and_ingested_runs_are_kept() {
     assert_eq!(counted_runs(&sheriff).await, 6);
     remove_results(&sheriff);
     assert_survives_the_database(&sheriff).await;
+}
+
+on_both_databases!(a_correction_counts_once_under_an_alias_and_in_a_pool);
+
+async fn a_correction_counts_once_under_an_alias_and_in_a_pool(database: Database) {
+    let sheriff = database.sheriff("[[aliases]]\nfrom = { benchmark = 'old' }\nto = { benchmark = 'new' }");
+    let run =
+        |name: &str, host: &str, number| Lab::with_benchmarks([name]).on(host, "linux", "x64").run(number);
+    (0..12).for_each(|number| {
+        sheriff.add_run(&number.to_string(), &run("old", &format!("pod-{number}"), number))
+    });
+    let lasting = |name: &str| Lab::with_benchmarks([name]).on("lab-2", "linux", "arm64").run(0);
+    sheriff.add_run("lasting", &lasting("old"));
+    sheriff.tick().await;
+    sheriff.add_run("lasting", &lasting("new"));
+    sheriff.tick().await;
+    assert_eq!(counted_runs(&sheriff).await, 13);
+    sheriff.add_run("11", &run("old", "pod-99", 11));
+    sheriff.tick().await;
+    assert_eq!(counted_runs(&sheriff).await, 13);
 }

@@ -75,3 +75,29 @@ async fn a_discard_files_nothing_that_the_first_import_left_out() {
     sheriff.assert_idle().await;
     assert_eq!((counted_runs(&sheriff).await, are_open(&sheriff)), (119, vec![]));
 }
+
+#[tokio::test]
+async fn a_range_spares_other_branches() {
+    let sheriff = Sheriff::new();
+    sheriff.measure(&Lab::linux(), [0, 2]);
+    let mut run = Lab::linux().run(1);
+    run["branch"] = "release".into();
+    sheriff.add_run("release", &run);
+    sheriff.tick().await;
+    let range = format!("{}..{}", commit(0), commit(2));
+    assert_eq!(succeed(&mut sheriff.command(&["discard", &range])).lines().count(), 2);
+}
+
+#[tokio::test]
+async fn the_end_of_noise_is_no_improvement_when_it_is_judged_again() {
+    let sheriff = Sheriff::new();
+    let lab = sheriff.file_a_regression().await;
+    ask(&sheriff, "/perf noise").await;
+    sheriff.measure(&lab, 34..44);
+    sheriff.measure(&Lab::linux(), 44..66);
+    sheriff.tick().await;
+    assert_eq!(are_open(&sheriff), [false]);
+    succeed(&mut sheriff.command(&["discard", &commit(62)]));
+    sheriff.tick().await;
+    assert_eq!(are_open(&sheriff), [false]);
+}

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use serde_json::json;
 
 use super::*;
-use crate::support::github::Commit;
+use crate::support::github::{Commit, Fault};
 use crate::support::results::{SETTLE, commit_time};
 
 const END: usize = WARM_UP + SETTLE;
@@ -246,4 +246,93 @@ async fn commits_of_another_repository_or_that_are_not_pushed_yet_stay() {
     history.keep(5);
     history.tick().await;
     assert_eq!(counted_runs(&history.sheriff).await, 7);
+}
+
+#[tokio::test]
+async fn a_rewrite_that_reaches_behind_the_first_import_files_only_what_is_new() {
+    const COUNT: usize = WARM_UP + 75;
+    let known = Lab::linux().step(WARM_UP - 6, "Acme.Net", 1.5);
+    let mut history = History::each(&known, COUNT).next().unwrap();
+    assert_eq!(history.tick().await, [false; 0]);
+    history.keep(WARM_UP - 8);
+    history.grow(&known.step(WARM_UP + 6, READER, 1.6), WARM_UP - 8..COUNT, 0);
+    assert_eq!(history.tick().await, [true]);
+    history.assert_blames(1, WARM_UP + 6);
+    history.assert_settled().await;
+}
+
+#[tokio::test]
+async fn a_clone_keeps_the_commits_that_are_not_pushed_or_not_checked_out() {
+    let mut history = History::each(&Lab::linux(), 4).nth(2).unwrap();
+    let git =
+        |history: &History, line: &str| history.clone.as_ref().unwrap().git(&line.split(' ').collect_vec());
+    let counted = async |history: &History| {
+        history.tick().await;
+        counted_runs(&history.sheriff).await
+    };
+    git(&history, "branch --move master");
+    git(&history, "checkout --quiet -b topic HEAD~2");
+    assert_eq!(counted(&history).await, 4);
+
+    git(&history, "checkout --quiet master");
+    git(&history, "update-ref refs/remotes/origin/master HEAD");
+    history.grow(&Lab::linux(), 4..7, 0);
+    assert_eq!(counted(&history).await, 7);
+
+    git(&history, "update-ref refs/remotes/origin/master HEAD");
+    git(&history, "update-ref refs/remotes/origin/master HEAD~2");
+    assert_eq!(counted(&history).await, 5);
+}
+
+#[tokio::test]
+async fn github_answers_for_a_stale_clone() {
+    let mut history = History::each(&Lab::linux(), 6).nth(2).unwrap();
+    let _stale = history.clone.take();
+    for (sha, dated) in history.commits.clone() {
+        history.sheriff.github.push(Commit { sha, time: commit_time(dated), ..Commit::default() });
+    }
+    history.grow(&Lab::linux(), 6..20, 0);
+    history.tick().await;
+    assert_eq!(counted_runs(&history.sheriff).await, 20);
+
+    history.keep(3);
+    history.grow(&Lab::linux(), 3..5, 20);
+    history.tick().await;
+    assert_eq!(counted_runs(&history.sheriff).await, 5);
+    history.assert_settled().await;
+}
+
+#[tokio::test]
+async fn a_new_database_leaves_out_the_dropped_commits_of_pooled_hosts() {
+    let mut history = History::each(&Lab::linux(), 0).next().unwrap();
+    for place in 0..12 {
+        history.grow(&Lab::linux().on(&format!("pod-{place}"), "linux", "x64"), place..place + 1, 0);
+    }
+    history.keep(9);
+    history.tick().await;
+    assert_eq!(counted_runs(&history.sheriff).await, 9);
+}
+
+#[tokio::test]
+async fn an_issue_whose_results_have_expired_is_not_retracted() {
+    let mut history = History::each(&slower_from(WARM_UP), END).next().unwrap();
+    history.tick().await;
+    remove_results(&history.sheriff);
+    history.sheriff.delete_database();
+    history.grow(&slower_from(WARM_UP), END..END + 4, 0);
+    history.keep(END + 3);
+    assert_eq!(history.tick().await, [true]);
+}
+
+#[tokio::test]
+async fn a_rewrite_is_followed_though_github_cannot_compare_the_commits() {
+    let mut history = History::each(&Lab::linux(), 8).next().unwrap();
+    history.tick().await;
+    history.keep(5);
+    history
+        .sheriff
+        .github
+        .intercept(|request| request.path.contains("/compare/").then_some(Fault::Status(502)));
+    history.tick().await;
+    assert_eq!(counted_runs(&history.sheriff).await, 5);
 }
