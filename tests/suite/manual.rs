@@ -112,7 +112,8 @@ fn no_link_within_the_project_is_dead() {
     for page in pages() {
         let text = fs::read_to_string(&page).unwrap();
         for event in events(&text) {
-            let Event::Start(Tag::Link { dest_url: link, .. } | Tag::Image { dest_url: link, .. }) = event else {
+            let Event::Start(Tag::Link { dest_url: link, .. } | Tag::Image { dest_url: link, .. }) = event
+            else {
                 continue;
             };
             let (file, anchor) = link.split_once('#').unwrap_or((&link, ""));

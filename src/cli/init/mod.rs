@@ -117,7 +117,10 @@ fn files(args: &Args, survey: &Survey, config: PathBuf, action: &str) -> Vec<(Pa
     }
     let measure = adapt(include_str!("benchmarks.yml"))
         .replace("convert bench.txt", &format!("convert {}", survey.recipe.result))
-        .replace("cargo bench --no-fail-fast 2>&1 | tee bench.txt", &survey.recipe.run.replace('\n', "\n          "));
+        .replace(
+            "cargo bench --no-fail-fast 2>&1 | tee bench.txt",
+            &survey.recipe.run.replace('\n', "\n          "),
+        );
     // asv looks up the commit's parent.
     let shallow = "persist-credentials: false";
     let depth = if survey.recipe.run.contains("asv run") { "\n          fetch-depth: 0" } else { "" };
