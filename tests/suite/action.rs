@@ -111,7 +111,9 @@ fn a_tick_files_once_whether_the_cache_is_lost_or_stale() {
     job.sheriff.delete_database();
     tick();
     assert_eq!(job.sheriff.github.issues().len(), 1);
-    assert_eq!(repository.git(&["rev-list", "--count", "data", "--"]), "2");
+    for folder in ["runs", "journal"] {
+        assert_eq!(repository.git(&["rev-list", "--count", "data", "--", folder]), "2", "{folder}");
+    }
 }
 
 #[test]

@@ -51,7 +51,7 @@ async fn django() {
 #[tokio::test]
 #[ignore = "needs ../shared and the GitHub emulator"]
 async fn openblas() {
-    files_once("openblas", "2024-07-04").await;
+    files_once("openblas", "2024-06-30").await;
 }
 
 #[test]

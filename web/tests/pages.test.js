@@ -14,6 +14,7 @@ const runs = history({
     {
       name: "<s>time</s>",
       unit: name === HOSTILE ? "<u>ticks</u>" : "ns",
+      better: "lower",
       value: (name === HOSTILE && commit >= STEP ? 1500 : 1000) + ((commit * name.length * 7) % 11),
     },
     { name: "allocated", unit: "bytes", value: 64 },

@@ -49,7 +49,7 @@ const HARNESSES: [Harness; 12] = [
         name: "Go",
         files: &["*_test.go"],
         sign: "func Benchmark",
-        run: "go test -run '^$' -bench . -benchmem -count 6 ./... | tee bench.txt",
+        run: "go test -run '^$' -bench . -benchmem -count 6 ./... 2>&1 | tee bench.txt",
         result: "bench.txt",
     },
     Harness {
