@@ -16,15 +16,15 @@ pub async fn replay(bot: &Bot, progress: impl Fn(usize, usize)) -> Result<usize>
     tick::follow_exclusions(bot, Clock::at(Timestamp::now())).await?;
     let commits = bot.store.commits(Position::MIN..=Position::MAX).await?;
     let clock_at = |commit: &Commit| Clock { horizon: commit.position, ..Clock::at(commit.landed()) };
-    let (mut changes, mut waiting, mut parked) = (0, 0, tick::Parked::default());
+    let (mut changes, mut waiting, mut replay_cache) = (0, 0, tick::ReplayCache::default());
     for (done, commit) in commits.iter().enumerate() {
         progress(done, commits.len());
-        let summary = tick::process(bot, clock_at(commit), &mut parked).await?;
+        let summary = tick::process(bot, clock_at(commit), &mut replay_cache).await?;
         changes += summary.new_changes;
         waiting = summary.waiting;
     }
     while let Some(newest) = commits.last().filter(|_| waiting > 0) {
-        waiting = tick::process(bot, clock_at(newest), &mut parked).await?.waiting;
+        waiting = tick::process(bot, clock_at(newest), &mut replay_cache).await?.waiting;
     }
     Ok(changes)
 }

@@ -10,7 +10,7 @@ use crate::model::{Incident, IssueRef};
 use crate::render::{markdown, units};
 use crate::sources::{self, Failure};
 use crate::store::{Batch, Store};
-use crate::tick::records::Attention;
+use crate::tick::records::NeedsTriage;
 use crate::tick::standing;
 use crate::ticket::{Subject, Ticket};
 use crate::triage::mutes::Mute;
@@ -111,8 +111,8 @@ impl Status {
                 status.open_incidents.extend(OpenIssue::of(ticket));
             }
         }
-        for attention in records.all::<Attention>().await? {
-            let incident = records.get::<Incident>(&attention.incident.0).await?;
+        for request in records.all::<NeedsTriage>().await? {
+            let incident = records.get::<Incident>(&request.incident.0).await?;
             let waits =
                 |incident: Incident| incident.filed.is_none() && triage::is_due(&incident, group, &mutes);
             status.waiting_incidents += usize::from(incident.is_some_and(waits));

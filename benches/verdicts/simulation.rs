@@ -3,7 +3,7 @@
 use std::f64::consts::TAU;
 
 use fastrand::Rng;
-use perfsheriff::compare::{Looks, Measured, Measurements, Row, Settings, StoredNoise, Verdict};
+use perfsheriff::compare::{ComparisonResult, Looks, Measured, Measurements, Row, Settings, StoredNoise};
 
 /// How launches vary. Unless it says otherwise, each kind has a standard deviation of about 2%.
 #[derive(Clone, Copy, Debug)]
@@ -69,7 +69,7 @@ impl Scenario {
 
     /// The share of comparisons that find that one benchmark takes `slowdown` times as long.
     pub fn power(self, trials: u64, slowdown: f64) -> f64 {
-        self.share(trials, slowdown, |rows| rows[0].verdict == Verdict::Worse)
+        self.share(trials, slowdown, |rows| rows[0].verdict == ComparisonResult::Worse)
     }
 
     fn share(self, trials: u64, slowdown: f64, counts: impl Fn(&[Row]) -> bool) -> f64 {

@@ -11,7 +11,7 @@ use crate::config::Config;
 use crate::github::{Client, Credential};
 use crate::jobs;
 use crate::store::Store;
-use crate::tick::Desk;
+use crate::tick::TickContext;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -38,7 +38,8 @@ pub async fn run(args: Args, config: Config) -> Result<ExitCode> {
     let bot = Bot::live(config, Store::in_memory().await?, github)?;
     let github = bot.writer().expect("a live bot writes");
     let pulls =
-        jobs::comment_on_pulls(&mut Desk::new(&bot, Clock::at(Timestamp::now())), github, args.run).await?;
+        jobs::comment_on_pulls(&mut TickContext::new(&bot, Clock::at(Timestamp::now())), github, args.run)
+            .await?;
     if pulls.is_empty() {
         tracing::info!("no open pull request has that run's commit as its head");
     }

@@ -85,7 +85,7 @@ pub(super) async fn tell(bot: &Bot, clock: Clock, summary: &Summary) -> Result<(
     }
     tracing::info!("{summary}");
     for id in &summary.delivered.opened {
-        let ticket = tick::Desk::new(bot, clock).ticket(id).await?;
+        let ticket = tick::TickContext::new(bot, clock).ticket(id).await?;
         if let (Some(issue), Some(draft)) = (ticket.issue, ticket.draft) {
             tracing::info!(
                 "  {}/issues/{} {}",

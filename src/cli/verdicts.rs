@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 
 use crate::bench::Outcome;
-use crate::compare::{Report, Row, Verdict};
+use crate::compare::{ComparisonResult, Report, Row};
 use crate::config::Config;
 use crate::render::Renderer;
 
@@ -47,8 +47,9 @@ impl VerdictArgs {
         if let Some(failure) = &outcome.failure {
             anyhow::bail!("{}", format!("{failure}\n{}", failure.log).trim_end());
         }
-        let is_fatal =
-            |verdict: &Verdict| self.fail_on.iter().any(|word| word.eq_ignore_ascii_case(verdict.word()));
+        let is_fatal = |verdict: &ComparisonResult| {
+            self.fail_on.iter().any(|word| word.eq_ignore_ascii_case(verdict.word()))
+        };
         if let Some(verdict) = rows.iter().map(|row| row.verdict).filter(is_fatal).min() {
             anyhow::bail!("a verdict is `{}`", verdict.word());
         }

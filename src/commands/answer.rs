@@ -17,14 +17,14 @@ use crate::github::{self, Access, Client};
 use crate::model::{Incident, IncidentId};
 use crate::outbox::{Thread, Write};
 use crate::render::markdown;
-use crate::tick::{Desk, imports, standing};
+use crate::tick::{TickContext, imports, standing};
 use crate::ticket::Ticket;
 use crate::triage::imports::Imports;
 use crate::triage::phases::Phases;
 
-/// What a command's handler works with. Nothing that it puts on the desk is kept if it fails.
+/// What a command's handler works with. Nothing that it changes is kept if it fails.
 pub struct Context<'a, 'bot> {
-    pub desk: &'a mut Desk<'bot>,
+    pub tick: &'a mut TickContext<'bot>,
     pub github: &'a Client,
     pub call: &'a Call,
     pub thread: Thread,
@@ -37,7 +37,7 @@ impl Context<'_, '_> {
     /// Fails with a [`Mistake`] unless the command's author may triage where it was given. If GitHub
     /// does not tell, `github.repo` counts, where the author could give the same command.
     async fn require_triage_permission(&self) -> Result<()> {
-        let (here, home) = (&self.call.comment.issue.repo, self.desk.bot.repo());
+        let (here, home) = (&self.call.comment.issue.repo, self.tick.bot.repo());
         let mut access = self.github.access_of(here, &self.call.author).await?;
         let mut why = "That needs triage or write permission in this repository".to_owned();
         if access == Access::Unknown && *here != home {
@@ -60,7 +60,7 @@ impl Context<'_, '_> {
 
     /// A reply from `templates/comments/TEMPLATE.hbs`.
     pub fn reply(&self, template: &str, data: &impl Serialize) -> Result<Reply> {
-        Ok(Reply::new(self.desk.bot.renderer.template(&format!("comments/{template}"), data)?))
+        Ok(Reply::new(self.tick.bot.renderer.template(&format!("comments/{template}"), data)?))
     }
 
     /// Whether the command was given on an incident's issue.
@@ -71,10 +71,10 @@ impl Context<'_, '_> {
     /// The issue that took this one's rows, as it is written here.
     pub async fn moved_to(&self) -> Result<Option<String>> {
         let id = IncidentId(self.thread.key());
-        let Some(survivor) = self.desk.survivor_of(&id).await?.filter(|one| one.id != id) else {
+        let Some(survivor) = self.tick.survivor_of(&id).await?.filter(|one| one.id != id) else {
             return Ok(None);
         };
-        let issue = self.desk.ticket(&survivor.id.0).await?.issue;
+        let issue = self.tick.ticket(&survivor.id.0).await?.issue;
         Ok(issue.map(|issue| issue.seen_from(&self.call.comment.issue.repo)))
     }
 
@@ -83,13 +83,13 @@ impl Context<'_, '_> {
         if let Some(issue) = self.moved_to().await? {
             return Err(Mistake(format!("This issue's rows are now in {issue}. Say it there.")).into());
         }
-        let Some(mut incident) = self.desk.incident(&IncidentId(self.thread.key())).await? else {
+        let Some(mut incident) = self.tick.incident(&IncidentId(self.thread.key())).await? else {
             return Err(Mistake::new("That works only on an issue that the bot filed about a change.").into());
         };
         if incident.changes.is_empty() {
             return Err(Mistake::new("The results behind this issue are not in the bot's database.").into());
         }
-        standing::update(self.desk, &mut incident).await?;
+        standing::update(self.tick, &mut incident).await?;
         Ok(incident)
     }
 
@@ -129,48 +129,48 @@ pub fn framed(bot: &Bot, words: &str, text: &str) -> Result<String> {
     Ok(bot.renderer.template("comments/commands/reply", &data)?)
 }
 
-/// The desk must hold nothing that is not committed.
-pub(super) async fn answer(desk: &mut Desk<'_>, github: &Client, call: &Call) -> Result<()> {
-    let thread = threads::thread_at(desk, &call.comment.issue).await?;
-    let ticket = desk.ticket_at(&call.comment.issue).await?;
-    let imports = imports::for_marker(desk).await?;
-    let mut context = Context { desk, github, call, thread, ticket, imports };
+/// The tick's batch must hold nothing that is not committed.
+pub(super) async fn answer(tick: &mut TickContext<'_>, github: &Client, call: &Call) -> Result<()> {
+    let thread = threads::thread_at(tick, &call.comment.issue).await?;
+    let ticket = tick.ticket_at(&call.comment.issue).await?;
+    let imports = imports::for_marker(tick).await?;
+    let mut context = Context { tick, github, call, thread, ticket, imports };
     let (reply, reaction) = match carry_out(&mut context).await {
         Ok(reply) => (reply, "+1"),
         Err(error) => {
-            context.desk.batch.discard();
+            context.tick.batch.discard();
             (Reply::new(as_mistake(error)?.0), "confused")
         }
     };
     let receipt = context.receipt(reply.effect.as_ref());
-    let Context { desk, thread, .. } = context;
+    let Context { tick, thread, .. } = context;
     // A verdict on an issue that a person closed changes its labels too.
     if matches!(reply.effect, Some(Effect::Rulings(_) | Effect::Duplicate { .. } | Effect::Split { .. })) {
-        desk.refresh(&IncidentId(thread.key()))?;
+        tick.refresh(&IncidentId(thread.key()))?;
     }
     let (repo, comment) = (call.comment.issue.repo.clone(), call.comment.id);
-    desk.send(thread.clone(), Write::React { repo, comment, content: reaction.to_owned() }).await?;
-    let text = reply.text.map(|text| framed(desk.bot, &call.words, &text)).transpose()?;
-    conclude(desk, thread, &receipt, text).await
+    tick.send(thread.clone(), Write::React { repo, comment, content: reaction.to_owned() }).await?;
+    let text = reply.text.map(|text| framed(tick.bot, &call.words, &text)).transpose()?;
+    conclude(tick, thread, &receipt, text).await
 }
 
 /// Applies a receipt's effect, notes the command as answered, and queues the reply.
 pub(super) async fn conclude(
-    desk: &mut Desk<'_>,
+    tick: &mut TickContext<'_>,
     thread: Thread,
     receipt: &Receipt,
     text: Option<String>,
 ) -> Result<()> {
-    effect::apply(desk, &thread, receipt).await?;
-    threads::note_answer(desk, &thread, receipt.stamp.clone()).await?;
+    effect::apply(tick, &thread, receipt).await?;
+    threads::note_answer(tick, &thread, receipt.stamp.clone()).await?;
     let Some(text) = text else { return Ok(()) };
     let mut receipt = receipt.clone();
     if matches!(Effect::deserialize(&receipt.effect), Ok(Effect::Rulings(_) | Effect::Waited(_)))
-        && let Some(mut incident) = desk.incident(&IncidentId(thread.key())).await?
+        && let Some(mut incident) = tick.incident(&IncidentId(thread.key())).await?
     {
-        receipt.phases = standing::update(desk, &mut incident).await?.phases;
+        receipt.phases = standing::update(tick, &mut incident).await?.phases;
     }
-    desk.send(thread, Write::Comment(receipt.note(text))).await
+    tick.send(thread, Write::Comment(receipt.note(text))).await
 }
 
 async fn carry_out(context: &mut Context<'_, '_>) -> Result<Reply> {

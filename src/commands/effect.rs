@@ -13,7 +13,7 @@ use crate::journal;
 use crate::model::{Culprit, IncidentId, IssueRef};
 use crate::outbox::Thread;
 use crate::owners::{Subscription, Subscriptions};
-use crate::tick::{Desk, imports, standing};
+use crate::tick::{TickContext, imports, standing};
 use crate::triage::decisions::{Decisions, Outcome, Rows, Ruling};
 use crate::triage::mutes::MuteChange;
 
@@ -48,61 +48,70 @@ pub enum Effect {
 }
 
 /// Applies the effect of a reply on `thread`, whether it is being written or was found on GitHub.
-pub(super) async fn apply(desk: &mut Desk<'_>, thread: &Thread, receipt: &Receipt) -> Result<()> {
-    imports::learn(&mut desk.batch, &receipt.imports).await?;
+pub(super) async fn apply(tick: &mut TickContext<'_>, thread: &Thread, receipt: &Receipt) -> Result<()> {
+    imports::learn(&mut tick.batch, &receipt.imports).await?;
     let Ok(effect) = Effect::deserialize(&receipt.effect) else { return Ok(()) };
     let (at, id) = (receipt.at, IncidentId(thread.key()));
-    standing::adopt_phases(desk, &id, &receipt.phases).await?;
+    standing::adopt_phases(tick, &id, &receipt.phases).await?;
     let turn = (at, receipt.stamp.comment);
     match effect {
-        Effect::Mute(change) => mutes::log(desk, turn, change).await,
+        Effect::Mute(change) => mutes::log(tick, turn, change).await,
         Effect::Subscription(subscription) => {
-            let mut all: Subscriptions = desk.batch.single().await?;
+            let mut all: Subscriptions = tick.batch.single().await?;
             all.add(turn, subscription);
-            desk.batch.put(&all)
+            tick.batch.put(&all)
         }
-        Effect::Rulings(rulings) => rule(desk, &id, at, rulings).await,
-        Effect::Wait { until } => desk.batch.put(&Wait { incident: id, until, given_at: at }),
+        Effect::Rulings(rulings) => rule(tick, &id, at, rulings).await,
+        Effect::Wait { until } => tick.batch.put(&Wait { incident: id, until, given_at: at }),
         Effect::Waited(rulings) => {
-            desk.batch.delete::<Wait>(&id.0);
-            rule(desk, &id, at, rulings).await
+            tick.batch.delete::<Wait>(&id.0);
+            rule(tick, &id, at, rulings).await
         }
-        Effect::Culprits(culprits) => recall_culprits(desk, &id, culprits).await,
-        Effect::Area(label) => decide(desk, &id, |decisions| decisions.area = Some(label)).await,
+        Effect::Culprits(culprits) => recall_culprits(tick, &id, culprits).await,
+        Effect::Area(label) => decide(tick, &id, |decisions| decisions.area = Some(label)).await,
         Effect::Duplicate { of, into } => {
             if let Some(into) = into {
-                pass_rulings_on(desk, &id, &into).await?;
-                moves::note_merge(desk, &id, into).await?;
+                pass_rulings_on(tick, &id, &into).await?;
+                moves::note_merge(tick, &id, into).await?;
             }
-            rule(desk, &id, at, vec![Ruling { rows: Rows::ALL, outcome: Outcome::Duplicate(of) }]).await
+            rule(tick, &id, at, vec![Ruling { rows: Rows::ALL, outcome: Outcome::Duplicate(of) }]).await
         }
-        Effect::Jobs(accepted) => accepted.store(desk, thread, at).await,
-        Effect::JobsCancelled(ids) => jobs::note_cancelled(desk, &ids).await,
-        Effect::Discard(entry) => journal::record(&mut desk.batch, &entry),
-        Effect::Split { into } => pass_rulings_on(desk, &id, &into).await,
+        Effect::Jobs(accepted) => accepted.store(tick, thread, at).await,
+        Effect::JobsCancelled(ids) => jobs::note_cancelled(tick, &ids).await,
+        Effect::Discard(entry) => journal::record(&mut tick.batch, &entry),
+        Effect::Split { into } => pass_rulings_on(tick, &id, &into).await,
     }
 }
 
-async fn decide(desk: &mut Desk<'_>, id: &IncidentId, change: impl FnOnce(&mut Decisions)) -> Result<()> {
-    let mut decisions = standing::decisions(desk, id).await?;
+async fn decide(
+    tick: &mut TickContext<'_>,
+    id: &IncidentId,
+    change: impl FnOnce(&mut Decisions),
+) -> Result<()> {
+    let mut decisions = standing::decisions(tick, id).await?;
     change(&mut decisions);
-    desk.batch.put(&decisions)?;
-    desk.flag(id).await
+    tick.batch.put(&decisions)?;
+    tick.queue_triage(id).await
 }
 
-async fn rule(desk: &mut Desk<'_>, id: &IncidentId, at: Timestamp, rulings: Vec<Ruling>) -> Result<()> {
-    decide(desk, id, |decisions| rulings.into_iter().for_each(|ruling| decisions.add(at, ruling))).await
+async fn rule(
+    tick: &mut TickContext<'_>,
+    id: &IncidentId,
+    at: Timestamp,
+    rulings: Vec<Ruling>,
+) -> Result<()> {
+    decide(tick, id, |decisions| rulings.into_iter().for_each(|ruling| decisions.add(at, ruling))).await
 }
 
-async fn pass_rulings_on(desk: &mut Desk<'_>, from: &IncidentId, to: &IncidentId) -> Result<()> {
-    let theirs = standing::decisions(desk, from).await?;
-    decide(desk, to, |decisions| decisions.take_over(&theirs)).await
+async fn pass_rulings_on(tick: &mut TickContext<'_>, from: &IncidentId, to: &IncidentId) -> Result<()> {
+    let theirs = standing::decisions(tick, from).await?;
+    decide(tick, to, |decisions| decisions.take_over(&theirs)).await
 }
 
 /// The issue's marker has the last word, since a bisection names a culprit without a command.
-async fn recall_culprits(desk: &mut Desk<'_>, id: &IncidentId, culprits: Vec<Culprit>) -> Result<()> {
-    match desk.incident(id).await?.filter(|incident| incident.culprits.is_empty()) {
-        Some(incident) => desk.save_incident(&crate::model::Incident { culprits, ..incident }).await,
+async fn recall_culprits(tick: &mut TickContext<'_>, id: &IncidentId, culprits: Vec<Culprit>) -> Result<()> {
+    match tick.incident(id).await?.filter(|incident| incident.culprits.is_empty()) {
+        Some(incident) => tick.save_incident(&crate::model::Incident { culprits, ..incident }).await,
         None => Ok(()),
     }
 }

@@ -13,7 +13,7 @@ use crate::config::Duration;
 use crate::github::{self, Client};
 use crate::model::{Comment, IssueRef, Repo};
 use crate::store::Record;
-use crate::tick::Desk;
+use crate::tick::TickContext;
 use crate::tick::records::Unread;
 use crate::ticket::Ticket;
 
@@ -58,49 +58,49 @@ struct Listed {
 }
 
 /// Marks as [`Unread`] each thread with a command or a reply that the database does not know.
-pub(super) async fn poll(desk: &mut Desk<'_>, github: &Client, repo: &Repo) -> Result<WholeThreads> {
-    let stored: Option<CommentsRead> = desk.batch.get(&repo.key()).await?;
+pub(super) async fn poll(tick: &mut TickContext<'_>, github: &Client, repo: &Repo) -> Result<WholeThreads> {
+    let stored: Option<CommentsRead> = tick.batch.get(&repo.key()).await?;
     let first = CommentsRead {
         repo: repo.clone(),
-        heeded_from: PATIENCE.before(desk.clock.wall),
+        heeded_from: PATIENCE.before(tick.clock.wall),
         until: None,
         searches: Vec::new(),
     };
     let mut read = stored.clone().unwrap_or(first);
     let Listed { comments, is_whole } = match list(github, &read, stored.is_none()).await {
-        Err(error) if error.is_missing() => list_thread_by_thread(desk, github, repo).await?,
+        Err(error) if error.is_missing() => list_thread_by_thread(tick, github, repo).await?,
         listed => listed?,
     };
     if stored.is_none() {
-        let last_write = last_write(desk, repo, &comments).await?;
+        let last_write = last_write(tick, repo, &comments).await?;
         read.heeded_from = last_write.map_or(read.heeded_from, |time| time.min(read.heeded_from));
     }
     if stored.is_none() && !is_whole {
         let commands = LASTING_COMMANDS.map(str::to_owned);
-        read.searches = desk.logins.0.iter().cloned().cartesian_product(commands).collect();
+        read.searches = tick.logins.0.iter().cloned().cartesian_product(commands).collect();
     }
     for comment in &comments {
-        if is_news(desk, comment).await? {
-            desk.batch.put(&Unread(comment.issue.clone()))?;
+        if is_news(tick, comment).await? {
+            tick.batch.put(&Unread(comment.issue.clone()))?;
         }
     }
     read.until = comments.iter().map(place).max().max(read.until);
     if stored.as_ref() != Some(&read) {
-        desk.batch.put(&read)?;
+        tick.batch.put(&read)?;
     }
-    desk.batch.commit_unflushed().await?;
-    search_older(desk, github, read).await?;
+    tick.batch.commit_unflushed().await?;
+    search_older(tick, github, read).await?;
     let whole = comments.into_iter().filter(|_| is_whole).unique_by(|comment| comment.id);
     Ok(whole.sorted_by_key(|comment| comment.id).into_group_map_by(|comment| comment.issue.key()))
 }
 
 /// When the bot last filed or commented in a repository. A command given since then was meant for it.
-async fn last_write(desk: &Desk<'_>, repo: &Repo, comments: &[Comment]) -> Result<Option<Timestamp>> {
-    let tickets = desk.batch.all::<Ticket>().await?;
+async fn last_write(tick: &TickContext<'_>, repo: &Repo, comments: &[Comment]) -> Result<Option<Timestamp>> {
+    let tickets = tick.batch.all::<Ticket>().await?;
     let is_here = |ticket: &&Ticket| ticket.issue.as_ref().is_some_and(|issue| issue.repo == *repo);
     // An issue that was transferred here is older than the bot's reading of this repository.
-    let filed = tickets.iter().filter(is_here).filter(|_| *repo == desk.bot.repo());
-    let own = comments.iter().filter(|comment| own_marker(comment, &desk.logins).is_some());
+    let filed = tickets.iter().filter(is_here).filter(|_| *repo == tick.bot.repo());
+    let own = comments.iter().filter(|comment| own_marker(comment, &tick.logins).is_some());
     Ok(filed.filter_map(|ticket| ticket.created_at).chain(own.map(|comment| comment.created_at)).max())
 }
 
@@ -108,19 +108,19 @@ fn place(comment: &Comment) -> (Timestamp, u64) {
     (comment.updated_at, comment.id)
 }
 
-async fn is_news(desk: &Desk<'_>, comment: &Comment) -> Result<bool> {
-    if let Some(marker) = own_marker(comment, &desk.logins)
-        && crate::jobs::is_bisection_ahead(desk, &threads::thread_at(desk, &comment.issue).await?, &marker)
+async fn is_news(tick: &TickContext<'_>, comment: &Comment) -> Result<bool> {
+    if let Some(marker) = own_marker(comment, &tick.logins)
+        && crate::jobs::is_bisection_ahead(tick, &threads::thread_at(tick, &comment.issue).await?, &marker)
             .await?
     {
         return Ok(true);
     }
-    let calls = calls_in(comment, &desk.logins).into_iter().map(|call| call.stamp);
-    let stamps = calls.chain(receipt_in(comment, &desk.logins).map(|receipt| receipt.stamp)).collect_vec();
+    let calls = calls_in(comment, &tick.logins).into_iter().map(|call| call.stamp);
+    let stamps = calls.chain(receipt_in(comment, &tick.logins).map(|receipt| receipt.stamp)).collect_vec();
     if stamps.is_empty() {
         return Ok(false);
     }
-    let answered = threads::answered(desk, &threads::thread_at(desk, &comment.issue).await?).await?;
+    let answered = threads::answered(tick, &threads::thread_at(tick, &comment.issue).await?).await?;
     Ok(stamps.iter().any(|stamp| !answered.stamps.contains(stamp)))
 }
 
@@ -143,10 +143,10 @@ async fn list(github: &Client, read: &CommentsRead, is_first: bool) -> github::R
 }
 
 /// For a server without the repository-wide list: the bot's issues, and the newest of the others.
-async fn list_thread_by_thread(desk: &Desk<'_>, github: &Client, repo: &Repo) -> Result<Listed> {
+async fn list_thread_by_thread(tick: &TickContext<'_>, github: &Client, repo: &Repo) -> Result<Listed> {
     let newest = github.newest_issues(repo).await?;
     let is_silent = |at: &IssueRef| newest.iter().any(|issue| issue.at == *at && issue.comments == Some(0));
-    let tickets = desk.batch.all::<Ticket>().await?.into_iter().filter(|ticket| !ticket.is_let_go());
+    let tickets = tick.batch.all::<Ticket>().await?.into_iter().filter(|ticket| !ticket.is_let_go());
     let own = tickets.filter_map(|ticket| ticket.issue).filter(|issue| issue.repo == *repo);
     let pulls = unless_missing(github.newest_pulls(repo).await)?;
     let all = own.chain(newest.iter().map(|issue| issue.at.clone())).chain(pulls).unique_by(IssueRef::key);
@@ -159,17 +159,17 @@ async fn list_thread_by_thread(desk: &Desk<'_>, github: &Client, repo: &Repo) ->
 
 /// Finds mutes and subscriptions in other people's old threads, without reading all of those.
 /// Search has a low rate limit of its own, so each is committed as it is done.
-async fn search_older(desk: &mut Desk<'_>, github: &Client, mut read: CommentsRead) -> Result<()> {
+async fn search_older(tick: &mut TickContext<'_>, github: &Client, mut read: CommentsRead) -> Result<()> {
     while let Some((login, command)) = read.searches.pop() {
         match github.search_threads(&read.repo, &login, &command).await {
-            Ok(found) => found.into_iter().try_for_each(|issue| desk.batch.put(&Unread(issue)))?,
+            Ok(found) => found.into_iter().try_for_each(|issue| tick.batch.put(&Unread(issue)))?,
             Err(error @ github::Error::Refused { .. }) => {
                 tracing::warn!("{error}; an old `{command}` outside the bot's own issues may be missed");
             }
             Err(error) => return Err(error.into()),
         }
-        desk.batch.put(&read)?;
-        desk.batch.commit().await?;
+        tick.batch.put(&read)?;
+        tick.batch.commit().await?;
     }
     Ok(())
 }

@@ -13,7 +13,7 @@ use crate::journal;
 use crate::model::{Comment, IssueRef};
 use crate::outbox::{JournaledReceipt, Note, Posted, Thread};
 use crate::store::Record;
-use crate::tick::Desk;
+use crate::tick::TickContext;
 use crate::tick::records::Unread;
 
 /// The key of a command that had no reply and was not due one. The journal may yet have its effect.
@@ -28,43 +28,43 @@ impl Record for PassedOver {
     }
 }
 
-pub(super) async fn thread_at(desk: &Desk<'_>, issue: &IssueRef) -> Result<Thread> {
-    let ticket = desk.ticket_at(issue).await?;
+pub(super) async fn thread_at(tick: &TickContext<'_>, issue: &IssueRef) -> Result<Thread> {
+    let ticket = tick.ticket_at(issue).await?;
     Ok(ticket.map_or_else(|| Thread::Issue(issue.clone()), |ticket| Thread::Ticket(ticket.id)))
 }
 
-pub(super) async fn answered(desk: &Desk<'_>, thread: &Thread) -> Result<Answered> {
-    let stored = desk.batch.get(&thread.key()).await?;
+pub(super) async fn answered(tick: &TickContext<'_>, thread: &Thread) -> Result<Answered> {
+    let stored = tick.batch.get(&thread.key()).await?;
     Ok(stored.unwrap_or_else(|| Answered { thread: thread.key(), stamps: Vec::new() }))
 }
 
-pub(super) async fn note_answer(desk: &mut Desk<'_>, thread: &Thread, stamp: Stamp) -> Result<()> {
-    let mut answered = answered(desk, thread).await?;
+pub(super) async fn note_answer(tick: &mut TickContext<'_>, thread: &Thread, stamp: Stamp) -> Result<()> {
+    let mut answered = answered(tick, thread).await?;
     answered.stamps.push(stamp);
-    desk.batch.put(&answered)
+    tick.batch.put(&answered)
 }
 
 /// Gives the commands that wait for an answer. `comments` are all of one thread, oldest first.
-pub(super) async fn read(desk: &mut Desk<'_>, comments: &[Comment]) -> Result<Vec<Call>> {
+pub(super) async fn read(tick: &mut TickContext<'_>, comments: &[Comment]) -> Result<Vec<Call>> {
     let Some(issue) = comments.first().map(|comment| &comment.issue) else { return Ok(Vec::new()) };
-    let thread = thread_at(desk, issue).await?;
-    let mut answered = answered(desk, &thread).await?;
+    let thread = thread_at(tick, issue).await?;
+    let mut answered = answered(tick, &thread).await?;
     let mut newest_reply = None;
     for comment in comments {
-        remember_as_posted(desk, &thread, comment).await?;
-        let Some(receipt) = receipt_in(comment, &desk.logins) else { continue };
+        remember_as_posted(tick, &thread, comment).await?;
+        let Some(receipt) = receipt_in(comment, &tick.logins) else { continue };
         newest_reply = newest_reply.max(Some(comment.created_at));
         if !answered.stamps.contains(&receipt.stamp) {
-            let receipt = with_confirmed_jobs(desk, receipt, comments).await?;
-            effect::apply(desk, &thread, &receipt).await?;
+            let receipt = with_confirmed_jobs(tick, receipt, comments).await?;
+            effect::apply(tick, &thread, &receipt).await?;
             answered.stamps.push(receipt.stamp);
         }
     }
 
-    let ticket = desk.ticket_at(issue).await?;
+    let ticket = tick.ticket_at(issue).await?;
     // A repository that an issue was transferred to has no first reading.
-    let read = desk.batch.get::<CommentsRead>(&issue.repo.key()).await?;
-    let heeded_from = Some(read.map_or_else(|| PATIENCE.before(desk.clock.wall), |read| read.heeded_from));
+    let read = tick.batch.get::<CommentsRead>(&issue.repo.key()).await?;
+    let heeded_from = Some(read.map_or_else(|| PATIENCE.before(tick.clock.wall), |read| read.heeded_from));
     let is_due = |call: &Call| {
         let given = Some(call.comment.updated_at);
         match &ticket {
@@ -74,76 +74,80 @@ pub(super) async fn read(desk: &mut Desk<'_>, comments: &[Comment]) -> Result<Ve
         }
     };
     let mut waiting = Vec::new();
-    for call in comments.iter().flat_map(|comment| calls_in(comment, &desk.logins)) {
+    for call in comments.iter().flat_map(|comment| calls_in(comment, &tick.logins)) {
         if answered.stamps.contains(&call.stamp) {
             continue;
         }
         if is_due(&call) && !answered.has_twin(&call.stamp, comments) {
             waiting.push(call);
         } else {
-            desk.batch.put(&PassedOver(call.stamp.key()))?;
+            tick.batch.put(&PassedOver(call.stamp.key()))?;
             answered.stamps.push(call.stamp);
         }
     }
     if !answered.stamps.is_empty() {
-        desk.batch.put(&answered)?;
+        tick.batch.put(&answered)?;
     }
     Ok(waiting)
 }
 
 /// Holds the jobs of a reply that this database did not write against the command among `comments`.
-async fn with_confirmed_jobs(desk: &Desk<'_>, receipt: Receipt, comments: &[Comment]) -> Result<Receipt> {
+async fn with_confirmed_jobs(
+    tick: &TickContext<'_>,
+    receipt: Receipt,
+    comments: &[Comment],
+) -> Result<Receipt> {
     let Ok(effect::Effect::Jobs(accepted)) = effect::Effect::deserialize(&receipt.effect) else {
         return Ok(receipt);
     };
     let comment = comments.iter().find(|comment| comment.id == receipt.stamp.comment);
-    let calls = comment.map(|comment| calls_in(comment, &desk.logins)).unwrap_or_default();
+    let calls = comment.map(|comment| calls_in(comment, &tick.logins)).unwrap_or_default();
     let command = calls.iter().find(|call| {
         call.stamp == receipt.stamp && matches!(call.command, Ok(Command::Job(JobCommand::Bench(_))))
     });
-    let accepted = accepted.confirmed_by(desk, command).await?;
+    let accepted = accepted.confirmed_by(tick, command).await?;
     Ok(Receipt { effect: json!(effect::Effect::Jobs(Box::new(accepted))), ..receipt })
 }
 
 /// Takes in the replies that only the journal has, and drops their commands from `waiting`.
 pub(super) async fn recall_lost_replies(
-    desk: &mut Desk<'_>,
+    tick: &mut TickContext<'_>,
     waiting: &mut [(Unread, Vec<Call>)],
 ) -> Result<()> {
-    if !desk.bot.keeps_journal()
-        || !journal::may_have_grown::<JournaledReceipt>(&desk.bot.store, &mut desk.batch).await?
+    if !tick.bot.keeps_journal()
+        || !journal::may_have_grown::<JournaledReceipt>(&tick.bot.store, &mut tick.batch).await?
     {
         return Ok(());
     }
-    let entries = journal::entries::<JournaledReceipt>(&desk.batch).await?.into_iter();
+    let entries = journal::entries::<JournaledReceipt>(&tick.batch).await?.into_iter();
     let mut replies: Vec<(Thread, Receipt)> =
         entries.filter_map(|one| Some((one.thread, serde_json::from_value(one.receipt).ok()?))).collect();
     replies.sort_by_key(|(_, receipt)| (receipt.at, receipt.stamp.comment));
     for (thread, receipt) in replies {
-        if !answered(desk, &thread).await?.stamps.contains(&receipt.stamp) {
-            note_answer(desk, &thread, receipt.stamp.clone()).await?;
-        } else if desk.batch.get::<PassedOver>(&receipt.stamp.key()).await?.is_none() {
+        if !answered(tick, &thread).await?.stamps.contains(&receipt.stamp) {
+            note_answer(tick, &thread, receipt.stamp.clone()).await?;
+        } else if tick.batch.get::<PassedOver>(&receipt.stamp.key()).await?.is_none() {
             continue;
         }
-        desk.batch.delete::<PassedOver>(&receipt.stamp.key());
+        tick.batch.delete::<PassedOver>(&receipt.stamp.key());
         waiting.iter_mut().for_each(|(_, calls)| calls.retain(|call| call.stamp != receipt.stamp));
         // Whoever can push to the data branch must not be able to run code through it.
         if !matches!(serde_json::from_value(receipt.effect.clone()), Ok(effect::Effect::Jobs(_))) {
-            effect::apply(desk, &thread, &receipt).await?;
+            effect::apply(tick, &thread, &receipt).await?;
         }
     }
-    desk.batch.commit().await
+    tick.batch.commit().await
 }
 
 /// Spares a new database one look at GitHub for each comment that it would otherwise think of.
-async fn remember_as_posted(desk: &mut Desk<'_>, thread: &Thread, comment: &Comment) -> Result<()> {
-    let Some(marker) = own_marker(comment, &desk.logins) else { return Ok(()) };
-    crate::jobs::recall_bisection(desk, thread, &marker).await?;
+async fn remember_as_posted(tick: &mut TickContext<'_>, thread: &Thread, comment: &Comment) -> Result<()> {
+    let Some(marker) = own_marker(comment, &tick.logins) else { return Ok(()) };
+    crate::jobs::recall_bisection(tick, thread, &marker).await?;
     let text = comment.body.split_once('\n').map_or("", |(_, text)| text).to_owned();
     let note = Note { effect: marker.effect, ..Note::once(marker.key, text) };
     let posted = Posted { sequence: 0, thread: thread.clone(), note };
-    if desk.batch.get::<Posted>(&posted.key()).await?.is_none() {
-        desk.batch.put(&posted)?;
+    if tick.batch.get::<Posted>(&posted.key()).await?.is_none() {
+        tick.batch.put(&posted)?;
     }
     Ok(())
 }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Measurements, RISK, Row, Settings, Verdict, compare};
+use super::{ComparisonResult, Measurements, RISK, Row, Settings, compare};
 
 /// Looks come after `first` launches a side, then at each doubling, and at `last`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -26,7 +26,7 @@ impl Looks {
 
     /// Whether to stop after that many launches a side.
     pub fn is_enough(self, launches: usize, measurements: &Measurements, settings: &Settings) -> bool {
-        let settled = |row: &Row| row.verdict != Verdict::Unknown || row.launches_needed.is_none();
+        let settled = |row: &Row| row.verdict != ComparisonResult::Unknown || row.launches_needed.is_none();
         launches >= self.last
             || self.planned().any(|look| look == launches)
                 && self.compare(measurements, settings).iter().all(settled)

@@ -73,14 +73,14 @@ impl Settings {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Verdict {
+pub enum ComparisonResult {
     Worse,
     Better,
     Unknown,
     Same,
 }
 
-impl Verdict {
+impl ComparisonResult {
     pub fn is_change(self) -> bool {
         matches!(self, Self::Worse | Self::Better)
     }
@@ -124,7 +124,7 @@ pub struct Row {
     pub ratio: Option<f64>,
     /// All intervals of a comparison hold together with 95% confidence.
     pub interval: Option<[f64; 2]>,
-    pub verdict: Verdict,
+    pub verdict: ComparisonResult,
     pub unit: String,
     pub better: Better,
     pub base: Option<Level>,
@@ -231,12 +231,12 @@ fn row(
 ) -> Row {
     let verdict = match precision {
         Some(precision) => judge(scaled.shift(), precision, measured.better, thresholds),
-        None if basis == Basis::FailsInHead => Verdict::Worse,
-        None => Verdict::Unknown,
+        None if basis == Basis::FailsInHead => ComparisonResult::Worse,
+        None => ComparisonResult::Unknown,
     };
     let launches_needed = match precision {
         _ if measured.better == Better::Unknown => None,
-        Some(precision) if verdict == Verdict::Unknown => {
+        Some(precision) if verdict == ComparisonResult::Unknown => {
             Some(launches_needed(scaled, precision, thresholds))
         }
         _ => (basis == Basis::OneLaunch).then_some(USUAL_LAUNCHES),
@@ -246,7 +246,7 @@ fn row(
         metric: measured.metric.clone(),
         ratio: scaled.ratio(0.0),
         interval: precision.and_then(|precision| {
-            let unseen = if verdict == Verdict::Unknown { precision.least_shift } else { 0.0 };
+            let unseen = if verdict == ComparisonResult::Unknown { precision.least_shift } else { 0.0 };
             let margin = (precision.critical * precision.error).max(unseen);
             Some([scaled.ratio(-margin)?, scaled.ratio(margin)?])
         }),
@@ -260,18 +260,18 @@ fn row(
     }
 }
 
-fn judge(shift: f64, precision: Precision, better: Better, thresholds: Thresholds) -> Verdict {
+fn judge(shift: f64, precision: Precision, better: Better, thresholds: Thresholds) -> ComparisonResult {
     let size = shift.abs();
     if size > (precision.critical * precision.error).max(precision.least_shift) && size >= thresholds.change {
         match better {
-            Better::Unknown => Verdict::Unknown,
-            _ if (shift > 0.0) == (better == Better::Higher) => Verdict::Better,
-            _ => Verdict::Worse,
+            Better::Unknown => ComparisonResult::Unknown,
+            _ if (shift > 0.0) == (better == Better::Higher) => ComparisonResult::Better,
+            _ => ComparisonResult::Worse,
         }
     } else if size + precision.bound * precision.error < thresholds.tolerance {
-        Verdict::Same
+        ComparisonResult::Same
     } else {
-        Verdict::Unknown
+        ComparisonResult::Unknown
     }
 }
 

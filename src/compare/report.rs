@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::{Basis, Level, Measurements, Mismatch, Row, Side, Verdict};
+use super::{Basis, ComparisonResult, Level, Measurements, Mismatch, Row, Side};
 use crate::render::markdown::{one_line, shorten};
 use crate::render::units;
 
@@ -129,8 +129,8 @@ impl Line {
             _ => row.verdict.word(),
         };
         let allocates = match allocated.filter(|row| row.basis != Basis::FailsInHead).map(|row| row.verdict) {
-            Some(Verdict::Worse) => ", allocates more",
-            Some(Verdict::Better) => ", allocates less",
+            Some(ComparisonResult::Worse) => ", allocates more",
+            Some(ComparisonResult::Better) => ", allocates less",
             _ => "",
         };
         let mean = |level: Option<Level>, unit: &str| {

@@ -32,7 +32,7 @@ fn a_lone_benchmark_gets_students_interval() {
             && close(low, 1.005 / margin.exp())
             && close(high, 1.005 * margin.exp())
     );
-    assert_eq!((row.verdict, row.basis), (Verdict::Same, Basis::Launches));
+    assert_eq!((row.verdict, row.basis), (ComparisonResult::Same, Basis::Launches));
 }
 
 #[test]
@@ -41,24 +41,32 @@ fn the_direction_follows_the_metric() {
     let down = measured(&BASE, &BASE.map(|value| value * 0.8));
     let rate = |measured: &Measured| Measured { better: Better::Higher, ..measured.clone() };
     let verdicts = [rate(&up), rate(&down), up, down].map(|it| judged(it).verdict);
-    assert_eq!(verdicts, [Verdict::Better, Verdict::Worse, Verdict::Worse, Verdict::Better]);
+    assert_eq!(
+        verdicts,
+        [
+            ComparisonResult::Better,
+            ComparisonResult::Worse,
+            ComparisonResult::Worse,
+            ComparisonResult::Better
+        ]
+    );
 }
 
 #[test]
 fn too_little_evidence_is_not_sameness() {
-    assert_eq!(judged(measured(&BASE, &BASE)).verdict, Verdict::Same);
+    assert_eq!(judged(measured(&BASE, &BASE)).verdict, ComparisonResult::Same);
     let wild = judged(measured(&[80.0, 120.0, 100.0], &[125.0, 85.0, 100.0]));
-    assert_eq!(wild.verdict, Verdict::Unknown);
+    assert_eq!(wild.verdict, ComparisonResult::Unknown);
     assert!(wild.launches_needed.unwrap() > 50);
 }
 
 #[test]
 fn exact_metrics_need_no_statistics() {
     let row = judged(bytes(&[64.0; 2], &[66.0; 2]));
-    assert_eq!((row.verdict, row.basis), (Verdict::Worse, Basis::Exact));
+    assert_eq!((row.verdict, row.basis), (ComparisonResult::Worse, Basis::Exact));
     assert_eq!(row.interval, row.ratio.map(|ratio| [ratio; 2]));
     assert_eq!(row.base, Some(Level { mean: 64.0, error: Some(0.0), launches: 2 }));
-    assert_eq!(judged(measured(&[1e6; 3], &[1e6 + 8.0; 3])).verdict, Verdict::Same);
+    assert_eq!(judged(measured(&[1e6; 3], &[1e6 + 8.0; 3])).verdict, ComparisonResult::Same);
 }
 
 #[test]
@@ -67,21 +75,27 @@ fn zeros_have_verdicts() {
         let row = judged(bytes(&[base; 3], &[head; 3]));
         (row.verdict, row.ratio)
     };
-    assert_eq!(seen(0.0, 0.0), (Verdict::Same, Some(1.0)));
-    assert_eq!(seen(0.0, 24.0), (Verdict::Worse, None));
-    assert_eq!(seen(24.0, 0.0), (Verdict::Better, Some(0.0)));
-    assert_eq!(judged(measured(&[0.0, 0.1, 0.0], &[0.1, 0.0, 0.1])).verdict, Verdict::Unknown);
+    assert_eq!(seen(0.0, 0.0), (ComparisonResult::Same, Some(1.0)));
+    assert_eq!(seen(0.0, 24.0), (ComparisonResult::Worse, None));
+    assert_eq!(seen(24.0, 0.0), (ComparisonResult::Better, Some(0.0)));
+    assert_eq!(judged(measured(&[0.0, 0.1, 0.0], &[0.1, 0.0, 0.1])).verdict, ComparisonResult::Unknown);
 }
 
 #[test]
 fn one_launch_needs_stored_noise() {
     let alone = judged(measured(&[100.0], &[150.0]));
-    assert_eq!((alone.verdict, alone.interval, alone.launches_needed), (Verdict::Unknown, None, Some(6)));
+    assert_eq!(
+        (alone.verdict, alone.interval, alone.launches_needed),
+        (ComparisonResult::Unknown, None, Some(6))
+    );
 
     // The history's one real step is no noise.
     let stored = StoredNoise::of(BASE.into_iter().chain(BASE.map(|value| value * 3.0)));
     let with_history = |head: f64| judged(Measured { stored, ..measured(&[100.0], &[head]) }).verdict;
-    assert_eq!([with_history(150.0), with_history(104.0)], [Verdict::Worse, Verdict::Unknown]);
+    assert_eq!(
+        [with_history(150.0), with_history(104.0)],
+        [ComparisonResult::Worse, ComparisonResult::Unknown]
+    );
     assert_eq!(StoredNoise::of(BASE), None);
 }
 
@@ -109,7 +123,7 @@ fn launches_are_gathered_by_benchmark_and_config() {
         ("parse [Runtime=10]", Basis::OnlyInHead),
     ];
     assert_eq!(seen, expected);
-    assert!(rows.iter().all(|row| row.verdict == Verdict::Unknown && row.launches_needed.is_none()));
+    assert!(rows.iter().all(|row| row.verdict == ComparisonResult::Unknown && row.launches_needed.is_none()));
 }
 
 #[test]

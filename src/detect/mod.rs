@@ -3,6 +3,7 @@
 mod absence;
 mod adaptive;
 mod burst;
+mod change_summary;
 mod classic;
 mod fleet;
 mod follow;
@@ -13,7 +14,6 @@ mod rewind;
 mod round;
 mod scan;
 mod settings;
-mod sighting;
 mod standalone;
 mod state;
 mod stats;
@@ -22,10 +22,10 @@ mod track;
 mod watch;
 
 pub use absence::{ENDING_POINTS, departures, is_overdue};
+pub use change_summary::ChangeSummary;
 pub use classic::{Sample, TTest};
 pub use recheck::{Recheck, recheck};
 pub use settings::{Detector, Limits, Override, Settings};
-pub use sighting::Sighting;
 pub use standalone::{Alert, Standalone};
 pub use state::State;
 pub use stats::level_and_noise;
@@ -44,7 +44,7 @@ pub struct Context<'a> {
     pub series: &'a [Series],
     pub settings: &'a Settings,
     /// Changes that other platforms have raised within the window.
-    pub elsewhere: &'a [&'a Sighting],
+    pub elsewhere: &'a [&'a ChangeSummary],
 }
 
 /// Judges the last of `points`, which are in commit order.

@@ -12,7 +12,7 @@ use crate::model::{Commit, NameFilter, Platform, PlatformId, Position};
 use crate::render::{markdown, platforms};
 use crate::sources;
 use crate::store::{Batch, Moved, Record, StoredPlatform};
-use crate::tick::Desk;
+use crate::tick::TickContext;
 use crate::ticket::Ticket;
 
 /// A benchmark that none of this many points names has been removed.
@@ -73,14 +73,14 @@ impl Record for Outage {
     }
 }
 
-pub(super) async fn resume(desk: &mut Desk<'_>, ticket: &Ticket, rows: &NameFilter) -> Result<()> {
-    for other in desk.batch.all::<Outage>().await?.into_iter().filter(|other| !other.id.is_empty()) {
-        if other.failures.keys().any(|key| rows.may_hold(key)) && super::call_off(desk, &other.id).await? {
-            desk.batch.delete::<Outage>(&other.id);
+pub(super) async fn resume(tick: &mut TickContext<'_>, ticket: &Ticket, rows: &NameFilter) -> Result<()> {
+    for other in tick.batch.all::<Outage>().await?.into_iter().filter(|other| !other.id.is_empty()) {
+        if other.failures.keys().any(|key| rows.may_hold(key)) && super::call_off(tick, &other.id).await? {
+            tick.batch.delete::<Outage>(&other.id);
         }
     }
     let (id, is_dismissed) = (ticket.id.clone(), ticket.closed_by_person());
-    desk.batch.put(&Outage { id, failures: Failures::new(), claim: Some(rows.clone()), is_dismissed })
+    tick.batch.put(&Outage { id, failures: Failures::new(), claim: Some(rows.clone()), is_dismissed })
 }
 
 /// The next look drops the rows with the old names, if those no longer fail.
@@ -104,11 +104,11 @@ pub(super) async fn follow_move(batch: &mut Batch, moved: &Moved) -> Result<()> 
 }
 
 pub(super) async fn watch(
-    desk: &mut Desk<'_>,
+    tick: &mut TickContext<'_>,
     platforms: &[StoredPlatform],
     old_until: &(impl Fn(&PlatformId) -> Option<Position> + Sync),
 ) -> Result<()> {
-    let mut outages: Vec<Outage> = desk.batch.all().await?;
+    let mut outages: Vec<Outage> = tick.batch.all().await?;
     // Ids are random, and a failure that two outages could take goes to the older.
     outages.sort_by_key(|outage| {
         outage.failures.iter().map(|(key, one)| (one.since.clone(), key.clone())).min()
@@ -117,16 +117,16 @@ pub(super) async fn watch(
     let mut still_failing = BTreeSet::new();
     let is_rebuilt = outages.iter().any(|outage| outage.claim.is_some());
     let renames =
-        sources::renames(&desk.bot.store, if is_rebuilt { &desk.bot.config.aliases[..] } else { &[] })
+        sources::renames(&tick.bot.store, if is_rebuilt { &tick.bot.config.aliases[..] } else { &[] })
             .await?;
     for platform in platforms {
-        let mut failures = failures_of(desk, platform).await?;
+        let mut failures = failures_of(tick, platform).await?;
         still_failing.extend(failures.iter().map(|(key, ..)| key.clone()));
         failures.retain(|(key, ..)| outages.iter().all(|outage| !outage.failures.contains_key(key)));
-        trace_back(desk, platform, failures.iter_mut().map(|(_, failure, _)| failure).collect()).await?;
+        trace_back(tick, platform, failures.iter_mut().map(|(_, failure, _)| failure).collect()).await?;
         for (key, failure, streak) in failures {
             let is_old = Some(failure.since.position) <= old_until(&platform.id);
-            let is_lasting = streak >= desk.bot.config.health.failures;
+            let is_lasting = streak >= tick.bot.config.health.failures;
             let former = renames.of_benchmark(&platform.platform, &failure.benchmark);
             let keys = former.pairs(&platform.id, &failure.benchmark);
             let keys = keys.into_iter().map(|(id, benchmark)| format!("{} {benchmark}", id.0)).collect_vec();
@@ -138,7 +138,7 @@ pub(super) async fn watch(
 
     for (index, outage) in outages.iter_mut().enumerate() {
         outage.failures.retain(|key, _| still_failing.contains(key));
-        if outage.claim.is_some() && outage.failures.is_empty() && sources::any_unread(&desk.batch).await? {
+        if outage.claim.is_some() && outage.failures.is_empty() && sources::any_unread(&tick.batch).await? {
             continue;
         }
         let is_as_filed = match outage.claim.take() {
@@ -146,26 +146,29 @@ pub(super) async fn watch(
             None => before.get(index) == Some(&outage.failures),
         };
         if outage.failures.is_empty() {
-            desk.batch.delete::<Outage>(&outage.id);
-            super::close(desk, &outage.id, "benchmarks-back", &json!({})).await?;
+            tick.batch.delete::<Outage>(&outage.id);
+            super::close(tick, &outage.id, "benchmarks-back", &json!({})).await?;
             continue;
         }
         if !outage.id.is_empty() && !is_as_filed {
-            publish(desk, outage).await?;
+            publish(tick, outage).await?;
         }
-        desk.batch.put(outage)?;
+        tick.batch.put(outage)?;
     }
     Ok(())
 }
 
 /// Each failing benchmark's key, and for how many points in a row it has failed.
-async fn failures_of(desk: &Desk<'_>, platform: &StoredPlatform) -> Result<Vec<(String, Failure, usize)>> {
-    let count = POINTS.max(desk.bot.config.health.failures);
-    let points = desk.bot.store.points_until(&platform.id, desk.clock.horizon, count).await?;
+async fn failures_of(
+    tick: &TickContext<'_>,
+    platform: &StoredPlatform,
+) -> Result<Vec<(String, Failure, usize)>> {
+    let count = POINTS.max(tick.bot.config.health.failures);
+    let points = tick.bot.store.points_until(&platform.id, tick.clock.horizon, count).await?;
     if points.iter().flat_map(|point| &point.runs).all(|run| run.failed.is_empty()) {
         return Ok(Vec::new());
     }
-    let series = desk.bot.store.series(&platform.id).await?;
+    let series = tick.bot.store.series(&platform.id).await?;
     let streaks = signs::failure_streaks(&points, &series).into_iter().map(|(name, commits)| {
         let failure = Failure {
             benchmark: name.to_owned(),
@@ -179,15 +182,15 @@ async fn failures_of(desk: &Desk<'_>, platform: &StoredPlatform) -> Result<Vec<(
 
 /// Moves the start of each failure back past the last few points, to where its streak began.
 async fn trace_back(
-    desk: &Desk<'_>,
+    tick: &TickContext<'_>,
     platform: &StoredPlatform,
     mut failures: Vec<&mut Failure>,
 ) -> Result<()> {
-    let mut end = desk.clock.horizon;
+    let mut end = tick.clock.horizon;
     while !failures.is_empty() {
-        let count = 2 * POINTS.max(desk.bot.config.health.failures);
-        let points = desk.bot.store.points_until(&platform.id, end, count).await?;
-        let series = desk.bot.store.shared_series(&platform.id).await?;
+        let count = 2 * POINTS.max(tick.bot.config.health.failures);
+        let points = tick.bot.store.points_until(&platform.id, end, count).await?;
+        let series = tick.bot.store.shared_series(&platform.id).await?;
         let streaks = signs::failure_streaks(&points, &series);
         failures.retain_mut(|failure| {
             let start = streaks.get(failure.benchmark.as_str()).map(|commits| commits[0]);
@@ -224,8 +227,8 @@ fn place<'a>(
     outages.get_mut(index)
 }
 
-async fn publish(desk: &mut Desk<'_>, outage: &Outage) -> Result<()> {
-    let source_url = desk.bot.config.github.source_url();
+async fn publish(tick: &mut TickContext<'_>, outage: &Outage) -> Result<()> {
+    let source_url = tick.bot.config.github.source_url();
     let failures = outage
         .failures
         .values()
@@ -247,5 +250,5 @@ async fn publish(desk: &mut Desk<'_>, outage: &Outage) -> Result<()> {
         "left_out": failures.len().saturating_sub(MOST_ROWS),
     });
     let trouble = Trouble::Failing(outage.filter());
-    super::publish(desk, &outage.id, "failing", &data, trouble).await
+    super::publish(tick, &outage.id, "failing", &data, trouble).await
 }

@@ -12,7 +12,7 @@ use crate::config::Duration;
 use crate::model::{CloseReason, Commit, NameFilter, PlatformId, Position};
 use crate::outbox::Thread;
 use crate::store::{Batch, Moved, Record};
-use crate::tick::{Desk, imports};
+use crate::tick::{TickContext, imports};
 use crate::ticket::{Closing, Draft, Subject, Ticket};
 use crate::triage::imports::Imports;
 use crate::triage::labels;
@@ -77,13 +77,13 @@ impl Record for LastLook {
 }
 
 /// Takes up the issues that were just found on GitHub. One that a person closed still stands for its trouble.
-pub async fn resume(desk: &mut Desk<'_>, rebuilt: &[Ticket]) -> Result<()> {
+pub async fn resume(tick: &mut TickContext<'_>, rebuilt: &[Ticket]) -> Result<()> {
     let is_unended =
         |ticket: &&Ticket| !ticket.seen.reopened && (!ticket.seen.closed || ticket.closed_by_person());
     for ticket in rebuilt.iter().filter(is_unended) {
         match ticket.subject() {
-            Some(Subject::Health(Trouble::Failing(rows))) => failing::resume(desk, ticket, rows).await?,
-            Some(Subject::Health(Trouble::Silent(since))) => silence::resume(desk, &ticket.id, since).await?,
+            Some(Subject::Health(Trouble::Failing(rows))) => failing::resume(tick, ticket, rows).await?,
+            Some(Subject::Health(Trouble::Silent(since))) => silence::resume(tick, &ticket.id, since).await?,
             _ => {}
         }
     }
@@ -92,11 +92,11 @@ pub async fn resume(desk: &mut Desk<'_>, rebuilt: &[Ticket]) -> Result<()> {
 
 /// Calls off an issue that has not been created yet, as another database has filed its trouble. Says
 /// whether it did.
-async fn call_off(desk: &mut Desk<'_>, id: &str) -> Result<bool> {
-    let ticket = desk.ticket(id).await?;
+async fn call_off(tick: &mut TickContext<'_>, id: &str) -> Result<bool> {
+    let ticket = tick.ticket(id).await?;
     let is_waiting = ticket.issue.is_none();
     if is_waiting {
-        desk.save_ticket(&Ticket { draft: None, ..ticket }).await?;
+        tick.save_ticket(&Ticket { draft: None, ..ticket }).await?;
     }
     Ok(is_waiting)
 }
@@ -108,32 +108,32 @@ fn old_until(platform: &PlatformId, looked_at: &[PlatformId], imports: &Imports)
 }
 
 /// Opens, updates and closes the health issues.
-pub async fn watch(desk: &mut Desk<'_>) -> Result<()> {
-    let mut last: LastLook = desk.batch.single().await?;
-    let platforms = desk.bot.store.platforms().await?;
+pub async fn watch(tick: &mut TickContext<'_>) -> Result<()> {
+    let mut last: LastLook = tick.batch.single().await?;
+    let platforms = tick.bot.store.platforms().await?;
     // Both counts only grow, so their sum changes whenever either does.
-    let exclusions = i64::try_from(crate::exclusions::entry_count(&desk.batch).await?)?;
-    let basis = (desk.bot.store.run_count().await? + exclusions, desk.clock.horizon);
+    let exclusions = i64::try_from(crate::exclusions::entry_count(&tick.batch).await?)?;
+    let basis = (tick.bot.store.run_count().await? + exclusions, tick.clock.horizon);
     let is_due =
-        basis != (last.runs, last.horizon) || last.again_at.is_some_and(|time| time <= desk.clock.now);
+        basis != (last.runs, last.horizon) || last.again_at.is_some_and(|time| time <= tick.clock.now);
     // Seen `--as-of` an earlier time, today's trouble would look as if it were over.
-    if !desk.bot.config.health.enabled || !is_due || desk.clock.horizon < last.newest {
+    if !tick.bot.config.health.enabled || !is_due || tick.clock.horizon < last.newest {
         return Ok(());
     }
 
-    let imports = imports::known(&desk.batch).await?;
+    let imports = imports::known(&tick.batch).await?;
     let old_until = |platform: &PlatformId| old_until(platform, &last.platforms, &imports);
-    failing::watch(desk, &platforms, &old_until).await?;
-    last.again_at = silence::watch(desk, &platforms, &old_until).await?;
+    failing::watch(tick, &platforms, &old_until).await?;
+    last.again_at = silence::watch(tick, &platforms, &old_until).await?;
     (last.runs, last.horizon) = basis;
     last.platforms.clear();
     for platform in platforms {
-        if let Some(newest) = desk.bot.store.commits_until(&platform.id, desk.clock.horizon, 1).await?.pop() {
+        if let Some(newest) = tick.bot.store.commits_until(&platform.id, tick.clock.horizon, 1).await?.pop() {
             last.newest = last.newest.max(newest.position);
             last.platforms.push(platform.id);
         }
     }
-    desk.batch.put(&last)
+    tick.batch.put(&last)
 }
 
 /// Keeps a health issue with the failures that have moved to another name.
@@ -143,15 +143,15 @@ pub async fn follow_move(batch: &mut Batch, moved: &Moved) -> Result<()> {
 
 /// Publishes `templates/health/TEMPLATE.hbs`, whose first line is the title.
 async fn publish(
-    desk: &mut Desk<'_>,
+    tick: &mut TickContext<'_>,
     id: &str,
     template: &str,
     data: &impl Serialize,
     trouble: Trouble,
 ) -> Result<()> {
-    let text = desk.bot.renderer.template(&format!("health/{template}"), data)?;
+    let text = tick.bot.renderer.template(&format!("health/{template}"), data)?;
     let (title, body) = text.split_once('\n').unwrap_or((&text, ""));
-    let label = labels::label(&desk.bot.config.health.label, "e99695", "Benchmarks are not being measured");
+    let label = labels::label(&tick.bot.config.health.label, "e99695", "Benchmarks are not being measured");
     let draft = Draft {
         title: crate::render::markdown::shorten(title.trim(), 250).into_owned(),
         body: body.trim().to_owned(),
@@ -160,13 +160,13 @@ async fn publish(
         facts: String::new(),
         subject: Subject::Health(trouble),
     };
-    desk.publish(id, draft).await
+    tick.publish(id, draft).await
 }
 
 /// Says that the trouble is over, and closes its issue as it stands.
-async fn close(desk: &mut Desk<'_>, id: &str, template: &str, data: &impl Serialize) -> Result<()> {
-    let ticket = desk.ticket(id).await?;
+async fn close(tick: &mut TickContext<'_>, id: &str, template: &str, data: &impl Serialize) -> Result<()> {
+    let ticket = tick.ticket(id).await?;
     let Some(draft) = ticket.standing_draft().filter(|_| !ticket.closed_by_person()) else { return Ok(()) };
-    desk.say_once(Thread::Ticket(id.to_owned()), "back", template, data).await?;
-    desk.publish(id, Draft { closed: Some(Closing::new(CloseReason::Completed, "back")), ..draft }).await
+    tick.say_once(Thread::Ticket(id.to_owned()), "back", template, data).await?;
+    tick.publish(id, Draft { closed: Some(Closing::new(CloseReason::Completed, "back")), ..draft }).await
 }

@@ -9,7 +9,7 @@ use super::{LastHeard, Trouble, signs};
 use crate::model::{Commit, Platform, PlatformId, Position};
 use crate::render::{markdown, platforms, units};
 use crate::store::{Record, StoredPlatform};
-use crate::tick::Desk;
+use crate::tick::TickContext;
 
 /// How many of a platform's last commits show its habits.
 const HABIT: usize = 20;
@@ -33,41 +33,41 @@ impl Record for Silence {
     }
 }
 
-pub(super) async fn resume(desk: &mut Desk<'_>, id: &str, since: &LastHeard) -> Result<()> {
-    if let Some(Silence { ticket: Some(other), .. }) = desk.batch.get(&since.platform.0).await? {
-        super::call_off(desk, &other).await?;
+pub(super) async fn resume(tick: &mut TickContext<'_>, id: &str, since: &LastHeard) -> Result<()> {
+    if let Some(Silence { ticket: Some(other), .. }) = tick.batch.get(&since.platform.0).await? {
+        super::call_off(tick, &other).await?;
     }
-    desk.batch.put(&Silence { since: since.clone(), ticket: Some(id.to_owned()) })
+    tick.batch.put(&Silence { since: since.clone(), ticket: Some(id.to_owned()) })
 }
 
 /// Returns when the grace of a platform that is behind runs out.
 pub(super) async fn watch(
-    desk: &mut Desk<'_>,
+    tick: &mut TickContext<'_>,
     platforms: &[StoredPlatform],
     old_until: &(impl Fn(&PlatformId) -> Option<Position> + Sync),
 ) -> Result<Option<Timestamp>> {
-    end_joined(desk).await?;
-    let settings = &desk.bot.config.health;
+    end_joined(tick).await?;
+    let settings = &tick.bot.config.health;
     let mut again_at = None;
     for siblings in platforms.chunk_by(|a, b| a.platform.branch == b.platform.branch) {
-        let habits = last_commits(desk, siblings, desk.clock.horizon, HABIT).await?;
+        let habits = last_commits(tick, siblings, tick.clock.horizon, HABIT).await?;
         let mut branch = merged(&habits);
         let is_behind = |own: &Vec<Commit>| missed(own, &branch).len() >= settings.missed_commits.min(HABIT);
         // The longer look is needed only to judge a platform that is behind.
         if habits.iter().any(is_behind) {
-            branch = merged(&last_commits(desk, siblings, desk.clock.horizon, BRANCH_COMMITS).await?);
+            branch = merged(&last_commits(tick, siblings, tick.clock.horizon, BRANCH_COMMITS).await?);
         }
         for (platform, own) in siblings.iter().zip(&habits) {
             let Some(last) = own.last() else { continue };
             let missed = missed(own, &branch);
-            if let Some(silence) = desk.batch.get::<Silence>(&platform.id.0).await? {
+            if let Some(silence) = tick.batch.get::<Silence>(&platform.id.0).await? {
                 let is_newer = last.hash != silence.since.commit.hash && *last > silence.since.commit;
                 // A closed issue answers for one silence, and a new database may meet it in the next.
-                let ticket = desk.ticket(silence.ticket.as_deref().unwrap_or_default()).await?;
+                let ticket = tick.ticket(silence.ticket.as_deref().unwrap_or_default()).await?;
                 if !is_newer || (missed.len() >= settings.missed_commits && !ticket.closed_by_person()) {
                     continue;
                 }
-                end(desk, &silence, last).await?;
+                end(tick, &silence, last).await?;
             }
             let allowed = signs::allowed_gap(own, &branch, settings.missed_commits);
             if own.len() < MIN_POINTS || missed.len() < allowed {
@@ -77,14 +77,14 @@ pub(super) async fn watch(
             let due = settings.grace.after(missed[0].landed());
             let earlier = match old_until(&platform.id) {
                 Some(until) => {
-                    last_commits(desk, siblings, until.min(desk.clock.horizon), BRANCH_COMMITS).await?
+                    last_commits(tick, siblings, until.min(tick.clock.horizon), BRANCH_COMMITS).await?
                 }
                 None => Vec::new(),
             };
             if self::missed(own, &merged(&earlier)).len() >= allowed {
-                desk.batch.put(&Silence { since, ticket: None })?;
-            } else if due <= desk.clock.now {
-                begin(desk, &platform.platform, since, missed.len()).await?;
+                tick.batch.put(&Silence { since, ticket: None })?;
+            } else if due <= tick.clock.now {
+                begin(tick, &platform.platform, since, missed.len()).await?;
             } else {
                 again_at = again_at.into_iter().chain([due]).min();
             }
@@ -94,14 +94,14 @@ pub(super) async fn watch(
 }
 
 async fn last_commits(
-    desk: &Desk<'_>,
+    tick: &TickContext<'_>,
     platforms: &[StoredPlatform],
     until: Position,
     count: usize,
 ) -> Result<Vec<Vec<Commit>>> {
     let mut commits = Vec::new();
     for platform in platforms {
-        commits.push(desk.bot.store.commits_until(&platform.id, until, count).await?);
+        commits.push(tick.bot.store.commits_until(&platform.id, until, count).await?);
     }
     Ok(commits)
 }
@@ -118,7 +118,7 @@ fn missed<'a>(own: &[Commit], branch: &'a [Commit]) -> &'a [Commit] {
     own.last().map_or(&[], |last| &branch[branch.partition_point(|commit| commit <= last)..])
 }
 
-async fn begin(desk: &mut Desk<'_>, facts: &Platform, since: LastHeard, missed: usize) -> Result<()> {
+async fn begin(tick: &mut TickContext<'_>, facts: &Platform, since: LastHeard, missed: usize) -> Result<()> {
     let id = uuid::Uuid::new_v4().simple().to_string();
     let last = &since.commit;
     let config: Vec<String> =
@@ -128,29 +128,29 @@ async fn begin(desk: &mut Desk<'_>, facts: &Platform, since: LastHeard, missed: 
         "machine": facts.machine,
         "branch": facts.branch,
         "config": markdown::shorten(&config.join(", "), 1000),
-        "last": markdown::commit(&last.hash, desk.bot.config.github.source_url().as_deref()),
+        "last": markdown::commit(&last.hash, tick.bot.config.github.source_url().as_deref()),
         "date": units::date(last.time),
         "missed": missed,
     });
-    super::publish(desk, &id, "silent", &data, Trouble::Silent(since.clone())).await?;
-    desk.batch.put(&Silence { since, ticket: Some(id) })
+    super::publish(tick, &id, "silent", &data, Trouble::Silent(since.clone())).await?;
+    tick.batch.put(&Silence { since, ticket: Some(id) })
 }
 
-async fn end(desk: &mut Desk<'_>, silence: &Silence, last: &Commit) -> Result<()> {
-    desk.batch.delete::<Silence>(&silence.key());
+async fn end(tick: &mut TickContext<'_>, silence: &Silence, last: &Commit) -> Result<()> {
+    tick.batch.delete::<Silence>(&silence.key());
     let Some(id) = &silence.ticket else { return Ok(()) };
     let data =
-        json!({ "last": markdown::commit(&last.hash, desk.bot.config.github.source_url().as_deref()) });
-    super::close(desk, id, "platform-back", &data).await
+        json!({ "last": markdown::commit(&last.hash, tick.bot.config.github.source_url().as_deref()) });
+    super::close(tick, id, "platform-back", &data).await
 }
 
 /// A platform whose runs have all moved to another is not silent.
-async fn end_joined(desk: &mut Desk<'_>) -> Result<()> {
-    for silence in desk.batch.all::<Silence>().await? {
-        if desk.bot.store.is_emptied(&silence.since.platform).await? {
-            desk.batch.delete::<Silence>(&silence.key());
+async fn end_joined(tick: &mut TickContext<'_>) -> Result<()> {
+    for silence in tick.batch.all::<Silence>().await? {
+        if tick.bot.store.is_emptied(&silence.since.platform).await? {
+            tick.batch.delete::<Silence>(&silence.key());
             if let Some(id) = &silence.ticket {
-                super::close(desk, id, "platform-joined", &json!({})).await?;
+                super::close(tick, id, "platform-joined", &json!({})).await?;
             }
         }
     }

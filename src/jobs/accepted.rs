@@ -15,7 +15,7 @@ use crate::config::Duration;
 use crate::github::Access;
 use crate::outbox::{self, Thread};
 use crate::store::Record;
-use crate::tick::Desk;
+use crate::tick::TickContext;
 
 /// A marker shares the 65,536 characters of a comment with its text.
 const MOST_REQUEST_BYTES: usize = 30_000;
@@ -62,13 +62,13 @@ impl Accepted {
 
     /// Any workflow can comment under the login of Actions, so a marker alone starts nothing.
     /// `command` is the `bench` that it claims to answer, whose author must still be allowed to give it.
-    pub async fn confirmed_by(self, desk: &Desk<'_>, command: Option<&Call>) -> Result<Self> {
+    pub async fn confirmed_by(self, tick: &TickContext<'_>, command: Option<&Call>) -> Result<Self> {
         let is_same = command.is_some_and(|call| {
             call.author == self.user
                 && call.code_blocks.first().map(|block| &block.code) == self.request.code.as_ref()
         });
-        let config = &desk.bot.config;
-        let is_whole = match desk.bot.writer().filter(|_| is_same && self.can_start(desk.clock.now)) {
+        let config = &tick.bot.config;
+        let is_whole = match tick.bot.writer().filter(|_| is_same && self.can_start(tick.clock.now)) {
             Some(github) => {
                 config.jobs.allows(&self.user)
                     || github.access_of(source_repo(config)?, &self.user).await? >= Access::Write
@@ -83,51 +83,56 @@ impl Accepted {
     }
 
     /// Stores the jobs that are not stored yet. The command was given on `thread`, at `asked_at`.
-    pub async fn store(&self, desk: &mut Desk<'_>, thread: &Thread, asked_at: Timestamp) -> Result<()> {
-        let now = desk.clock.now;
+    pub async fn store(
+        &self,
+        tick: &mut TickContext<'_>,
+        thread: &Thread,
+        asked_at: Timestamp,
+    ) -> Result<()> {
+        let now = tick.clock.now;
         if now > TIME_TO_ANSWER.after(self.at) {
             return Ok(());
         }
         let mut origin = Origin::new(Some(&self.user), thread, asked_at);
         origin.answer_on = self.tracking.clone().map_or_else(|| thread.clone(), Thread::Ticket);
         for (id, name) in &self.jobs {
-            if desk.batch.get::<Job>(id).await?.is_some() {
+            if tick.batch.get::<Job>(id).await?.is_some() {
                 continue;
             }
             // Only the config says where code runs.
-            let target = desk.bot.config.jobs.target_named(name);
+            let target = tick.bot.config.jobs.target_named(name);
             let may_start = target.is_some() && self.can_start(now);
             let target = target.unwrap_or_else(|| Target { name: name.clone(), ..Target::default() });
             let job = Job {
-                abandoned: desk.batch.get::<Cancelled>(id).await?.is_some(),
+                abandoned: tick.batch.get::<Cancelled>(id).await?.is_some(),
                 must_not_start: !may_start,
                 is_unmerged: self.is_unmerged,
                 ..Job::new(id.clone(), self.at, origin.clone(), target, self.request.clone())
             };
-            job.enqueue(desk).await?;
-            quota::count(desk, Some(&self.user), self.at).await?;
+            job.enqueue(tick).await?;
+            quota::count(tick, Some(&self.user), self.at).await?;
         }
         Ok(())
     }
 }
 
 /// Has the jobs stopped, without an answer.
-pub async fn note_cancelled(desk: &mut Desk<'_>, ids: &[String]) -> Result<()> {
+pub async fn note_cancelled(tick: &mut TickContext<'_>, ids: &[String]) -> Result<()> {
     for id in ids {
-        desk.batch.put(&Cancelled(id.clone()))?;
-        if let Some(job) = desk.batch.get::<Job>(id).await? {
-            desk.batch.put(&Job { abandoned: true, ..job })?;
+        tick.batch.put(&Cancelled(id.clone()))?;
+        if let Some(job) = tick.batch.get::<Job>(id).await? {
+            tick.batch.put(&Job { abandoned: true, ..job })?;
         }
     }
     Ok(())
 }
 
 /// Drops the jobs that another database has answered. The tick must have read its threads.
-pub(super) async fn forget_answered(desk: &mut Desk<'_>) -> Result<()> {
-    for job in desk.batch.all::<Job>().await?.iter().filter(|job| !job.abandoned) {
+pub(super) async fn forget_answered(tick: &mut TickContext<'_>) -> Result<()> {
+    for job in tick.batch.all::<Job>().await?.iter().filter(|job| !job.abandoned) {
         for thread in [&job.origin.answer_on, &job.origin.asked_on] {
-            if outbox::has_comment(&desk.batch, thread, &job.answer_key()).await? {
-                desk.batch.delete::<Job>(&job.id);
+            if outbox::has_comment(&tick.batch, thread, &job.answer_key()).await? {
+                tick.batch.delete::<Job>(&job.id);
             }
         }
     }

@@ -13,7 +13,7 @@ use crate::github::actions::{Download, WorkflowRun};
 use crate::github::{self, Client};
 use crate::model::Repo;
 use crate::render::markdown;
-use crate::tick::Desk;
+use crate::tick::TickContext;
 
 /// The artifacts of the job workflow: the outcome alone, and the log with the profiles.
 const OUTCOME_ARTIFACT: &str = "perfsheriff-outcome";
@@ -44,8 +44,8 @@ fn inputs(job: &Job) -> Value {
 }
 
 /// To be asked once its run has been looked for in vain.
-fn never_arrived(job: &Job, desk: &Desk<'_>) -> bool {
-    matches!(job.state, State::Starting { last_try, .. } if desk.clock.now >= LISTING_LAG.after(last_try))
+fn never_arrived(job: &Job, tick: &TickContext<'_>) -> bool {
+    matches!(job.state, State::Starting { last_try, .. } if tick.clock.now >= LISTING_LAG.after(last_try))
 }
 
 impl<'a> Workflow<'a> {
@@ -54,26 +54,26 @@ impl<'a> Workflow<'a> {
     }
 
     /// Moves the job on as far as it goes without waiting.
-    pub async fn attend(&self, desk: &mut Desk<'_>, job: &mut Job) -> Result<Option<Ending>> {
+    pub async fn advance_job(&self, tick: &mut TickContext<'_>, job: &mut Job) -> Result<Option<Ending>> {
         if let Some(run) = self.find_run(job).await? {
             return self.ending(run).await;
         }
         match job.state {
             _ if job.must_not_start => Ok(Some(Ending::never_started())),
-            State::Queued => self.dispatch(desk, job).await,
-            _ if never_arrived(job, desk) => self.dispatch(desk, job).await,
+            State::Queued => self.dispatch(tick, job).await,
+            _ if never_arrived(job, tick) => self.dispatch(tick, job).await,
             _ => Ok(None),
         }
     }
 
     /// Cancels the job's run, and says whether it is sure that none is left.
-    pub async fn stop(&self, desk: &Desk<'_>, job: &mut Job) -> github::Result<bool> {
+    pub async fn stop(&self, tick: &TickContext<'_>, job: &mut Job) -> github::Result<bool> {
         match self.find_run(job).await? {
             Some(run) => match self.github.workflow_run(self.repo, run).await {
                 Ok(run) if run.is_completed() => Ok(true),
                 _ => self.github.cancel_run(self.repo, run).await.map(|()| true),
             },
-            None => Ok(job.state == State::Queued || never_arrived(job, desk)),
+            None => Ok(job.state == State::Queued || never_arrived(job, tick)),
         }
     }
 
@@ -107,7 +107,7 @@ impl<'a> Workflow<'a> {
         Ok(Some(run.id))
     }
 
-    async fn dispatch(&self, desk: &mut Desk<'_>, job: &mut Job) -> Result<Option<Ending>> {
+    async fn dispatch(&self, tick: &mut TickContext<'_>, job: &mut Job) -> Result<Option<Ending>> {
         let settings = &self.config.jobs.actions;
         let branch = match &settings.branch {
             Some(branch) => branch.clone(),
@@ -120,12 +120,12 @@ impl<'a> Workflow<'a> {
                 settings.workflow
             ))));
         }
-        let (before, since) = (job.state, job.started().unwrap_or(desk.clock.now));
-        job.state = State::Starting { since, last_try: desk.clock.now };
-        desk.batch.put(job)?;
-        desk.batch.commit().await?;
+        let (before, since) = (job.state, job.started().unwrap_or(tick.clock.now));
+        job.state = State::Starting { since, last_try: tick.clock.now };
+        tick.batch.put(job)?;
+        tick.batch.commit().await?;
         match self.github.dispatch(self.repo, &settings.workflow, &branch, &inputs(job)).await {
-            Ok(run) => job.state = State::Running { since: desk.clock.now, run },
+            Ok(run) => job.state = State::Running { since: tick.clock.now, run },
             Err(error) if super::stops_the_tick(&error) => {
                 job.state = before;
                 return Err(error.into());

@@ -8,7 +8,7 @@ use super::accepted::{self, Accepted};
 use super::flags::Flags;
 use super::job::Job;
 use super::settings::{Settings, Target};
-use super::{hunt, mistake, pinning, quota, source_repo, tracking};
+use super::{bisections, mistake, pinning, quota, source_repo, tracking};
 use crate::bench::Request;
 use crate::commands::{Context, Effect, JobCommand, Mistake, Reply};
 use crate::github::Access;
@@ -23,7 +23,7 @@ const MOST_FILTERS: usize = 50;
 const MOST_REQUEST_CHARACTERS: usize = 60_000;
 
 pub async fn handle(context: &mut Context<'_, '_>, command: JobCommand) -> Result<Reply> {
-    let (config, user) = (&context.desk.bot.config, &context.call.author);
+    let (config, user) = (&context.tick.bot.config, &context.call.author);
     // What counts is the repository whose code and runners are used, wherever the comment stands.
     let repo = source_repo(config)?;
     let access = context.github.access_of(repo, user).await?;
@@ -48,14 +48,14 @@ pub async fn handle(context: &mut Context<'_, '_>, command: JobCommand) -> Resul
             };
             bench(context, &line, incident.as_ref()).await
         }
-        JobCommand::Bisect(pattern) => hunt::bisect(context, pattern.as_ref()).await,
+        JobCommand::Bisect(pattern) => bisections::bisect(context, pattern.as_ref()).await,
         JobCommand::Cancel(_) => cancel(context, may_write).await,
     }
 }
 
 /// Stores a job for each target.
 async fn bench(context: &mut Context<'_, '_>, line: &str, incident: Option<&Incident>) -> Result<Reply> {
-    let (config, call) = (&context.desk.bot.config, context.call);
+    let (config, call) = (&context.tick.bot.config, context.call);
     let flags = Flags::parse(line, &config.jobs.targets()).map_err(Mistake)?;
     let tracked = match context.ticket.as_ref().and_then(Ticket::subject) {
         Some(Subject::Benchmarks(tracked)) => Some(tracked.clone()),
@@ -66,20 +66,20 @@ async fn bench(context: &mut Context<'_, '_>, line: &str, incident: Option<&Inci
     let pinning::Pins { subject, commits, is_unmerged } = pinning::pin(context, &flags, default).await?;
     let request = request(context, &flags, incident, &commits)?;
     let targets = targets(&config.jobs, flags, incident)?;
-    quota::check(context.desk, Some(&call.author), targets.len()).await?;
+    quota::check(context.tick, Some(&call.author), targets.len()).await?;
 
     let (mut tracking, mut tracking_issue) = (None, None);
     if config.jobs.tracking_issue && tracked.is_none() {
-        let ticket = tracking::ticket_for(context.desk, call, subject).await?;
-        tracking_issue = context.desk.ticket(&ticket).await?.issue;
+        let ticket = tracking::ticket_for(context.tick, call, subject).await?;
+        tracking_issue = context.tick.ticket(&ticket).await?.issue;
         tracking = Some(ticket);
     }
     let job = |Target { name, .. }: &Target| {
         (Job::id_of(&format!("{} {name}", call.stamp.key()), &request), name.clone())
     };
-    let (user, at, jobs) = (call.author.clone(), context.desk.clock.now, targets.iter().map(job).collect());
+    let (user, at, jobs) = (call.author.clone(), context.tick.clock.now, targets.iter().map(job).collect());
     let accepted = Accepted { user, at, tracking, jobs, request, is_whole: true, is_unmerged };
-    accepted.store(context.desk, &context.thread, call.comment.updated_at).await?;
+    accepted.store(context.tick, &context.thread, call.comment.updated_at).await?;
     let [base, head] = commits.map(|hash| markdown::commit(&hash, config.github.source_url().as_deref()));
     let data = json!({
         "base": base,
@@ -98,7 +98,7 @@ fn request(
     incident: Option<&Incident>,
     [base, head]: &[String; 2],
 ) -> Result<Request> {
-    let config = &context.desk.bot.config;
+    let config = &context.tick.bot.config;
     let code = context.call.code_blocks.first().map(|block| block.code.clone());
     if code.is_some() && config.bench.code.is_none() {
         return mistake(
@@ -142,16 +142,16 @@ fn targets(settings: &Settings, flags: Flags, incident: Option<&Incident>) -> Re
 
 /// Stops the jobs that were asked for here or answer here: everyone's, or only the user's own.
 async fn cancel(context: &mut Context<'_, '_>, everyones: bool) -> Result<Reply> {
-    accepted::forget_answered(context.desk).await?;
+    accepted::forget_answered(context.tick).await?;
     let is_meant = |Job { origin, abandoned, .. }: &Job| {
         let is_own = origin.user.as_ref().is_some_and(|user| user.eq_ignore_ascii_case(&context.call.author));
         let is_here = [&origin.asked_on, &origin.answer_on].iter().any(|it| it.key() == context.thread.key());
         !abandoned && is_here && (everyones || is_own)
     };
-    let jobs: Vec<Job> = context.desk.batch.all().await?.into_iter().filter(is_meant).collect();
+    let jobs: Vec<Job> = context.tick.batch.all().await?.into_iter().filter(is_meant).collect();
     for job in &jobs {
         if let Some(key) = &job.origin.bisection {
-            hunt::cancel(context.desk, key).await?;
+            bisections::cancel(context.tick, key).await?;
         }
     }
     let reply = context.reply("job_cancelled", &json!({ "count": jobs.len(), "everyones": everyones }))?;

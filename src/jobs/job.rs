@@ -10,7 +10,7 @@ use crate::bench::{Failure, Outcome, Request};
 use crate::config::Duration;
 use crate::outbox::Thread;
 use crate::store::Record;
-use crate::tick::Desk;
+use crate::tick::TickContext;
 
 /// One comparison on one target. It is stored from its acceptance until its runner is done with it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -93,9 +93,9 @@ impl Job {
     }
 
     /// Stores the job behind all others.
-    pub async fn enqueue(self, desk: &mut Desk<'_>) -> Result<()> {
-        let last = desk.batch.all::<Self>().await?.pop();
-        desk.batch.put(&Self { turn: last.map_or(0, |last| last.turn + 1), ..self })
+    pub async fn enqueue(self, tick: &mut TickContext<'_>) -> Result<()> {
+        let last = tick.batch.all::<Self>().await?.pop();
+        tick.batch.put(&Self { turn: last.map_or(0, |last| last.turn + 1), ..self })
     }
 
     /// The key of the comment that answers it.

@@ -17,7 +17,7 @@ use crate::bench::{Failure, LOG_FILE, OUTCOME_FILE, Outcome, Request, Rig, proce
 use crate::config::Config;
 use crate::github::Client;
 use crate::render::markdown;
-use crate::tick::Desk;
+use crate::tick::TickContext;
 
 const ORDER_FILE: &str = "order.json";
 /// A worker holds its lock for as long as it lives.
@@ -54,8 +54,12 @@ pub(super) fn has_started(job: &Job, config: &Config) -> bool {
 }
 
 /// Moves the job on as far as it goes without waiting.
-pub(super) async fn attend(desk: &mut Desk<'_>, github: &Client, job: &mut Job) -> Result<Option<Ending>> {
-    let (config, now) = (&desk.bot.config, desk.clock.now);
+pub(super) async fn advance_job(
+    tick: &mut TickContext<'_>,
+    github: &Client,
+    job: &mut Job,
+) -> Result<Option<Ending>> {
+    let (config, now) = (&tick.bot.config, tick.clock.now);
     let folder = folder_of(job, config);
     if job.state == State::Queued {
         if !has_started(job, config)
@@ -65,8 +69,8 @@ pub(super) async fn attend(desk: &mut Desk<'_>, github: &Client, job: &mut Job) 
         }
         let written = read_order(&folder).ok().and_then(|order| order.written);
         job.state = State::Running { since: written.map_or(now, |written| written.min(now)), run: None };
-        desk.batch.put(job)?;
-        desk.batch.commit().await?;
+        tick.batch.put(job)?;
+        tick.batch.commit().await?;
     }
     // Without the folder, this is another replica's job.
     if !folder.exists() {

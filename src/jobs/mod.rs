@@ -6,8 +6,8 @@
 mod accepted;
 mod actions;
 mod asking;
+mod bisections;
 mod flags;
-mod hunt;
 mod isolation;
 mod job;
 mod local;
@@ -23,7 +23,7 @@ use serde_json::json;
 
 pub use accepted::{Accepted, note_cancelled};
 pub use asking::handle;
-pub use hunt::{is_bisection_ahead, is_bisection_wanted, notice_filed, recall_bisection};
+pub use bisections::{is_bisection_ahead, is_bisection_wanted, notice_filed, recall_bisection};
 pub use isolation::probe;
 pub use local::work;
 pub use pull_comment::comment_on_pulls;
@@ -35,54 +35,54 @@ use crate::config::{Config, Duration};
 use crate::github::{self, Client};
 use crate::model::Repo;
 use crate::outbox::Thread;
-use crate::tick::Desk;
+use crate::tick::TickContext;
 use actions::Workflow;
 use job::{Ending, Job, State};
 use settings::Runner;
 
 /// Starts, watches and stops jobs, and queues their answers. Only a live tick may call it.
-pub async fn advance(desk: &mut Desk<'_>, github: &Client) -> Result<()> {
-    accepted::forget_answered(desk).await?;
-    desk.batch.commit().await?;
-    hunt::start_wanted(desk, github).await?;
-    let mut attended = Vec::new();
+pub async fn advance(tick: &mut TickContext<'_>, github: &Client) -> Result<()> {
+    accepted::forget_answered(tick).await?;
+    tick.batch.commit().await?;
+    bisections::start_wanted(tick, github).await?;
+    let mut advanced = Vec::new();
     // A job that ends can make way for another, or be followed by a bisection's next step.
     loop {
-        let jobs: Vec<Job> = desk.batch.all().await?;
+        let jobs: Vec<Job> = tick.batch.all().await?;
         let is_local = |job: &Job| job.target.runner == Runner::Local;
-        let has_started = |job: &Job| local::has_started(job, &desk.bot.config);
+        let has_started = |job: &Job| local::has_started(job, &tick.bot.config);
         let is_busy = jobs.iter().any(|job| is_local(job) && has_started(job));
         let must_wait = |job: &Job| is_busy && is_local(job) && !has_started(job) && !job.abandoned;
-        let Some(job) = jobs.into_iter().find(|job| !attended.contains(&job.id) && !must_wait(job)) else {
-            return hunt::conclude(desk).await;
+        let Some(job) = jobs.into_iter().find(|job| !advanced.contains(&job.id) && !must_wait(job)) else {
+            return bisections::conclude(tick).await;
         };
-        attended.push(job.id.clone());
-        attend(desk, github, job).await?;
+        advanced.push(job.id.clone());
+        advance_job(tick, github, job).await?;
     }
 }
 
 /// Stores what was learnt of the job, also when GitHub fails half way.
-async fn attend(desk: &mut Desk<'_>, github: &Client, mut job: Job) -> Result<()> {
-    let workflow = Workflow::new(github, &desk.bot.config)?;
-    let timeout = desk.bot.config.jobs.timeout;
-    let now = desk.clock.now;
+async fn advance_job(tick: &mut TickContext<'_>, github: &Client, mut job: Job) -> Result<()> {
+    let workflow = Workflow::new(github, &tick.bot.config)?;
+    let timeout = tick.bot.config.jobs.timeout;
+    let now = tick.clock.now;
     // By then the runner's own time limit has ended a job that could not be stopped.
     let is_long_over = |job: &Job| job.abandoned && now > timeout.after(job.deadline(timeout));
     if job.state == State::Queued && is_long_over(&job) {
-        desk.batch.delete::<Job>(&job.id);
-        return desk.batch.commit().await;
+        tick.batch.delete::<Job>(&job.id);
+        return tick.batch.commit().await;
     }
     let mut fault = None;
     if !job.abandoned {
-        let attended = match job.target.runner {
-            Runner::Actions => workflow.attend(desk, &mut job).await,
-            Runner::Local => local::attend(desk, github, &mut job).await,
+        let advanced = match job.target.runner {
+            Runner::Actions => workflow.advance_job(tick, &mut job).await,
+            Runner::Local => local::advance_job(tick, github, &mut job).await,
         };
-        match attended {
+        match advanced {
             Ok(Some(ending)) => {
-                desk.batch.delete::<Job>(&job.id);
-                answer(desk, &job, ending).await?;
-                return desk.batch.commit().await;
+                tick.batch.delete::<Job>(&job.id);
+                answer(tick, &job, ending).await?;
+                return tick.batch.commit().await;
             }
             Ok(None) => {}
             Err(error) => fault = Some(error.downcast::<github::Error>()?),
@@ -93,25 +93,25 @@ async fn attend(desk: &mut Desk<'_>, github: &Client, mut job: Job) -> Result<()
             job.abandoned = true;
             let links = match job.target.runner {
                 Runner::Actions => workflow.links(&job),
-                Runner::Local => local::links(&job, &desk.bot.config.jobs.local),
+                Runner::Local => local::links(&job, &tick.bot.config.jobs.local),
             };
-            answer(desk, &job, Ending { links, ..Ending::failed(timed_out(timeout)) }).await?;
+            answer(tick, &job, Ending { links, ..Ending::failed(timed_out(timeout)) }).await?;
         }
     }
     let stopped = match job.target.runner {
         _ if !job.abandoned => false,
-        Runner::Local => local::stop(&job, &desk.bot.config),
-        Runner::Actions => workflow.stop(desk, &mut job).await.unwrap_or_else(|error| {
+        Runner::Local => local::stop(&job, &tick.bot.config),
+        Runner::Actions => workflow.stop(tick, &mut job).await.unwrap_or_else(|error| {
             fault = Some(error);
             false
         }),
     };
     if stopped || is_long_over(&job) {
-        desk.batch.delete::<Job>(&job.id);
-    } else if desk.batch.get(&job.id).await?.as_ref() != Some(&job) {
-        desk.batch.put(&job)?;
+        tick.batch.delete::<Job>(&job.id);
+    } else if tick.batch.get(&job.id).await?.as_ref() != Some(&job) {
+        tick.batch.put(&job)?;
     }
-    desk.batch.commit().await?;
+    tick.batch.commit().await?;
     fault.map_or(Ok(()), pass_on_or_warn)
 }
 
@@ -137,11 +137,11 @@ fn timed_out(timeout: Duration) -> String {
 }
 
 /// The outcome is only ever rendered: none of it reaches the history.
-async fn answer(desk: &mut Desk<'_>, job: &Job, ending: Ending) -> Result<()> {
-    let (request, bot) = (&job.request, desk.bot);
+async fn answer(tick: &mut TickContext<'_>, job: &Job, ending: Ending) -> Result<()> {
+    let (request, bot) = (&job.request, tick.bot);
     let mut outcome = Outcome { base: request.base.clone(), head: request.head.clone(), ..ending.outcome };
     if let Some(key) = &job.origin.bisection {
-        return hunt::record(desk, key, &outcome, ending.links).await;
+        return bisections::record(tick, key, &outcome, ending.links).await;
     }
     history::add_stored_noise(&bot.store, &job.target.platform(), &mut outcome.measurements).await?;
     let source_url = bot.config.github.source_url();
@@ -152,11 +152,11 @@ async fn answer(desk: &mut Desk<'_>, job: &Job, ending: Ending) -> Result<()> {
         "manual_url": bot.config.commands.manual_url,
     });
     // A tracking issue may have been deleted, or lost with the database before it was opened.
-    let ticket = desk.ticket(&job.origin.answer_on.key()).await?;
+    let ticket = tick.ticket(&job.origin.answer_on.key()).await?;
     let is_gone = matches!(job.origin.answer_on, Thread::Ticket(_))
         && (ticket.subject().is_none() || ticket.is_let_go());
     let thread = if is_gone { &job.origin.asked_on } else { &job.origin.answer_on };
-    desk.say_once(thread.clone(), &job.answer_key(), "job_result", &data).await
+    tick.say_once(thread.clone(), &job.answer_key(), "job_result", &data).await
 }
 
 /// Where the commits are, and the job workflow.

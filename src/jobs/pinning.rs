@@ -21,7 +21,7 @@ pub(super) struct Pins {
 
 /// What is compared, as it was when the comment was written. Without flags that is `default`.
 pub(super) async fn pin(context: &Context<'_, '_>, flags: &Flags, default: Tracked) -> Result<Pins> {
-    let (github, repo) = (context.github, source_repo(&context.desk.bot.config)?);
+    let (github, repo) = (context.github, source_repo(&context.tick.bot.config)?);
     // An edit does not show that anyone has looked at the code again.
     let written = context.call.comment.created_at;
     let here = |commits| Tracked { about: context.call.comment.issue.clone(), commits: Some(commits) };

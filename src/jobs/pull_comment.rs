@@ -9,15 +9,19 @@ use super::source_repo;
 use crate::bench::Request;
 use crate::github::Client;
 use crate::model::IssueRef;
-use crate::outbox::{Courier, Note, Thread, Write};
+use crate::outbox::{Note, OutboxSender, Thread, Write};
 use crate::render::markdown::short_hash;
-use crate::tick::Desk;
+use crate::tick::TickContext;
 
 /// Posts or updates it on the open pull requests whose head the run measured, and returns those.
 ///
 /// The pull request's own code wrote the artifact, so GitHub alone says where the comment goes.
-pub async fn comment_on_pulls(desk: &mut Desk<'_>, github: &Client, run: u64) -> Result<Vec<IssueRef>> {
-    let (config, renderer) = (&desk.bot.config, &desk.bot.renderer);
+pub async fn comment_on_pulls(
+    tick: &mut TickContext<'_>,
+    github: &Client,
+    run: u64,
+) -> Result<Vec<IssueRef>> {
+    let (config, renderer) = (&tick.bot.config, &tick.bot.renderer);
     let repo = source_repo(config)?;
     let run = github.workflow_run(repo, run).await?;
     let Ending { outcome, links } = Workflow::new(github, config)?.read(&run).await?;
@@ -29,13 +33,13 @@ pub async fn comment_on_pulls(desk: &mut Desk<'_>, github: &Client, run: u64) ->
     });
     let note = Note::kept_current("comparison", renderer.template("comments/pull_verdict", &data)?);
 
-    desk.logins.add(github.identity().await?.login());
+    tick.logins.add(github.identity().await?.login());
     let pulls = github.open_pulls_at(repo, &run.head_sha).await?;
     for pull in &pulls {
-        desk.send(Thread::Issue(pull.clone()), Write::Comment(note.clone())).await?;
+        tick.send(Thread::Issue(pull.clone()), Write::Comment(note.clone())).await?;
     }
-    let mut courier = Courier::default();
-    courier.deliver(desk).await?;
-    ensure!(courier.delivered.failed == 0, "the comment could not be written");
+    let mut sender = OutboxSender::default();
+    sender.deliver(tick).await?;
+    ensure!(sender.delivered.failed == 0, "the comment could not be written");
     Ok(pulls)
 }

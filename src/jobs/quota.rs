@@ -8,7 +8,7 @@ use super::mistake;
 use crate::config::Duration;
 use crate::render::units;
 use crate::store::Record;
-use crate::tick::Desk;
+use crate::tick::TickContext;
 
 const DAY: Duration = Duration::days(1);
 
@@ -28,25 +28,25 @@ impl Record for Usage {
 }
 
 /// A user's usage of the last day, or the bot's own.
-async fn usage(desk: &Desk<'_>, user: Option<&str>) -> Result<Usage> {
+async fn usage(tick: &TickContext<'_>, user: Option<&str>) -> Result<Usage> {
     let user = user.unwrap_or_default().to_lowercase();
-    let mut times = desk.batch.get::<Usage>(&user).await?.map(|usage| usage.times).unwrap_or_default();
-    times.retain(|&time| DAY.after(time) > desk.clock.now);
+    let mut times = tick.batch.get::<Usage>(&user).await?.map(|usage| usage.times).unwrap_or_default();
+    times.retain(|&time| DAY.after(time) > tick.clock.now);
     times.sort_unstable();
     Ok(Usage { user, times })
 }
 
 /// Counts a job that was accepted at that time.
-pub(super) async fn count(desk: &mut Desk<'_>, user: Option<&str>, accepted: Timestamp) -> Result<()> {
-    let mut usage = usage(desk, user).await?;
+pub(super) async fn count(tick: &mut TickContext<'_>, user: Option<&str>, accepted: Timestamp) -> Result<()> {
+    let mut usage = usage(tick, user).await?;
     usage.times.push(accepted);
-    desk.batch.put(&usage)
+    tick.batch.put(&usage)
 }
 
 /// Refuses that many further jobs if they would pass the quota.
-pub(super) async fn check(desk: &Desk<'_>, user: Option<&str>, jobs: usize) -> Result<()> {
-    let Usage { times, .. } = usage(desk, user).await?;
-    let quota = desk.bot.config.jobs.quota;
+pub(super) async fn check(tick: &TickContext<'_>, user: Option<&str>, jobs: usize) -> Result<()> {
+    let Usage { times, .. } = usage(tick, user).await?;
+    let quota = tick.bot.config.jobs.quota;
     if let Some(last_to_expire) = (times.len() + jobs).checked_sub(quota + 1) {
         let until = times
             .get(last_to_expire)

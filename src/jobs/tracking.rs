@@ -5,14 +5,14 @@ use serde_json::json;
 
 use crate::commands::Call;
 use crate::render::markdown::shorten;
-use crate::tick::Desk;
+use crate::tick::TickContext;
 use crate::ticket::{Draft, Subject, Tracked};
 
 /// The id of the user's tracking issue. One is opened if there is none, or people are done with it.
-pub(super) async fn ticket_for(desk: &mut Desk<'_>, call: &Call, tracked: Tracked) -> Result<String> {
+pub(super) async fn ticket_for(tick: &mut TickContext<'_>, call: &Call, tracked: Tracked) -> Result<String> {
     let mut id = format!("benchmarks {} {}", tracked.about.key(), call.author.to_lowercase());
     loop {
-        let ticket = desk.ticket(&id).await?;
+        let ticket = tick.ticket(&id).await?;
         if ticket.subject().is_none() {
             break;
         }
@@ -21,24 +21,24 @@ pub(super) async fn ticket_for(desk: &mut Desk<'_>, call: &Call, tracked: Tracke
         }
         id.push('+');
     }
-    let (here, asked_in) = (desk.bot.repo(), &call.comment.issue);
+    let (here, asked_in) = (tick.bot.repo(), &call.comment.issue);
     let data = json!({
         "about": tracked.about.seen_from(&here),
         "user": call.author,
         "command": shorten(&call.comment.body, 10_000),
         "comment_url": format!(
             "{}/issues/{}#issuecomment-{}",
-            desk.bot.config.github.url_of(&asked_in.repo), asked_in.number, call.comment.id
+            tick.bot.config.github.url_of(&asked_in.repo), asked_in.number, call.comment.id
         ),
     });
     let draft = Draft {
         title: format!("Benchmarks for {} ({})", tracked.about.seen_from(&here), call.author),
-        body: desk.bot.renderer.template("comments/job_tracking", &data)?,
+        body: tick.bot.renderer.template("comments/job_tracking", &data)?,
         labels: Vec::new(),
         closed: None,
         facts: String::new(),
         subject: Subject::Benchmarks(tracked),
     };
-    desk.publish(&id, draft).await?;
+    tick.publish(&id, draft).await?;
     Ok(id)
 }

@@ -17,18 +17,18 @@ const FEW: usize = 3;
 const ROOM: i64 = 1_000_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Sighting {
+pub struct CommitTimes {
     pub measured: Position,
     pub authored: Position,
 }
 
 /// The position of each of `commits`, which are sorted. It depends only on the measurements up to
 /// the end of the commit's own sitting, so later ones move nothing.
-pub fn positions(commits: &[Sighting]) -> Vec<Position> {
+pub fn positions(commits: &[CommitTimes]) -> Vec<Position> {
     let before = |time: i64| commits.partition_point(|commit| commit.measured < time);
     // The commits so far that were no part of a backfill.
-    let mut steady: Vec<Sighting> = Vec::new();
-    let position = |commit: &Sighting| {
+    let mut steady: Vec<CommitTimes> = Vec::new();
+    let position = |commit: &CommitTimes| {
         let sitting = before(commit.measured - SITTING)..before(commit.measured + SITTING);
         let stretch = &steady[steady.partition_point(|old| old.measured < commit.measured - STRETCH)..];
         let last_look = commits[..sitting.start].last().map(|last| last.measured);
@@ -43,7 +43,7 @@ pub fn positions(commits: &[Sighting]) -> Vec<Position> {
 }
 
 /// Whether most of the commits were written while the measuring went on.
-fn keeps_up(stretch: &[Sighting]) -> bool {
+fn keeps_up(stretch: &[CommitTimes]) -> bool {
     let Some(first) = stretch.first() else { return false };
     let later = &stretch[stretch.partition_point(|commit| commit.measured < first.measured + SITTING)..];
     let new = later.iter().filter(|commit| commit.authored > first.measured).count();
@@ -51,7 +51,7 @@ fn keeps_up(stretch: &[Sighting]) -> bool {
 }
 
 /// Whether a sitting measured far more old commits than the usual sitting measures at all.
-fn is_backfill(sitting: &[Sighting], last_look: Position, stretch: &[Sighting]) -> bool {
+fn is_backfill(sitting: &[CommitTimes], last_look: Position, stretch: &[CommitTimes]) -> bool {
     let sittings = stretch.chunk_by(|a, b| a.measured / (2 * SITTING) == b.measured / (2 * SITTING)).count();
     let usual = stretch.len().div_ceil(sittings.max(1));
     let most = FEW.max(2 * usual);
@@ -74,24 +74,25 @@ mod tests {
     const DAY: i64 = 24 * HOUR;
 
     /// Two commits a night; every third was written weeks before it landed.
-    fn nightly(nights: std::ops::Range<i64>) -> Vec<Sighting> {
+    fn nightly(nights: std::ops::Range<i64>) -> Vec<CommitTimes> {
         let commit = |number: i64| {
             let measured = number / 2 * DAY + number % 2 * HOUR;
             let age = if number % 3 == 0 { (10 + number * 7 % 90) * DAY } else { 5 * HOUR };
-            Sighting { measured, authored: measured - age }
+            CommitTimes { measured, authored: measured - age }
         };
         (2 * nights.start..2 * nights.end).map(commit).collect()
     }
 
-    fn moved(mut commits: Vec<Sighting>) -> Vec<Sighting> {
+    fn moved(mut commits: Vec<CommitTimes>) -> Vec<CommitTimes> {
         commits.sort();
         let placed = commits.iter().zip(positions(&commits));
         placed.filter(|(commit, position)| commit.authored != *position).map(|(commit, _)| *commit).collect()
     }
 
     /// One commit a day up to `until`, measured from `start` on in a scattered order.
-    fn backfill(count: i64, until: i64, start: i64, pace: i64) -> Vec<Sighting> {
-        let commit = |n: i64| Sighting { measured: start + n * pace, authored: until - n * 37 % count * DAY };
+    fn backfill(count: i64, until: i64, start: i64, pace: i64) -> Vec<CommitTimes> {
+        let commit =
+            |n: i64| CommitTimes { measured: start + n * pace, authored: until - n * 37 % count * DAY };
         (0..count).map(commit).collect()
     }
 

@@ -23,7 +23,7 @@ use crate::model::Position;
 use crate::store::{Record, Stage, Standing};
 use crate::tick;
 use clone::LocalClone;
-use estimate::Sighting;
+use estimate::CommitTimes;
 use walk::Walks;
 
 /// The last move of commits that the bot's state has followed. Moves are part of the history, so a
@@ -70,11 +70,11 @@ pub async fn arrange<'a>(bot: &'a Bot, clock: &Clock, github: Option<&'a Client>
 }
 
 fn place_by_time(commits: &mut [Standing]) {
-    let sighted = commits.iter_mut().filter_map(|commit| {
-        Some((Sighting { measured: commit.measured?, authored: commit.time }, &mut commit.position))
+    let timed = commits.iter_mut().filter_map(|commit| {
+        Some((CommitTimes { measured: commit.measured?, authored: commit.time }, &mut commit.position))
     });
-    let (sightings, places): (Vec<_>, Vec<_>) = sighted.sorted().unzip();
-    for (place, position) in places.into_iter().zip(estimate::positions(&sightings)) {
+    let (times, places): (Vec<_>, Vec<_>) = timed.sorted().unzip();
+    for (place, position) in places.into_iter().zip(estimate::positions(&times)) {
         *place = position;
     }
 }

@@ -5,18 +5,18 @@ use anyhow::Result;
 use super::{Note, Thread, issues};
 use crate::github::Client;
 use crate::model::{Comment, IssueRef};
-use crate::tick::Desk;
+use crate::tick::TickContext;
 use crate::ticket::marker::CommentMarker;
 use crate::ticket::region;
 
 /// Posts the note unless its marker is already there, and says whether it did.
 ///
 /// Looking every time costs one read, and covers a crash, a lost reply and a new database alike.
-pub async fn post(desk: &mut Desk<'_>, github: &Client, thread: &Thread, note: &Note) -> Result<bool> {
-    let Some(issue) = locate(desk, github, thread).await? else { return Ok(false) };
+pub async fn post(tick: &mut TickContext<'_>, github: &Client, thread: &Thread, note: &Note) -> Result<bool> {
+    let Some(issue) = locate(tick, github, thread).await? else { return Ok(false) };
     let body = CommentMarker { key: note.key.clone(), effect: note.effect.clone() }.above(&note.text);
     let is_this_note = |comment: &Comment| {
-        desk.logins.include(comment.author.as_deref())
+        tick.logins.include(comment.author.as_deref())
             && CommentMarker::of_comment(&comment.body).is_some_and(|marker| marker.key == note.key)
     };
     let comments = match github.comments(&issue).await {
@@ -25,7 +25,7 @@ pub async fn post(desk: &mut Desk<'_>, github: &Client, thread: &Thread, note: &
     };
     let Some(existing) = comments.into_iter().find(is_this_note) else {
         let posted = github.create_comment(&issue, &body).await?;
-        desk.learn_login(posted.author.as_deref())?;
+        tick.learn_login(posted.author.as_deref())?;
         return Ok(true);
     };
     if note.kept_current && region::unix_lines(&existing.body) != body {
@@ -39,12 +39,12 @@ async fn has_left(github: &Client, issue: &IssueRef) -> Result<bool> {
 }
 
 /// Where the thread is now, or `None` if the bot no longer writes there.
-async fn locate(desk: &mut Desk<'_>, github: &Client, thread: &Thread) -> Result<Option<IssueRef>> {
+async fn locate(tick: &mut TickContext<'_>, github: &Client, thread: &Thread) -> Result<Option<IssueRef>> {
     match thread {
         Thread::Issue(issue) => Ok(Some(issue.clone())),
         Thread::Ticket(id) => {
-            let mut ticket = desk.ticket(id).await?;
-            Ok(issues::fetch(desk, github, &mut ticket).await?.map(|issue| issue.at))
+            let mut ticket = tick.ticket(id).await?;
+            Ok(issues::fetch(tick, github, &mut ticket).await?.map(|issue| issue.at))
         }
     }
 }

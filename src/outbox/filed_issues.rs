@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use crate::github::{Access, Client};
 use crate::journal;
 use crate::model::{Issue, IssueRef};
-use crate::tick::Desk;
+use crate::tick::TickContext;
 use crate::tick::records::{IssueOwner, Unread};
 use crate::ticket::marker::IssueMarker;
 use crate::ticket::{Ticket, region};
@@ -32,59 +32,59 @@ impl journal::Entry for FiledIssue {
 }
 
 /// A ticket that is just being rebuilt is left to [`recall`], as the journal may have it already.
-pub fn record_change(desk: &mut Desk<'_>, before: &Ticket, after: &Ticket) -> Result<()> {
+pub fn record_change(tick: &mut TickContext<'_>, before: &Ticket, after: &Ticket) -> Result<()> {
     let facts = |ticket: &Ticket| {
         let marker = ticket.marker.clone().map(|marker| (marker.subject, marker.closed));
         (ticket.issue.clone(), marker, ticket.seen.deleted)
     };
-    if desk.bot.keeps_journal() && before.subject().is_some() && facts(before) != facts(after) {
-        record(desk, after)?;
+    if tick.bot.keeps_journal() && before.subject().is_some() && facts(before) != facts(after) {
+        record(tick, after)?;
     }
     Ok(())
 }
 
-fn record(desk: &mut Desk<'_>, ticket: &Ticket) -> Result<()> {
+fn record(tick: &mut TickContext<'_>, ticket: &Ticket) -> Result<()> {
     let Some((issue, marker)) = ticket.issue.clone().zip(ticket.marker.clone()) else { return Ok(()) };
-    let entry = FiledIssue { issue, marker, is_gone: ticket.seen.deleted, at: desk.clock.wall_now() };
-    journal::record(&mut desk.batch, &entry)
+    let entry = FiledIssue { issue, marker, is_gone: ticket.seen.deleted, at: tick.clock.wall_now() };
+    journal::record(&mut tick.batch, &entry)
 }
 
 /// Takes up the issues that only the journal knows, and records those that it lacks. The listed
 /// issues must have their tickets by now. Returns the tickets that are new to this database.
-pub async fn recall(desk: &mut Desk<'_>, github: &Client, any_rebuilt: bool) -> Result<Vec<Ticket>> {
-    if !desk.bot.keeps_journal()
-        || !(journal::may_have_grown::<FiledIssue>(&desk.bot.store, &mut desk.batch).await? || any_rebuilt)
+pub async fn recall(tick: &mut TickContext<'_>, github: &Client, any_rebuilt: bool) -> Result<Vec<Ticket>> {
+    if !tick.bot.keeps_journal()
+        || !(journal::may_have_grown::<FiledIssue>(&tick.bot.store, &mut tick.batch).await? || any_rebuilt)
     {
         return Ok(Vec::new());
     }
-    let entries = journal::entries::<FiledIssue>(&desk.batch).await?.into_iter().sorted_by_key(|one| one.at);
+    let entries = journal::entries::<FiledIssue>(&tick.batch).await?.into_iter().sorted_by_key(|one| one.at);
     let latest: BTreeMap<String, FiledIssue> = entries.map(|one| (one.marker.id.clone(), one)).collect();
-    let owners = desk.batch.all::<IssueOwner>().await?;
+    let owners = tick.batch.all::<IssueOwner>().await?;
     let known: HashSet<String> = owners.into_iter().map(|owner| owner.ticket).collect();
     for id in known.iter().filter(|id| !latest.contains_key(*id)) {
-        let ticket = desk.ticket(id).await?;
-        record(desk, &ticket)?;
+        let ticket = tick.ticket(id).await?;
+        record(tick, &ticket)?;
     }
 
     let mut rebuilt = Vec::new();
     for entry in latest.into_values().filter(|entry| !known.contains(&entry.marker.id)) {
-        let stored = desk.ticket(&entry.marker.id).await?;
+        let stored = tick.ticket(&entry.marker.id).await?;
         let is_unknown = stored.subject().is_none();
-        let found = find(desk, github, &entry).await?;
+        let found = find(tick, github, &entry).await?;
         let mut ticket = Ticket { issue: Some(entry.issue), marker: Some(entry.marker), ..stored };
         match found {
             Some(issue) => {
                 ticket.absorb(&issue);
-                desk.batch.put(&Unread(issue.at))?;
+                tick.batch.put(&Unread(issue.at))?;
             }
             None => {
                 ticket.seen.deleted = true;
                 ticket.seen.closed = ticket.marker.as_ref().is_some_and(|marker| marker.closed.is_some());
             }
         }
-        desk.save_ticket(&ticket).await?;
+        tick.save_ticket(&ticket).await?;
         if ticket.seen.deleted && !entry.is_gone {
-            record(desk, &ticket)?;
+            record(tick, &ticket)?;
         }
         rebuilt.extend(is_unknown.then_some(ticket));
     }
@@ -92,7 +92,7 @@ pub async fn recall(desk: &mut Desk<'_>, github: &Client, any_rebuilt: bool) -> 
 }
 
 /// The entry's issue, wherever it is now.
-async fn find(desk: &mut Desk<'_>, github: &Client, entry: &FiledIssue) -> Result<Option<Issue>> {
+async fn find(tick: &mut TickContext<'_>, github: &Client, entry: &FiledIssue) -> Result<Option<Issue>> {
     if entry.is_gone {
         return Ok(None);
     }
@@ -100,13 +100,13 @@ async fn find(desk: &mut Desk<'_>, github: &Client, entry: &FiledIssue) -> Resul
     // It was not listed if the bot has changed its login since. Whoever can push to the data branch
     // could name their own issue, so a person is trusted only if they could edit markers anyway.
     let author = issue.author.as_deref();
-    if let Some(login) = author.filter(|_| !desk.logins.include(author))
+    if let Some(login) = author.filter(|_| !tick.logins.include(author))
         && region::marker_in(&issue.body).is_some_and(|marker| marker.id == entry.marker.id)
-        && (login.ends_with("[bot]") || github.access_of(&desk.bot.repo(), login).await? == Access::Write)
+        && (login.ends_with("[bot]") || github.access_of(&tick.bot.repo(), login).await? == Access::Write)
     {
-        desk.learn_login(author)?;
+        tick.learn_login(author)?;
     }
-    if !desk.logins.include(author) {
+    if !tick.logins.include(author) {
         tracing::warn!("{} is not followed until its author is in `github.logins`", issue.at);
         return Ok(None);
     }

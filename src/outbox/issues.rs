@@ -4,20 +4,25 @@ use std::collections::hash_map::Entry;
 
 use anyhow::{Context, Result};
 
-use super::Courier;
+use super::OutboxSender;
 use crate::github::{self, Client};
 use crate::model::{Issue, IssueEdit, Label, Repo};
-use crate::tick::Desk;
+use crate::tick::TickContext;
 use crate::ticket::marker::{CommentMarker, IssueMarker};
 use crate::ticket::{self, Closing, Draft, Ticket, has_label, region};
 
 /// Brings a ticket's issue in line with its draft. Doing it twice changes nothing more.
-pub async fn publish(courier: &mut Courier, desk: &mut Desk<'_>, github: &Client, id: &str) -> Result<()> {
-    let mut ticket = desk.ticket(id).await?;
+pub async fn publish(
+    sender: &mut OutboxSender,
+    tick: &mut TickContext<'_>,
+    github: &Client,
+    id: &str,
+) -> Result<()> {
+    let mut ticket = tick.ticket(id).await?;
     let Some(draft) = ticket.draft.clone() else { return Ok(()) };
     let issue = match ticket.issue {
-        None => create(courier, desk, github, &mut ticket, &draft).await?,
-        Some(_) => match fetch(desk, github, &mut ticket).await? {
+        None => create(sender, tick, github, &mut ticket, &draft).await?,
+        Some(_) => match fetch(tick, github, &mut ticket).await? {
             Some(issue) => issue,
             None => return Ok(()),
         },
@@ -30,47 +35,47 @@ pub async fn publish(courier: &mut Courier, desk: &mut Desk<'_>, github: &Client
 
     // Labels go first: the edit carries the marker that says they are set.
     let difference = ticket::difference(&ticket, &draft, &issue);
-    change_labels(courier, github, &issue, &difference.add_labels, &difference.remove_labels).await?;
+    change_labels(sender, github, &issue, &difference.add_labels, &difference.remove_labels).await?;
     if difference.edit != IssueEdit::default() {
         ticket.absorb(&github.edit_issue(&issue.at, &difference.edit).await?);
         match difference.edit.state {
-            Some("closed") => courier.delivered.closed += 1,
-            _ => courier.delivered.edited += 1,
+            Some("closed") => sender.delivered.closed += 1,
+            _ => sender.delivered.edited += 1,
         }
     }
     ticket.written = Some(draft.body);
-    desk.save_ticket(&ticket).await
+    tick.save_ticket(&ticket).await
 }
 
 pub async fn relabel(
-    courier: &mut Courier,
-    desk: &mut Desk<'_>,
+    sender: &mut OutboxSender,
+    tick: &mut TickContext<'_>,
     github: &Client,
     id: &str,
     add: &Label,
     remove: &[String],
 ) -> Result<()> {
-    let mut ticket = desk.ticket(id).await?;
-    let Some(issue) = fetch(desk, github, &mut ticket).await? else { return Ok(()) };
-    change_labels(courier, github, &issue, std::slice::from_ref(add), remove).await?;
-    fetch(desk, github, &mut ticket).await.map(drop)
+    let mut ticket = tick.ticket(id).await?;
+    let Some(issue) = fetch(tick, github, &mut ticket).await? else { return Ok(()) };
+    change_labels(sender, github, &issue, std::slice::from_ref(add), remove).await?;
+    fetch(tick, github, &mut ticket).await.map(drop)
 }
 
-pub async fn assign(desk: &mut Desk<'_>, github: &Client, id: &str, login: &str) -> Result<()> {
-    let mut ticket = desk.ticket(id).await?;
-    let Some(issue) = fetch(desk, github, &mut ticket).await? else { return Ok(()) };
+pub async fn assign(tick: &mut TickContext<'_>, github: &Client, id: &str, login: &str) -> Result<()> {
+    let mut ticket = tick.ticket(id).await?;
+    let Some(issue) = fetch(tick, github, &mut ticket).await? else { return Ok(()) };
     Ok(unless_refused(github.assign(&issue.at, login).await)?)
 }
 
 async fn change_labels(
-    courier: &mut Courier,
+    sender: &mut OutboxSender,
     github: &Client,
     issue: &Issue,
     add: &[Label],
     remove: &[String],
 ) -> Result<()> {
     if !add.is_empty() {
-        create_missing_labels(courier, github, &issue.at.repo, add).await?;
+        create_missing_labels(sender, github, &issue.at.repo, add).await?;
         let names: Vec<String> = add.iter().map(|label| label.name.clone()).collect();
         unless_refused(github.add_labels(&issue.at, &names).await)?;
     }
@@ -81,7 +86,11 @@ async fn change_labels(
 }
 
 /// The ticket's issue as it is now, or `None` if it is let go. The ticket takes in what is found.
-pub async fn fetch(desk: &mut Desk<'_>, github: &Client, ticket: &mut Ticket) -> Result<Option<Issue>> {
+pub async fn fetch(
+    tick: &mut TickContext<'_>,
+    github: &Client,
+    ticket: &mut Ticket,
+) -> Result<Option<Issue>> {
     let Some(at) = ticket.issue.as_ref().filter(|_| !ticket.seen.deleted) else { return Ok(None) };
     let issue = github.issue_unless_gone(at).await?;
     if issue.is_none() {
@@ -91,48 +100,48 @@ pub async fn fetch(desk: &mut Desk<'_>, github: &Client, ticket: &mut Ticket) ->
         Some(issue) => ticket.absorb(issue),
         None => ticket.seen.deleted = true,
     }
-    desk.save_ticket(ticket).await?;
+    tick.save_ticket(ticket).await?;
     Ok(issue.filter(|_| !ticket.is_let_go()))
 }
 
 async fn create(
-    courier: &mut Courier,
-    desk: &mut Desk<'_>,
+    sender: &mut OutboxSender,
+    tick: &mut TickContext<'_>,
     github: &Client,
     ticket: &mut Ticket,
     draft: &Draft,
 ) -> Result<Issue> {
-    let repo = desk.bot.repo();
-    create_missing_labels(courier, github, &repo, &draft.labels).await?;
+    let repo = tick.bot.repo();
+    create_missing_labels(sender, github, &repo, &draft.labels).await?;
     let marker = IssueMarker { closed: None, ..IssueMarker::of(ticket, draft) };
     let body = region::replace("", &marker, &draft.body, None).context("an issue's marker is too large")?;
     ticket.attempted = true;
     ticket.written = Some(draft.body.clone());
-    desk.save_ticket(ticket).await?;
-    desk.batch.commit().await?;
+    tick.save_ticket(ticket).await?;
+    tick.batch.commit().await?;
 
     let created = github.create_issue(&repo, &draft.title, &body, &marker.labels).await;
-    courier.creations += usize::from(!matches!(created, Err(github::Error::Refused { .. })));
+    sender.creations += usize::from(!matches!(created, Err(github::Error::Refused { .. })));
     let issue = created?;
     tracing::debug!("opened {}: {}", issue.at, issue.title);
     if !marker.labels.iter().all(|name| has_label(&issue.labels, name)) {
         tracing::warn!("GitHub dropped the labels of {}: the token needs write access", issue.at);
     }
-    desk.learn_login(issue.author.as_deref())?;
+    tick.learn_login(issue.author.as_deref())?;
     ticket.absorb(&issue);
-    desk.save_ticket(ticket).await?;
-    courier.delivered.opened.push(ticket.id.clone());
+    tick.save_ticket(ticket).await?;
+    sender.delivered.opened.push(ticket.id.clone());
     Ok(issue)
 }
 
 /// GitHub would create them by itself, but grey and without a description.
 async fn create_missing_labels(
-    courier: &mut Courier,
+    sender: &mut OutboxSender,
     github: &Client,
     repo: &Repo,
     labels: &[Label],
 ) -> Result<()> {
-    let known = match courier.labels.entry(repo.key()) {
+    let known = match sender.labels.entry(repo.key()) {
         Entry::Occupied(known) => known.into_mut(),
         Entry::Vacant(unknown) => {
             unknown.insert(github.label_names(repo).await?.iter().map(|name| name.to_lowercase()).collect())

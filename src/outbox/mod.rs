@@ -4,17 +4,17 @@
 //! before it is sent. Writes to one issue keep their order; one that fails holds up no other issue.
 
 mod comments;
-mod courier;
+mod dry_run;
 pub(crate) mod filed_issues;
 mod issues;
-mod paper;
+mod sender;
 
 use anyhow::Result;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub use courier::{Courier, Delivered};
+pub use sender::{Delivered, OutboxSender};
 
 use crate::model::{IssueRef, Label, Repo};
 use crate::store::{Batch, Record};

@@ -10,7 +10,7 @@ use super::Owners;
 use crate::bot::Bot;
 use crate::config::Duration;
 use crate::store::Record;
-use crate::tick::Desk;
+use crate::tick::TickContext;
 use crate::{github, text};
 
 /// How long a file from the repository is used before it is asked for again.
@@ -34,10 +34,10 @@ impl Record for Copy {
 }
 
 /// Call it only when there is something to label or look up: it may cost a request for each file.
-pub async fn load(desk: &mut Desk<'_>) -> Result<Owners> {
-    let config = &desk.bot.config;
-    let table = latest(desk, config.owners.table.as_deref()).await?;
-    let codeowners = latest(desk, config.owners.codeowners.as_deref()).await?;
+pub async fn load(tick: &mut TickContext<'_>) -> Result<Owners> {
+    let config = &tick.bot.config;
+    let table = latest(tick, config.owners.table.as_deref()).await?;
+    let codeowners = latest(tick, config.owners.codeowners.as_deref()).await?;
     Ok(Owners::new(&config.areas, &config.owners.prefix, &table, &codeowners))
 }
 
@@ -60,15 +60,15 @@ pub async fn check(bot: &Bot) -> Result<Owners> {
 }
 
 /// A file that has gone missing must not strip every issue of its labels, so the last copy stands in.
-async fn latest(desk: &mut Desk<'_>, path: Option<&str>) -> Result<String> {
+async fn latest(tick: &mut TickContext<'_>, path: Option<&str>) -> Result<String> {
     let Some(path) = path else { return Ok(String::new()) };
-    let copy: Option<Copy> = desk.batch.get(path).await?;
-    let is_local = desk.bot.config.folder.join(path).exists();
-    if let Some(copy) = copy.as_ref().filter(|copy| !is_local && desk.clock.wall < FRESH.after(copy.read_at))
+    let copy: Option<Copy> = tick.batch.get(path).await?;
+    let is_local = tick.bot.config.folder.join(path).exists();
+    if let Some(copy) = copy.as_ref().filter(|copy| !is_local && tick.clock.wall < FRESH.after(copy.read_at))
     {
         return Ok(copy.text.clone());
     }
-    let text = match read(desk.bot, path).await {
+    let text = match read(tick.bot, path).await {
         Ok(text) => text,
         Err(error) if copy.is_none() && may_pass(&error) => return Err(error),
         Err(error) => {
@@ -76,7 +76,7 @@ async fn latest(desk: &mut Desk<'_>, path: Option<&str>) -> Result<String> {
             copy.map(|copy| copy.text).unwrap_or_default()
         }
     };
-    desk.batch.put(&Copy { path: path.to_owned(), text: text.clone(), read_at: desk.clock.wall })?;
+    tick.batch.put(&Copy { path: path.to_owned(), text: text.clone(), read_at: tick.clock.wall })?;
     Ok(text)
 }
 

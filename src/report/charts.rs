@@ -13,7 +13,7 @@ use crate::bot::Bot;
 use crate::evidence::Evidence;
 use crate::model::{Incident, IncidentId};
 use crate::store::Record;
-use crate::tick::Desk;
+use crate::tick::TickContext;
 
 /// An issue's further charts stay Mermaid.
 const MOST_IMAGES: usize = 12;
@@ -50,19 +50,23 @@ impl Record for Images {
 }
 
 impl Images {
-    pub async fn at(stage: Stage, desk: &Desk<'_>) -> Result<Vec<Self>> {
-        desk.batch.ranked(stage as i64..=stage as i64).await
+    pub async fn at(stage: Stage, tick: &TickContext<'_>) -> Result<Vec<Self>> {
+        tick.batch.ranked(stage as i64..=stage as i64).await
     }
 }
 
 /// Fills in the addresses of the site's pages and images. A dry run has none, as it publishes none.
-pub async fn illustrate(desk: &mut Desk<'_>, incident: &Incident, evidence: &mut Evidence) -> Result<()> {
-    let bot = desk.bot;
+pub async fn illustrate(
+    tick: &mut TickContext<'_>,
+    incident: &Incident,
+    evidence: &mut Evidence,
+) -> Result<()> {
+    let bot = tick.bot;
     let (settings, github) = (&bot.config.report, &bot.config.github);
     if bot.writer().is_none() {
         return Ok(());
     }
-    let is_withheld = settings.branch.is_some() && desk.batch.single::<Publication>().await?.is_withheld;
+    let is_withheld = settings.branch.is_some() && tick.batch.single::<Publication>().await?.is_withheld;
     let page_url = |page: &str| settings.page_url(github, page).filter(|_| !is_withheld);
     evidence.report_url = page_url(&cases::linked_page(&incident.id));
     let mut files = BTreeMap::new();
@@ -80,7 +84,7 @@ pub async fn illustrate(desk: &mut Desk<'_>, incident: &Incident, evidence: &mut
             files.insert(path, svg);
         }
     }
-    if settings.branch.is_some() && plan_push(desk, &incident.id, files).await? != Stage::Withheld {
+    if settings.branch.is_some() && plan_push(tick, &incident.id, files).await? != Stage::Withheld {
         for (change, url) in shown {
             evidence.changes.entry(change.clone()).or_default().chart_url = url;
         }
@@ -89,21 +93,21 @@ pub async fn illustrate(desk: &mut Desk<'_>, incident: &Incident, evidence: &mut
 }
 
 async fn plan_push(
-    desk: &mut Desk<'_>,
+    tick: &mut TickContext<'_>,
     incident: &IncidentId,
     files: BTreeMap<String, String>,
 ) -> Result<Stage> {
-    let publication: Publication = desk.batch.single().await?;
-    let stage = match desk.batch.get::<Images>(&incident.0).await? {
+    let publication: Publication = tick.batch.single().await?;
+    let stage = match tick.batch.get::<Images>(&incident.0).await? {
         Some(earlier) if earlier.stage == Stage::Published && earlier.files == files => Stage::Published,
         _ if publication.failing => Stage::Withheld,
         Some(_) => Stage::Due,
         None => {
-            desk.batch.put(&Publication { has_new_page: true, ..publication })?;
+            tick.batch.put(&Publication { has_new_page: true, ..publication })?;
             Stage::Due
         }
     };
-    desk.batch.put(&Images { incident: incident.clone(), files, stage })?;
+    tick.batch.put(&Images { incident: incident.clone(), files, stage })?;
     Ok(stage)
 }
 

@@ -177,7 +177,7 @@ impl<'a> Pages<'a> {
         let body = case.body();
         let posts: Vec<String> =
             body.into_iter().chain(&case.comments).map(|text| gfm::html(text, &context)).try_collect()?;
-        // An issue on paper was never written.
+        // A dry run's issue was never written.
         let is_real = case.ticket.written.is_some() || body.is_none();
         let issue = case.ticket.issue.as_ref().filter(|_| is_real);
         let view = json!({

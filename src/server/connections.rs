@@ -27,7 +27,7 @@ pub(super) async fn serve(
     loop {
         tokio::select! {
             (stream, _) = Listener::accept(&mut listener) => {
-                tokio::spawn(converse(stream, router.clone(), patience, stopping.subscribe()));
+                tokio::spawn(serve_connection(stream, router.clone(), patience, stopping.subscribe()));
             }
             () = &mut stop => break,
         }
@@ -39,7 +39,7 @@ pub(super) async fn serve(
     }
 }
 
-async fn converse(
+async fn serve_connection(
     mut stream: TcpStream,
     router: Router,
     patience: Duration,

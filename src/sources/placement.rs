@@ -111,8 +111,8 @@ impl<F: Future<Output = Result<Vec<(PlatformId, i64)>>>> Placer<'_, F> {
                 places.into_iter().filter(|place| place.pool.is_none()).map(|place| (name.clone(), place)),
             );
         }
-        let sightings = runs.iter().map(|(name, place)| (name.as_deref(), &place.commit)).collect_vec();
-        let throw_away = hosts::throw_away(&sightings);
+        let host_runs = runs.iter().map(|(name, place)| (name.as_deref(), &place.commit)).collect_vec();
+        let throw_away = hosts::throw_away(&host_runs);
         let mut goals: BTreeMap<&PlatformId, Vec<(i64, Goal)>> = BTreeMap::new();
         for (name, place) in &runs {
             let belongs = name.as_deref().is_some_and(|name| throw_away.contains(name));

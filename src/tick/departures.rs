@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use anyhow::Result;
 use itertools::Itertools;
 
-use super::Desk;
+use super::TickContext;
 use super::outline::{self, Outline};
 use crate::detect::{self, ENDING_POINTS, WINDOW};
 use crate::model::{Commit, Departure, DepartureCause, Incident, PlatformId, Point, Position, SeriesIndex};
@@ -18,33 +18,33 @@ const RETIRING_PAUSES: Position = 5;
 /// How many of a platform's last commits show its usual pause.
 const HABIT: usize = 20;
 
-pub(super) async fn update(desk: &mut Desk<'_>) -> Result<()> {
+pub(super) async fn update(tick: &mut TickContext<'_>) -> Result<()> {
     let mut platforms = Platforms::default();
-    for outline in Outline::ending(&desk.batch, Position::MIN..=Position::MAX).await? {
+    for outline in Outline::ending(&tick.batch, Position::MIN..=Position::MAX).await? {
         let mut is_stale = outline.followed.is_none();
         for (platform, index, has_ended) in outline.followed.iter().flatten() {
-            is_stale |= platforms.recent(desk, platform).await?.lacks(*index) != *has_ended;
+            is_stale |= platforms.recent(tick, platform).await?.lacks(*index) != *has_ended;
         }
-        if is_stale && let Some(mut incident) = desk.incident(&outline.id).await? {
-            review(desk, &mut incident, &mut platforms).await?;
-            desk.save_incident(&incident).await?;
+        if is_stale && let Some(mut incident) = tick.incident(&outline.id).await? {
+            review(tick, &mut incident, &mut platforms).await?;
+            tick.save_incident(&incident).await?;
             if outline.followed.is_none() {
-                outline::put_incident(&mut desk.batch, &incident)?;
+                outline::put_incident(&mut tick.batch, &incident)?;
             }
         }
     }
     Ok(())
 }
 
-async fn review(desk: &Desk<'_>, incident: &mut Incident, platforms: &mut Platforms) -> Result<()> {
+async fn review(tick: &TickContext<'_>, incident: &mut Incident, platforms: &mut Platforms) -> Result<()> {
     let followed = incident.changes.iter_mut().filter(|change| change.state().is_unresolved());
     for (platform, changes) in followed.into_group_map_by(|change| change.platform.id()) {
-        let recent = platforms.recent(desk, &platform).await?;
+        let recent = platforms.recent(tick, &platform).await?;
         let indices = changes.iter().map(|change| change.series_index);
         let lacking = indices.filter(|index| !recent.measures(*index)).collect_vec();
-        let points = points_since_last_of(desk, &platform, &lacking).await?;
+        let points = points_since_last_of(tick, &platform, &lacking).await?;
         let departures =
-            detect::departures(&desk.bot.store.shared_series(&platform).await?, &points, &lacking);
+            detect::departures(&tick.bot.store.shared_series(&platform).await?, &points, &lacking);
         for change in changes {
             change.departure = departures.get(&change.series_index).or(recent.retired.as_ref()).cloned();
         }
@@ -54,7 +54,7 @@ async fn review(desk: &Desk<'_>, incident: &mut Incident, platforms: &mut Platfo
 
 /// A platform's points from a window before any of the series was last measured.
 async fn points_since_last_of(
-    desk: &Desk<'_>,
+    tick: &TickContext<'_>,
     platform: &PlatformId,
     series: &[SeriesIndex],
 ) -> Result<Vec<Point>> {
@@ -63,7 +63,7 @@ async fn points_since_last_of(
     }
     let mut count = 2 * WINDOW;
     loop {
-        let points = desk.bot.store.points_until(platform, desk.clock.horizon, count).await?;
+        let points = tick.bot.store.points_until(platform, tick.clock.horizon, count).await?;
         if points.len() < count || series.iter().all(|index| has_value(&points[WINDOW..], *index)) {
             return Ok(points);
         }
@@ -100,11 +100,11 @@ pub struct Platforms {
 }
 
 impl Platforms {
-    async fn recent(&mut self, desk: &Desk<'_>, id: &PlatformId) -> Result<&Recent> {
+    async fn recent(&mut self, tick: &TickContext<'_>, id: &PlatformId) -> Result<&Recent> {
         if !self.recent.contains_key(id) {
-            let points = desk.bot.store.points_until(id, desk.clock.horizon, ENDING_POINTS).await?;
+            let points = tick.bot.store.points_until(id, tick.clock.horizon, ENDING_POINTS).await?;
             let is_retired =
-                self.is_behind(desk, id, RETIRING_COMMITS, RETIRING_TIME, RETIRING_PAUSES).await?;
+                self.is_behind(tick, id, RETIRING_COMMITS, RETIRING_TIME, RETIRING_PAUSES).await?;
             let last = points.last().filter(|_| is_retired).map(|point| point.commit.hash.clone());
             let retired = last.map(|last| Departure { last, cause: DepartureCause::PlatformRetired });
             self.recent.insert(id.clone(), Recent { points, retired });
@@ -113,21 +113,21 @@ impl Platforms {
     }
 
     /// Whether a platform has fallen behind the others, be it not yet for long enough to be retired.
-    pub async fn is_overdue(&mut self, desk: &Desk<'_>, id: &PlatformId) -> Result<bool> {
-        self.is_behind(desk, id, ENDING_POINTS, 0, 2).await
+    pub async fn is_overdue(&mut self, tick: &TickContext<'_>, id: &PlatformId) -> Result<bool> {
+        self.is_behind(tick, id, ENDING_POINTS, 0, 2).await
     }
 
     /// Whether its branch has gone on without it for so many `commits`, this `time`, and so many of its
     /// usual `pauses`.
     async fn is_behind(
         &mut self,
-        desk: &Desk<'_>,
+        tick: &TickContext<'_>,
         id: &PlatformId,
         commits: usize,
         time: Position,
         pauses: Position,
     ) -> Result<bool> {
-        let (store, horizon) = (&desk.bot.store, desk.clock.horizon);
+        let (store, horizon) = (&tick.bot.store, tick.clock.horizon);
         if self.newest.is_empty() {
             for stored in store.platforms().await? {
                 let newest = store.commits_until(&stored.id, horizon, 1).await?.pop();

@@ -12,7 +12,7 @@ use tokio::task::JoinSet;
 
 use super::imports;
 use super::known::Known;
-use super::lane::{Cursor, Lane};
+use super::platform_scan::{Cursor, PlatformScan};
 use super::verdicts::{PendingVerdicts, RuledIssues};
 use crate::bot::{Bot, Clock};
 use crate::detect::{self, Context, WINDOW};
@@ -39,9 +39,9 @@ impl Record for Memory {
 
 /// What one tick's detection found, until it is grouped.
 #[derive(Default, Serialize, Deserialize)]
-pub(super) struct Harvest {
+pub(super) struct PendingFindings {
     pub id: String,
-    /// Counts up from the last harvest that waits.
+    /// Counts up from the last findings that wait.
     pub sequence: i64,
     /// The findings of each point that had any, in commit order.
     pub findings: Vec<Vec<Finding>>,
@@ -52,7 +52,7 @@ pub(super) struct Harvest {
     pub imports: Imports,
 }
 
-impl Record for Harvest {
+impl Record for PendingFindings {
     const KIND: &'static str = "harvest";
 
     fn key(&self) -> String {
@@ -67,7 +67,7 @@ impl Record for Harvest {
 /// The detector's state and window on the platforms that have hidden points left. A replay hands them
 /// from tick to tick instead of reading them again, as nothing else changes its store.
 #[derive(Default)]
-pub(crate) struct Parked(BTreeMap<PlatformId, (detect::State, Vec<Point>)>);
+pub(crate) struct ReplayCache(BTreeMap<PlatformId, (detect::State, Vec<Point>)>);
 
 /// Whether [`detect`] has anything to do.
 pub(super) async fn is_due(bot: &Bot, clock: &Clock) -> Result<bool> {
@@ -76,17 +76,17 @@ pub(super) async fn is_due(bot: &Bot, clock: &Clock) -> Result<bool> {
 
 /// Sees to it that every visible point that is new or follows a late run is judged, here or by
 /// another replica. Returns how many changes are new here.
-pub(super) async fn detect(bot: &Bot, clock: &Clock, parked: &mut Parked) -> Result<usize> {
+pub(super) async fn detect(bot: &Bot, clock: &Clock, replay_cache: &mut ReplayCache) -> Result<usize> {
     let (mut platforms, mut new_changes) = (bot.store.platforms().await?, 0);
     loop {
         let due = due_platforms(bot, clock, platforms).await?;
         if due.is_empty() {
             return Ok(new_changes);
         }
-        let mut shift = Shift::join(bot, clock, parked).await?;
-        shift.work(due).await?;
-        new_changes += shift.known.new_changes;
-        platforms = shift.passed_over;
+        let mut pass = DetectionPass::join(bot, clock, replay_cache).await?;
+        pass.work(due).await?;
+        new_changes += pass.known.new_changes;
+        platforms = pass.passed_over;
         if !platforms.is_empty() {
             tokio::time::sleep(RETRY_LOCK_AFTER).await;
         }
@@ -139,27 +139,27 @@ impl Due {
 }
 
 /// This process's part of the detection, which is stored in one transaction.
-struct Shift<'a> {
+struct DetectionPass<'a> {
     bot: &'a Bot,
     horizon: Position,
     lock: Lock,
     batch: Batch,
     known: Known,
     issues: RuledIssues,
-    /// Read once a lane makes its first import.
+    /// Read once a scan makes its first import.
     mutes: MuteLog,
     imports: Imports,
     /// Read once a change is found.
     renames: Option<sources::Renames>,
-    lanes: Vec<Lane>,
-    parked: &'a mut Parked,
-    harvest: Harvest,
+    scans: Vec<PlatformScan>,
+    replay_cache: &'a mut ReplayCache,
+    pending: PendingFindings,
     /// The platforms that another replica had claimed.
     passed_over: Vec<StoredPlatform>,
 }
 
-impl<'a> Shift<'a> {
-    async fn join(bot: &'a Bot, clock: &Clock, parked: &'a mut Parked) -> Result<Self> {
+impl<'a> DetectionPass<'a> {
+    async fn join(bot: &'a Bot, clock: &Clock, replay_cache: &'a mut ReplayCache) -> Result<Self> {
         Ok(Self {
             bot,
             horizon: clock.horizon,
@@ -170,9 +170,9 @@ impl<'a> Shift<'a> {
             mutes: MuteLog::default(),
             imports: Imports::default(),
             renames: None,
-            lanes: Vec::new(),
-            parked,
-            harvest: Harvest { id: uuid::Uuid::new_v4().to_string(), ..Harvest::default() },
+            scans: Vec::new(),
+            replay_cache,
+            pending: PendingFindings { id: uuid::Uuid::new_v4().to_string(), ..PendingFindings::default() },
             passed_over: Vec::new(),
         })
     }
@@ -180,18 +180,19 @@ impl<'a> Shift<'a> {
     async fn work(&mut self, mut due: Vec<Due>) -> Result<()> {
         let (mut done, mut reading_ahead) = (0, JoinSet::new());
         loop {
-            let next = self.lanes.iter().enumerate().min_by_key(|(_, lane)| lane.turn());
-            let is_first = |due: &mut Due| next.is_none_or(|(_, lane)| due.turn() < lane.turn());
+            let next = self.scans.iter().enumerate().min_by_key(|(_, scan)| scan.turn());
+            let is_first = |due: &mut Due| next.is_none_or(|(_, scan)| due.turn() < scan.turn());
             if let Some(Due { platform, .. }) = due.pop_if(is_first) {
                 reading_ahead.join_next().await;
                 self.open(platform).await?;
                 if let Some(next) = due.last().filter(|next| {
-                    self.lanes.iter().any(Lane::is_large) && !self.parked.0.contains_key(&next.platform.id)
+                    self.scans.iter().any(PlatformScan::is_large)
+                        && !self.replay_cache.0.contains_key(&next.platform.id)
                 }) {
                     reading_ahead.spawn(next.read_ahead(self.bot.store.clone()));
                 }
             } else if let Some((index, _)) = next {
-                let remaining = due.len() + self.lanes.iter().map(Lane::remaining).sum::<usize>();
+                let remaining = due.len() + self.scans.iter().map(PlatformScan::remaining).sum::<usize>();
                 (self.bot.progress)("Detecting", done, done + remaining);
                 done += 1;
                 self.advance(index).await?;
@@ -215,48 +216,48 @@ impl<'a> Shift<'a> {
         if cursor.next.is_none_or(|next| next > self.horizon) {
             return Ok(());
         }
-        let (state, judged) = self.parked.0.remove(&platform.id).unzip();
+        let (state, judged) = self.replay_cache.0.remove(&platform.id).unzip();
         let state = match state {
             Some(state) => state,
             None => self.batch.get::<Memory>(&platform.id.0).await?.map(|one| one.state).unwrap_or_default(),
         };
-        let mut lane = Lane::open(self.bot, self.horizon, platform, cursor, state, judged).await?;
-        self.recall_import(&mut lane).await?;
-        self.known.reach_back(&self.batch, lane.window_start().unwrap_or(Position::MAX)).await?;
-        let judged = lane.judged();
-        lane.verdicts =
-            PendingVerdicts::load(&mut self.batch, &lane.platform.id, &mut lane.state, judged).await?;
-        self.give_verdicts(&mut lane).await?;
-        self.harvest.advanced.extend(lane.telling_for().map(|ends| (lane.platform.platform.clone(), ends)));
-        self.keep(lane)
+        let mut scan = PlatformScan::open(self.bot, self.horizon, platform, cursor, state, judged).await?;
+        self.recall_import(&mut scan).await?;
+        self.known.reach_back(&self.batch, scan.window_start().unwrap_or(Position::MAX)).await?;
+        let judged = scan.judged();
+        scan.verdicts =
+            PendingVerdicts::load(&mut self.batch, &scan.platform.id, &mut scan.state, judged).await?;
+        self.give_verdicts(&mut scan).await?;
+        self.pending.advanced.extend(scan.telling_for().map(|ends| (scan.platform.platform.clone(), ends)));
+        self.keep(scan)
     }
 
     /// What is a first import to this database may have been made by an earlier one.
-    async fn recall_import(&mut self, lane: &mut Lane) -> Result<()> {
-        let Some(import) = lane.import else { return Ok(()) };
+    async fn recall_import(&mut self, scan: &mut PlatformScan) -> Result<()> {
+        let Some(import) = scan.import else { return Ok(()) };
         self.mutes = self.batch.single().await?;
         self.imports = imports::known(&self.batch).await?;
-        match self.imports.of(&lane.platform.id).filter(|earlier| earlier.rules == import.rules) {
-            Some(earlier) => lane.import = Some(earlier),
-            None => self.harvest.imports.add(lane.platform.id.clone(), import),
+        match self.imports.of(&scan.platform.id).filter(|earlier| earlier.rules == import.rules) {
+            Some(earlier) => scan.import = Some(earlier),
+            None => self.pending.imports.add(scan.platform.id.clone(), import),
         }
         Ok(())
     }
 
     async fn advance(&mut self, index: usize) -> Result<()> {
-        let mut lane = self.lanes.swap_remove(index);
-        lane.step(&self.bot.store).await?;
-        let mut findings = judge(&mut lane, &self.bot.config.detect, &self.known);
+        let mut scan = self.scans.swap_remove(index);
+        scan.step(&self.bot.store).await?;
+        let mut findings = judge(&mut scan, &self.bot.config.detect, &self.known);
         for finding in &mut findings {
             if let Finding::Change(change) = finding {
-                self.complete(change, lane.import, lane.judged()).await?;
+                self.complete(change, scan.import, scan.judged()).await?;
             }
         }
-        let judged = lane.judged();
-        lane.verdicts.follow(self.bot, &self.batch, &mut self.issues, &findings, judged).await?;
+        let judged = scan.judged();
+        scan.verdicts.follow(self.bot, &self.batch, &mut self.issues, &findings, judged).await?;
         self.take(findings);
-        self.give_verdicts(&mut lane).await?;
-        self.keep(lane)
+        self.give_verdicts(&mut scan).await?;
+        self.keep(scan)
     }
 
     /// Adds what the detector cannot know: the names that the row had, and whether it is too old to file.
@@ -279,13 +280,13 @@ impl<'a> Shift<'a> {
         Ok(())
     }
 
-    /// Tells the detector what people decided before the lane's next point.
-    async fn give_verdicts(&mut self, lane: &mut Lane) -> Result<()> {
-        let reached = lane.reached();
-        let passed = lane.verdicts.pass(self.bot, &mut self.batch, reached).await?;
+    /// Tells the detector what people decided before the scan's next point.
+    async fn give_verdicts(&mut self, scan: &mut PlatformScan) -> Result<()> {
+        let reached = scan.reached();
+        let passed = scan.verdicts.pass(self.bot, &mut self.batch, reached).await?;
         self.take(passed.findings);
         for change in &passed.ruled {
-            lane.state.apply_verdict(change);
+            scan.state.apply_verdict(change);
             self.known.learn_verdict(change);
         }
         Ok(())
@@ -293,30 +294,30 @@ impl<'a> Shift<'a> {
 
     fn take(&mut self, findings: Vec<Finding>) {
         findings.iter().for_each(|finding| self.known.learn(finding));
-        self.harvest.findings.extend(Some(findings).filter(|findings| !findings.is_empty()));
+        self.pending.findings.extend(Some(findings).filter(|findings| !findings.is_empty()));
     }
 
-    /// Of a lane that is through, only its cursor and the detector's state are kept.
-    fn keep(&mut self, lane: Lane) -> Result<()> {
-        if lane.remaining() > 0 {
-            self.lanes.push(lane);
+    /// Of a scan that is through, only its cursor and the detector's state are kept.
+    fn keep(&mut self, scan: PlatformScan) -> Result<()> {
+        if scan.remaining() > 0 {
+            self.scans.push(scan);
             return Ok(());
         }
-        self.batch.put(&lane.cursor)?;
-        let memory = Memory { platform: lane.platform.id, state: lane.state };
+        self.batch.put(&scan.cursor)?;
+        let memory = Memory { platform: scan.platform.id, state: scan.state };
         self.batch.put(&memory)?;
-        if lane.cursor.next.is_some() {
-            self.parked.0.insert(memory.platform, (memory.state, lane.window.into_points()));
+        if scan.cursor.next.is_some() {
+            self.replay_cache.0.insert(memory.platform, (memory.state, scan.window.into_points()));
         }
         Ok(())
     }
 
     async fn store(&mut self) -> Result<()> {
-        let Harvest { advanced, findings, imports, .. } = &self.harvest;
+        let PendingFindings { advanced, findings, imports, .. } = &self.pending;
         if !(advanced.is_empty() && findings.is_empty() && imports.is_empty()) {
-            let waiting = self.batch.all::<Harvest>().await?;
-            self.harvest.sequence = waiting.last().map_or(0, |last| last.sequence + 1);
-            self.batch.put(&self.harvest)?;
+            let waiting = self.batch.all::<PendingFindings>().await?;
+            self.pending.sequence = waiting.last().map_or(0, |last| last.sequence + 1);
+            self.batch.put(&self.pending)?;
         }
         self.batch.commit_under(&mut self.lock).await?;
         self.lock.release().await;
@@ -324,9 +325,9 @@ impl<'a> Shift<'a> {
     }
 }
 
-fn judge(lane: &mut Lane, settings: &detect::Settings, known: &Known) -> Vec<Finding> {
-    let platform = &lane.platform.platform;
-    let elsewhere = known.beside(platform, lane.window_start().unwrap_or(Position::MIN));
-    let context = Context { platform, series: &lane.series, settings, elsewhere: &elsewhere };
-    detect::advance(&mut lane.state, &context, lane.window.points())
+fn judge(scan: &mut PlatformScan, settings: &detect::Settings, known: &Known) -> Vec<Finding> {
+    let platform = &scan.platform.platform;
+    let elsewhere = known.beside(platform, scan.window_start().unwrap_or(Position::MIN));
+    let context = Context { platform, series: &scan.series, settings, elsewhere: &elsewhere };
+    detect::advance(&mut scan.state, &context, scan.window.points())
 }

@@ -9,7 +9,7 @@ use sha2::{Digest, Sha256};
 
 use super::outline::Outline;
 use super::records::{Alarm, Link};
-use super::{Desk, evidence, notices, retraction, standing};
+use super::{TickContext, evidence, notices, retraction, standing};
 use crate::model::{Change, ChangeId, Claim, Incident, Position, Range};
 use crate::outbox::{self, Note, Thread, Write};
 use crate::owners::Owners;
@@ -34,19 +34,19 @@ pub(super) struct Case<'a> {
 }
 
 /// With `refresh`, the issue is rendered again even if it reports the same facts.
-pub(super) async fn draft_issue(desk: &mut Desk<'_>, case: &Case<'_>, refresh: bool) -> Result<()> {
+pub(super) async fn draft_issue(tick: &mut TickContext<'_>, case: &Case<'_>, refresh: bool) -> Result<()> {
     let Case { incident, decisions, mutes, owners } = *case;
-    let config = &desk.bot.config;
-    let ticket = desk.ticket(&incident.id.0).await?;
+    let config = &tick.bot.config;
+    let ticket = tick.ticket(&incident.id.0).await?;
     if ticket.is_let_go() {
         return Ok(());
     }
     if ticket.closed_by_person() && !refresh {
-        return mark_closing(desk, &ticket, decisions).await;
+        return mark_closing(tick, &ticket, decisions).await;
     }
-    let closed = match triage::fate(incident, decisions, &ticket, desk.clock.now, &config.issues) {
+    let closed = match triage::fate(incident, decisions, &ticket, tick.clock.now, &config.issues) {
         Fate::Open => None,
-        Fate::OpenUntil(at) => desk.batch.put(&Alarm { incident: incident.id.clone(), at }).map(|()| None)?,
+        Fate::OpenUntil(at) => tick.batch.put(&Alarm { incident: incident.id.clone(), at }).map(|()| None)?,
         Fate::Closed(closing) => Some(closing),
     };
     if incident.changes.is_empty() && incident.merged_into.is_none() {
@@ -55,51 +55,51 @@ pub(super) async fn draft_issue(desk: &mut Desk<'_>, case: &Case<'_>, refresh: b
         let Some(draft) = ticket.standing_draft().filter(|draft| is_due && draft.closed.is_none()) else {
             return Ok(());
         };
-        return desk.publish(&ticket.id, Draft { closed, ..draft }).await;
+        return tick.publish(&ticket.id, Draft { closed, ..draft }).await;
     }
-    if closed.is_none() && retraction::awaits_recovery(desk, incident, &ticket).await? {
-        return desk.flag(&incident.id).await;
+    if closed.is_none() && retraction::awaits_recovery(tick, incident, &ticket).await? {
+        return tick.queue_triage(&incident.id).await;
     }
     let news = news::news(incident, ticket.incident_subject().filter(|_| ticket.issue.is_some()), mutes);
     let subject = Subject::Incident(IncidentSubject {
         direction: incident.direction,
         claim: Claim::of(&incident.changes),
-        filed_at: ticket.incident_subject().map_or(desk.clock.now, |subject| subject.filed_at),
+        filed_at: ticket.incident_subject().map_or(tick.clock.now, |subject| subject.filed_at),
         merged_into: incident.merged_into.clone(),
         settled: incident.settled,
         culprits: incident.culprits.clone(),
         withdrawn: decisions.withdrawn,
         worst: Some(news.worst),
-        judged: standing::judged(desk, incident).await?,
+        judged: standing::judged(tick, incident).await?,
         phases: decisions.phases.clone(),
     });
     if incident.merged_into.is_some() {
-        return close_as_merged(desk, case, ticket, closed, subject).await;
+        return close_as_merged(tick, case, ticket, closed, subject).await;
     }
     if (closed.is_none() || ticket.seen.reopened) && !ticket.closed_by_person() {
-        notices::announce(desk, incident, &news).await?;
-        notices::tag_areas(desk, incident, &ticket, owners).await?;
+        notices::announce(tick, incident, &news).await?;
+        notices::tag_areas(tick, incident, &ticket, owners).await?;
     }
-    draft_report(desk, case, &ticket, closed, subject, refresh).await
+    draft_report(tick, case, &ticket, closed, subject, refresh).await
 }
 
 /// To reopen an issue takes back its verdicts, and GitHub does not show that it was ever closed. So where
 /// there are verdicts, a person's closing goes into the marker. Nothing that people see changes.
-async fn mark_closing(desk: &mut Desk<'_>, ticket: &Ticket, decisions: &Decisions) -> Result<()> {
+async fn mark_closing(tick: &mut TickContext<'_>, ticket: &Ticket, decisions: &Decisions) -> Result<()> {
     let Some(mut draft) = ticket.standing_draft().filter(|_| decisions.has_rulings_in_force()) else {
         return Ok(());
     };
     match &mut draft.subject {
         Subject::Incident(subject) if subject.judged.is_some() && subject.phases != decisions.phases => {
             subject.phases = decisions.phases.clone();
-            desk.publish(&ticket.id, draft).await
+            tick.publish(&ticket.id, draft).await
         }
         _ => Ok(()),
     }
 }
 
 async fn draft_report(
-    desk: &mut Desk<'_>,
+    tick: &mut TickContext<'_>,
     case: &Case<'_>,
     ticket: &Ticket,
     closed: Option<Closing>,
@@ -107,12 +107,12 @@ async fn draft_report(
     refresh: bool,
 ) -> Result<()> {
     let Case { incident, decisions, mutes, owners } = *case;
-    let config = &desk.bot.config;
+    let config = &tick.bot.config;
     let areas = areas::labels(incident, decisions, mutes, |series| owners.areas_of(series));
     let labels = labels::labels_of(incident, decisions, &areas, &config.labels);
     let muted = incident.changes.iter().filter(|change| change.is_open() && mutes.cover(change));
     let remarks = muted.map(|change| (change.id.clone(), "muted".to_owned())).collect();
-    let opposite = link_opposites(desk, incident, ticket).await?;
+    let opposite = link_opposites(tick, incident, ticket).await?;
     let said = json!([incident.culprits, decisions.withdrawn]);
     let reported = digest(&json!([rows(incident, &remarks), opposite, said]));
     let looks_right = |marker: &IssueMarker| {
@@ -125,7 +125,7 @@ async fn draft_report(
     if closed.is_some() && !ticket.seen.reopened && says(&reported) {
         return Ok(());
     }
-    let mut evidence = evidence::gather(desk, incident).await?;
+    let mut evidence = evidence::gather(tick, incident).await?;
     let mut facts = reported + &digest(&json!(evidence.unmoved));
     // A new database may be unable to list the suspects for now, and the issue keeps those it has.
     let grade = evidence::grade_of_suspects(&evidence);
@@ -134,10 +134,10 @@ async fn draft_report(
     }
     facts += &grade.to_string();
 
-    evidence::complete(desk, incident, &mut evidence).await?;
-    report::illustrate(desk, incident, &mut evidence).await?;
+    evidence::complete(tick, incident, &mut evidence).await?;
+    report::illustrate(tick, incident, &mut evidence).await?;
     let source_url = config.github.source_url();
-    let issue = desk.bot.renderer.issue(&IssueInput {
+    let issue = tick.bot.renderer.issue(&IssueInput {
         incident,
         evidence: &evidence,
         source_url: source_url.as_deref(),
@@ -146,14 +146,14 @@ async fn draft_report(
         culprits: &standing::culprit_links(&config.github, &incident.culprits),
         repro: &config.repro,
     })?;
-    queue_overflow(desk, ticket, issue.overflow).await?;
+    queue_overflow(tick, ticket, issue.overflow).await?;
     if let Some(range) = triage::recovered_in(incident).filter(|_| !ticket.seen.closed) {
-        notices::announce_recovery(desk, incident, &range).await?;
+        notices::announce_recovery(tick, incident, &range).await?;
     }
     if !ticket.seen.closed {
-        notices::announce_departures(desk, incident).await?;
+        notices::announce_departures(tick, incident).await?;
     }
-    desk.publish(&ticket.id, Draft { title: issue.title, body: issue.body, labels, closed, facts, subject })
+    tick.publish(&ticket.id, Draft { title: issue.title, body: issue.body, labels, closed, facts, subject })
         .await
 }
 
@@ -187,43 +187,47 @@ fn digest(facts: &Value) -> String {
 }
 
 /// The issues of the opposite direction in the same range. They are told of this one in turn.
-async fn link_opposites(desk: &mut Desk<'_>, incident: &Incident, ticket: &Ticket) -> Result<Vec<Related>> {
+async fn link_opposites(
+    tick: &mut TickContext<'_>,
+    incident: &Incident,
+    ticket: &Ticket,
+) -> Result<Vec<Related>> {
     let Some(range) = incident.range() else { return Ok(Vec::new()) };
     let reach = range.baseline.position..=range.compare.position.saturating_add(LONGEST_RANGE);
-    let mut opposites = Outline::ending(&desk.batch, reach).await?;
+    let mut opposites = Outline::ending(&tick.batch, reach).await?;
     opposites.retain(|other| other.direction != incident.direction && other.overlaps(&range));
     opposites.sort_by_key(|other| other.filed);
 
-    let here = ticket.issue.as_ref().map_or_else(|| desk.bot.repo(), |issue| issue.repo.clone());
+    let here = ticket.issue.as_ref().map_or_else(|| tick.bot.repo(), |issue| issue.repo.clone());
     let mut related = Vec::new();
     for other in opposites {
-        let theirs = desk.ticket(&other.id.0).await?;
+        let theirs = tick.ticket(&other.id.0).await?;
         let Some(issue) = theirs.issue.as_ref().filter(|_| !theirs.seen.deleted) else { continue };
         related.push(Related { reference: issue.seen_from(&here) });
         let link = ticket.issue.clone().map(|issue| Link { from: theirs.id, to: issue });
         if let Some(link) = link
-            && desk.batch.get::<Link>(&link.key()).await?.is_none()
+            && tick.batch.get::<Link>(&link.key()).await?.is_none()
         {
-            desk.batch.put(&link)?;
-            desk.flag(&other.id).await?;
+            tick.batch.put(&link)?;
+            tick.queue_triage(&other.id).await?;
         }
     }
     Ok(related)
 }
 
 /// Keeps the comments that continue the table current, and empties those no longer needed.
-async fn queue_overflow(desk: &mut Desk<'_>, ticket: &Ticket, parts: Vec<String>) -> Result<()> {
+async fn queue_overflow(tick: &mut TickContext<'_>, ticket: &Ticket, parts: Vec<String>) -> Result<()> {
     let thread = Thread::Ticket(ticket.id.clone());
     let mut parts = parts.into_iter();
     for key in (1..).map(|number| format!("overflow-{number}")) {
         let text = match parts.next() {
             Some(text) => text,
-            None if outbox::has_comment(&desk.batch, &thread, &key).await? => {
-                desk.bot.renderer.template("comments/overflow-emptied", &json!({}))?
+            None if outbox::has_comment(&tick.batch, &thread, &key).await? => {
+                tick.bot.renderer.template("comments/overflow-emptied", &json!({}))?
             }
             None => break,
         };
-        desk.send(thread.clone(), Write::Comment(Note::kept_current(key, text))).await?;
+        tick.send(thread.clone(), Write::Comment(Note::kept_current(key, text))).await?;
     }
     Ok(())
 }
@@ -243,7 +247,7 @@ fn is_marked(ticket: &Ticket, changes: &[Change]) -> bool {
 
 /// The issue keeps its text; it only says where its rows went, and closes.
 async fn close_as_merged(
-    desk: &mut Desk<'_>,
+    tick: &mut TickContext<'_>,
     Case { incident, decisions, .. }: &Case<'_>,
     ticket: Ticket,
     closed: Option<Closing>,
@@ -251,24 +255,24 @@ async fn close_as_merged(
 ) -> Result<()> {
     let is_done = ticket.incident_subject().is_some_and(|subject| subject.merged_into.is_some());
     let Some(mut draft) = ticket.standing_draft().filter(|_| !is_done) else { return Ok(()) };
-    let Some(survivor) = desk.survivor_of(&incident.id).await? else { return Ok(()) };
-    let other = desk.ticket(&survivor.id.0).await?;
+    let Some(survivor) = tick.survivor_of(&incident.id).await? else { return Ok(()) };
+    let other = tick.ticket(&survivor.id.0).await?;
     // The other issue comes first. Were the database lost while neither marker claims the rows, they
     // would be filed again.
     let is_ready = other.is_let_go() || other.closed_by_person() || is_marked(&other, &survivor.changes);
     let Some(there) = other.issue.filter(|_| is_ready) else {
-        return desk.flag(&incident.id).await;
+        return tick.queue_triage(&incident.id).await;
     };
     if decisions.duplicate_of().is_some() {
         // The reply to the command says where they went.
-        let settings = &desk.bot.config.labels;
+        let settings = &tick.bot.config.labels;
         let kept = draft.labels.into_iter().filter(|label| label.name != settings.untriaged);
         let labels = kept.chain(labels::verdict_labels(incident, decisions, settings));
         draft.labels = labels.unique_by(|label| label.name.clone()).collect();
     } else {
-        let here = ticket.issue.map_or_else(|| desk.bot.repo(), |issue| issue.repo);
+        let here = ticket.issue.map_or_else(|| tick.bot.repo(), |issue| issue.repo);
         let data = json!({ "issue": there.seen_from(&here) });
-        desk.say_once(Thread::Ticket(ticket.id.clone()), "merged", "merged", &data).await?;
+        tick.say_once(Thread::Ticket(ticket.id.clone()), "merged", "merged", &data).await?;
     }
-    desk.publish(&ticket.id, Draft { closed, subject, ..draft }).await
+    tick.publish(&ticket.id, Draft { closed, subject, ..draft }).await
 }

@@ -1,10 +1,10 @@
-//! Goes through the incidents that need attention, and decides which get an issue now.
+//! Goes through the incidents that need triage, and decides which get an issue now.
 
 use anyhow::Result;
 
 use super::drafting::{self, Case};
-use super::records::{Alarm, Attention};
-use super::{Desk, evidence, retraction, standing};
+use super::records::{Alarm, NeedsTriage};
+use super::{TickContext, evidence, retraction, standing};
 use crate::commands;
 use crate::model::Incident;
 use crate::owners::{self, Owners};
@@ -23,123 +23,123 @@ pub(super) struct Filing {
 }
 
 impl Filing {
-    /// Says whether any incident needed attention.
-    pub async fn attend(&mut self, desk: &mut Desk<'_>) -> Result<bool> {
-        for alarm in desk.batch.ranked::<Alarm>(i64::MIN..=desk.clock.now.as_second()).await? {
-            desk.batch.delete::<Alarm>(&alarm.key());
-            desk.flag(&alarm.incident).await?;
+    /// Says whether any incident needed triage.
+    pub async fn triage_queued(&mut self, tick: &mut TickContext<'_>) -> Result<bool> {
+        for alarm in tick.batch.ranked::<Alarm>(i64::MIN..=tick.clock.now.as_second()).await? {
+            tick.batch.delete::<Alarm>(&alarm.key());
+            tick.queue_triage(&alarm.incident).await?;
         }
-        evidence::flag_due_retries(desk).await?;
-        commands::answer_splits(desk).await?;
-        let mutes = standing::mutes(desk).await?;
-        let mut flagged = flagged_incidents(desk).await?;
-        if hand_back(desk, &flagged).await? {
-            flagged = flagged_incidents(desk).await?;
+        evidence::queue_due_retries(tick).await?;
+        commands::answer_splits(tick).await?;
+        let mutes = standing::mutes(tick).await?;
+        let mut queued = queued_incidents(tick).await?;
+        if hand_back(tick, &queued).await? {
+            queued = queued_incidents(tick).await?;
         }
-        if retraction::retract_issues(desk).await? {
-            flagged = flagged_incidents(desk).await?;
+        if retraction::retract_issues(tick).await? {
+            queued = queued_incidents(tick).await?;
         }
         // Issues that exist come first, oldest first.
-        flagged.sort_by(|(a, _), (b, _)| {
+        queued.sort_by(|(a, _), (b, _)| {
             (a.filed.is_none(), a.filed)
                 .cmp(&(b.filed.is_none(), b.filed))
                 .then_with(|| triage::worst_first(a, b))
         });
 
         self.waiting = 0;
-        let mut attended = false;
+        let mut triaged = false;
         let mut changed = Vec::new();
-        for (mut incident, attention) in flagged {
-            let is_hidden = incident.range().is_some_and(|range| range.compare.position > desk.clock.horizon);
+        for (mut incident, request) in queued {
+            let is_hidden = incident.range().is_some_and(|range| range.compare.position > tick.clock.horizon);
             if is_hidden {
                 continue;
             }
-            if incident.filed.is_none() && triage::is_due(&incident, &desk.bot.config.group, &mutes) {
-                if self.filed >= desk.bot.config.issues.per_tick {
+            if incident.filed.is_none() && triage::is_due(&incident, &tick.bot.config.group, &mutes) {
+                if self.filed >= tick.bot.config.issues.per_tick {
                     self.waiting += 1;
                     continue;
                 }
                 self.filed += 1;
-                incident.filed = Some(desk.next_filed().await?);
-                crate::jobs::notice_filed(desk, &incident)?;
-                desk.save_incident(&incident).await?;
+                incident.filed = Some(tick.next_filed().await?);
+                crate::jobs::notice_filed(tick, &incident)?;
+                tick.save_incident(&incident).await?;
             }
             if let Some(at) = mutes.next_end(&incident.changes) {
-                desk.batch.put(&Alarm { incident: incident.id.clone(), at })?;
+                tick.batch.put(&Alarm { incident: incident.id.clone(), at })?;
             }
             match incident.filed {
                 Some(_) => {
-                    self.follow(desk, &mut incident, &mutes, attention.refresh).await?;
-                    attended = true;
+                    self.follow(tick, &mut incident, &mutes, request.refresh).await?;
+                    triaged = true;
                 }
-                None => desk.batch.delete::<Attention>(&attention.key()),
+                None => tick.batch.delete::<NeedsTriage>(&request.key()),
             }
             changed.push(incident);
         }
-        evidence::update_balance_sheets(desk, &changed).await?;
-        desk.batch.commit().await?;
-        Ok(attended)
+        evidence::update_balance_sheets(tick, &changed).await?;
+        tick.batch.commit().await?;
+        Ok(triaged)
     }
 
     /// Brings an incident that has an issue, or is getting one, up to date.
     async fn follow(
         &mut self,
-        desk: &mut Desk<'_>,
+        tick: &mut TickContext<'_>,
         incident: &mut Incident,
         mutes: &Mutes,
         refresh: bool,
     ) -> Result<()> {
-        let decisions = standing::update(desk, incident).await?;
-        desk.batch.delete::<Attention>(&incident.id.0);
+        let decisions = standing::update(tick, incident).await?;
+        tick.batch.delete::<NeedsTriage>(&incident.id.0);
         let owners = match &mut self.owners {
             Some(owners) => owners,
-            unread => unread.insert(owners::load(desk).await?),
+            unread => unread.insert(owners::load(tick).await?),
         };
-        drafting::draft_issue(desk, &Case { incident, decisions: &decisions, mutes, owners }, refresh).await
+        drafting::draft_issue(tick, &Case { incident, decisions: &decisions, mutes, owners }, refresh).await
     }
 }
 
-async fn flagged_incidents(desk: &mut Desk<'_>) -> Result<Vec<(Incident, Attention)>> {
-    let mut flagged = Vec::new();
-    for attention in desk.batch.all::<Attention>().await? {
-        match desk.incident(&attention.incident).await? {
-            Some(incident) => flagged.push((incident, attention)),
-            None => desk.batch.delete::<Attention>(&attention.key()),
+async fn queued_incidents(tick: &mut TickContext<'_>) -> Result<Vec<(Incident, NeedsTriage)>> {
+    let mut queued = Vec::new();
+    for request in tick.batch.all::<NeedsTriage>().await? {
+        match tick.incident(&request.incident).await? {
+            Some(incident) => queued.push((incident, request)),
+            None => tick.batch.delete::<NeedsTriage>(&request.key()),
         }
     }
-    Ok(flagged)
+    Ok(queued)
 }
 
 /// Moves changes to the issues that an earlier database filed for them.
-pub async fn hand_back_claimed(desk: &mut Desk<'_>) -> Result<()> {
-    let flagged = flagged_incidents(desk).await?;
-    hand_back(desk, &flagged).await.map(drop)
+pub async fn hand_back_claimed(tick: &mut TickContext<'_>) -> Result<()> {
+    let queued = queued_incidents(tick).await?;
+    hand_back(tick, &queued).await.map(drop)
 }
 
 /// Says whether any change moved.
-async fn hand_back(desk: &mut Desk<'_>, flagged: &[(Incident, Attention)]) -> Result<bool> {
+async fn hand_back(tick: &mut TickContext<'_>, queued: &[(Incident, NeedsTriage)]) -> Result<bool> {
     let mut unfiled: Vec<&Incident> =
-        flagged.iter().map(|(one, _)| one).filter(|one| one.filed.is_none()).collect();
+        queued.iter().map(|(one, _)| one).filter(|one| one.filed.is_none()).collect();
     unfiled.sort_by_key(|incident| incident.sequence);
     let Some(start) = unfiled.iter().filter_map(|one| Some(one.hull()?.baseline.position)).min() else {
         return Ok(false);
     };
-    retraction::follow_rewrites(desk, &unfiled).await?;
-    let mut claimants = desk.incidents_from(start, |outline| outline.is_claimant).await?;
+    retraction::follow_rewrites(tick, &unfiled).await?;
+    let mut claimants = tick.incidents_from(start, |outline| outline.is_claimant).await?;
     if claimants.is_empty() {
         return Ok(false);
     }
     let mut moved = false;
     for incident in unfiled {
         let mut emptied = incident.clone();
-        claims::hand_back(&mut emptied, &mut claimants, desk.bot.config.group.by);
+        claims::hand_back(&mut emptied, &mut claimants, tick.bot.config.group.by);
         if emptied != *incident {
-            desk.save_incident(&emptied).await?;
+            tick.save_incident(&emptied).await?;
             moved = true;
         }
     }
     for claimant in claimants.iter().filter(|_| moved) {
-        desk.save_incident(claimant).await?;
+        tick.save_incident(claimant).await?;
     }
     Ok(moved)
 }

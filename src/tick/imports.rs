@@ -5,8 +5,8 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::Desk;
-use super::lane::Cursor;
+use super::TickContext;
+use super::platform_scan::Cursor;
 use crate::bot::Bot;
 use crate::config::Config;
 use crate::journal;
@@ -42,16 +42,16 @@ pub async fn learn(batch: &mut Batch, marked: &Imports) -> Result<()> {
     batch.put(&Marked(imports))
 }
 
-pub async fn for_marker(desk: &mut Desk<'_>) -> Result<Imports> {
-    derive_unrecorded(desk).await?;
-    Ok(known(&desk.batch).await?.for_marker())
+pub async fn for_marker(tick: &mut TickContext<'_>) -> Result<Imports> {
+    derive_unrecorded(tick).await?;
+    Ok(known(&tick.batch).await?.for_marker())
 }
 
 /// Records an import for each platform that was judged under other rules, or by the first release, which
 /// recorded none. It leaves out nothing that is still owed an issue.
-pub(super) async fn derive_unrecorded(desk: &mut Desk<'_>) -> Result<()> {
-    let (store, config) = (&desk.bot.store, &desk.bot.config);
-    let (mut cursors, known) = (desk.batch.all::<Cursor>().await?, known(&desk.batch).await?);
+pub(super) async fn derive_unrecorded(tick: &mut TickContext<'_>) -> Result<()> {
+    let (store, config) = (&tick.bot.store, &tick.bot.config);
+    let (mut cursors, known) = (tick.batch.all::<Cursor>().await?, known(&tick.batch).await?);
     let (judged, rules) = (cursors.iter().filter_map(|cursor| cursor.judged).max(), rules(config));
     cursors.retain(|one| one.imported && known.of(&one.platform).is_none_or(|import| import.rules != rules));
     if cursors.is_empty() {
@@ -59,9 +59,9 @@ pub(super) async fn derive_unrecorded(desk: &mut Desk<'_>) -> Result<()> {
     }
     let until = match judged {
         Some(judged) => judged,
-        None => newest_position(store, desk.clock.horizon).await?,
+        None => newest_position(store, tick.clock.horizon).await?,
     };
-    let incidents = desk.batch.all::<Incident>().await?;
+    let incidents = tick.batch.all::<Incident>().await?;
     let unfiled = incidents.iter().filter(|incident| incident.filed.is_none()).flat_map(|one| &one.changes);
     let owed = unfiled.filter(|change| change.is_open() && !change.historic);
     let owed =
@@ -75,7 +75,7 @@ pub(super) async fn derive_unrecorded(desk: &mut Desk<'_>) -> Result<()> {
         let until = known.of(&platform).map_or(until, |earlier| until.max(earlier.until.saturating_add(1)));
         imports.add(platform, FirstImport { until, recent_from: from, rules });
     }
-    journal::record(&mut desk.batch, &imports)
+    journal::record(&mut tick.batch, &imports)
 }
 
 /// Has a platform's first import leave out nothing from that position on.

@@ -6,16 +6,16 @@ use std::sync::Arc;
 use anyhow::Result;
 use itertools::Itertools;
 
-use super::detection::Harvest;
+use super::detection::PendingFindings;
 use super::outline::Outline;
-use crate::detect::Sighting;
+use crate::detect::ChangeSummary;
 use crate::model::{Change, ChangeId, Finding, Platform, Position, Verdict};
 use crate::store::Batch;
 
-/// The changes of all platforms, as far back as any lane's window reaches.
+/// The changes of all platforms, as far back as any scan's window reaches.
 #[derive(Default)]
 pub(super) struct Known {
-    changes: BTreeMap<ChangeId, Arc<Sighting>>,
+    changes: BTreeMap<ChangeId, Arc<ChangeSummary>>,
     since: Option<Position>,
     pub new_changes: usize,
 }
@@ -26,16 +26,15 @@ impl Known {
             return Ok(());
         }
         // Read first: the writer may be moving them into incidents.
-        let ungrouped = if self.since.is_none() { batch.all::<Harvest>().await? } else { Vec::new() };
+        let ungrouped = if self.since.is_none() { batch.all::<PendingFindings>().await? } else { Vec::new() };
         let end = self.since.replace(start).map_or(Position::MAX, |since| since - 1);
-        for (sighting, ids) in
-            Outline::ending(batch, start..=end).await?.iter().flat_map(|one| &one.sightings)
+        for (summary, ids) in Outline::ending(batch, start..=end).await?.iter().flat_map(|one| &one.summaries)
         {
             for id in ids {
-                self.changes.entry(id.clone()).or_insert_with(|| sighting.clone());
+                self.changes.entry(id.clone()).or_insert_with(|| summary.clone());
             }
         }
-        ungrouped.iter().flat_map(|harvest| &harvest.findings).flatten().for_each(|one| self.remember(one));
+        ungrouped.iter().flat_map(|pending| &pending.findings).flatten().for_each(|one| self.remember(one));
         Ok(())
     }
 
@@ -46,13 +45,13 @@ impl Known {
     }
 
     pub fn learn_verdict(&mut self, change: &Change) {
-        if let Some(sighting) = self.changes.get_mut(&change.id) {
-            Arc::make_mut(sighting).is_noise = change.verdict == Some(Verdict::Noise);
+        if let Some(summary) = self.changes.get_mut(&change.id) {
+            Arc::make_mut(summary).is_noise = change.verdict == Some(Verdict::Noise);
         }
     }
 
     /// What the other platforms have seen from `start` on.
-    pub fn beside(&self, platform: &Platform, start: Position) -> Vec<&Sighting> {
+    pub fn beside(&self, platform: &Platform, start: Position) -> Vec<&ChangeSummary> {
         let all = self.changes.values().dedup().map(Arc::as_ref);
         all.filter(|one| one.range.compare.position >= start && one.platform != *platform).collect()
     }
@@ -60,11 +59,11 @@ impl Known {
     fn remember(&mut self, finding: &Finding) {
         match finding {
             Finding::Change(change) => {
-                drop(self.changes.insert(change.id.clone(), Sighting::of(change).into()))
+                drop(self.changes.insert(change.id.clone(), ChangeSummary::of(change).into()))
             }
             Finding::Recovered { id, recovery } => {
-                if let Some(sighting) = self.changes.get_mut(id) {
-                    Arc::make_mut(sighting).recovery = Some(recovery.range.clone());
+                if let Some(summary) = self.changes.get_mut(id) {
+                    Arc::make_mut(summary).recovery = Some(recovery.range.clone());
                 }
             }
         }

@@ -4,8 +4,8 @@
 //! that is cut short anywhere is simply finished by the next. Of the processes that share a database,
 //! one at a time is the writer; only detection goes on outside that part.
 
+mod context;
 pub mod departures;
-mod desk;
 mod detection;
 mod drafting;
 mod evidence;
@@ -13,10 +13,10 @@ mod filing;
 mod grouping;
 pub mod imports;
 mod known;
-mod lane;
 mod notices;
 mod observe;
 mod outline;
+mod platform_scan;
 mod rebuild;
 pub mod records;
 mod rejudge;
@@ -33,8 +33,8 @@ use anyhow::Result;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-pub use desk::Desk;
-pub(crate) use detection::Parked;
+pub use context::TickContext;
+pub(crate) use detection::ReplayCache;
 pub use filing::hand_back_claimed;
 pub(crate) use rejudge::follow_exclusions;
 pub use reorder::{follow_moves, runs_judged};
@@ -42,7 +42,7 @@ pub use summary::Summary;
 
 use crate::bot::{Bot, Clock};
 use crate::config::Duration;
-use crate::outbox::Courier;
+use crate::outbox::OutboxSender;
 use crate::report;
 use crate::store::Record;
 use crate::{commands, github, health, sources};
@@ -86,11 +86,11 @@ impl Record for RecentWrites {
 /// Fails only on the database or a template. Trouble with a source or GitHub is in the summary.
 pub async fn tick(bot: &Bot, clock: Clock) -> Result<Summary> {
     let mut polled = as_writer(bot, gather(bot, &clock)).await?;
-    let mut summary = process(bot, clock, &mut Parked::default()).await?;
+    let mut summary = process(bot, clock, &mut ReplayCache::default()).await?;
     // A command has discarded or restored runs, and filing has waited for that to be judged.
     while summary.interrupted.is_none() && rejudge::is_due(&bot.store.batch()).await? {
         as_writer(bot, follow_exclusions(bot, clock)).await?;
-        let again = process(bot, clock, &mut Parked::default()).await?;
+        let again = process(bot, clock, &mut ReplayCache::default()).await?;
         summary = Summary { new_changes: summary.new_changes + again.new_changes, ..again };
     }
     if bot.writer().is_some() {
@@ -125,7 +125,7 @@ pub async fn place_runs(bot: &Bot, clock: &Clock) -> Result<()> {
 }
 
 /// The part of a tick that follows polling.
-pub(crate) async fn process(bot: &Bot, clock: Clock, parked: &mut Parked) -> Result<Summary> {
+pub(crate) async fn process(bot: &Bot, clock: Clock, replay_cache: &mut ReplayCache) -> Result<Summary> {
     let mut new_changes = 0;
     if bot.writer().is_none() || detection::is_due(bot, &clock).await? {
         if let Some(github) = bot.writer()
@@ -133,7 +133,7 @@ pub(crate) async fn process(bot: &Bot, clock: Clock, parked: &mut Parked) -> Res
         {
             return Ok(Summary { interrupted: Some(why), ..Summary::default() });
         }
-        new_changes = detection::detect(bot, &clock, parked).await?;
+        new_changes = detection::detect(bot, &clock, replay_cache).await?;
     }
     Ok(Summary { new_changes, ..as_writer(bot, decide(bot, clock)).await? })
 }
@@ -145,99 +145,103 @@ async fn as_writer<T>(bot: &Bot, work: impl Future<Output = Result<T>>) -> Resul
 /// What new points mean depends on what was decided before them, and this database may be new or older
 /// than GitHub. Says why if GitHub could not be read; the points then wait.
 async fn prepare_detection(bot: &Bot, github: &github::Client, clock: Clock) -> Result<Option<String>> {
-    let mut desk = Desk::new(bot, clock);
-    if let Some(why) = pause(&desk).await? {
+    let mut tick = TickContext::new(bot, clock);
+    if let Some(why) = pause(&tick).await? {
         return Ok(Some(why));
     }
-    match recall_decisions(&mut desk, github).await {
+    match recall_decisions(&mut tick, github).await {
         Ok(()) => Ok(None),
-        Err(error) => give_up(&mut desk, error.downcast()?).await.map(Some),
+        Err(error) => give_up(&mut tick, error.downcast()?).await.map(Some),
     }
 }
 
-async fn recall_decisions(desk: &mut Desk<'_>, github: &github::Client) -> Result<()> {
-    let rebuilt = observe::observe(desk, github).await?;
-    health::resume(desk, &rebuilt).await?;
-    commands::recall_replies(desk, github).await?;
-    desk.batch.commit().await?;
-    follow_exclusions(desk.bot, desk.clock).await?;
-    standing::place_decisions(desk).await?;
-    imports::derive_unrecorded(desk).await?;
-    desk.batch.commit().await
+async fn recall_decisions(tick: &mut TickContext<'_>, github: &github::Client) -> Result<()> {
+    let rebuilt = observe::observe(tick, github).await?;
+    health::resume(tick, &rebuilt).await?;
+    commands::recall_replies(tick, github).await?;
+    tick.batch.commit().await?;
+    follow_exclusions(tick.bot, tick.clock).await?;
+    standing::place_decisions(tick).await?;
+    imports::derive_unrecorded(tick).await?;
+    tick.batch.commit().await
 }
 
 /// Why GitHub is to be left alone, if it is.
-async fn pause(desk: &Desk<'_>) -> Result<Option<String>> {
-    let Pause(until) = desk.batch.single().await?;
-    let is_paused = desk.bot.writer().is_some() && desk.clock.wall < until;
+async fn pause(tick: &TickContext<'_>) -> Result<Option<String>> {
+    let Pause(until) = tick.batch.single().await?;
+    let is_paused = tick.bot.writer().is_some() && tick.clock.wall < until;
     Ok(is_paused.then(|| format!("GitHub's rate limit lifts at {until:.0}")))
 }
 
 async fn decide(bot: &Bot, clock: Clock) -> Result<Summary> {
-    let mut desk = Desk::new(bot, clock);
-    grouping::group_findings(&mut desk).await?;
+    let mut tick = TickContext::new(bot, clock);
+    grouping::group_findings(&mut tick).await?;
 
-    let RecentWrites(earlier) = desk.batch.single().await?;
+    let RecentWrites(earlier) = tick.batch.single().await?;
     bot.writer().iter().for_each(|github| github.recall_writes(&earlier));
-    let (mut filing, mut courier) = (Filing::default(), Courier::default());
-    let interrupted = if let Some(why) = pause(&desk).await? {
+    let (mut filing, mut sender) = (Filing::default(), OutboxSender::default());
+    let interrupted = if let Some(why) = pause(&tick).await? {
         Some(why)
     } else {
-        match converse(&mut desk, &mut filing, &mut courier).await {
+        match sync_with_github(&mut tick, &mut filing, &mut sender).await {
             Ok(()) => None,
-            Err(error) => Some(give_up(&mut desk, error.downcast()?).await?),
+            Err(error) => Some(give_up(&mut tick, error.downcast()?).await?),
         }
     };
     if let Some(writes) = bot.writer().map(github::Client::recent_writes).filter(|writes| *writes != earlier)
     {
-        desk.batch.put(&RecentWrites(writes))?;
-        desk.batch.commit().await?;
+        tick.batch.put(&RecentWrites(writes))?;
+        tick.batch.commit().await?;
     }
     let waiting = filing.waiting;
-    Ok(Summary { delivered: courier.delivered, waiting, interrupted, ..Summary::default() })
+    Ok(Summary { delivered: sender.delivered, waiting, interrupted, ..Summary::default() })
 }
 
 /// Reads GitHub, decides, and writes. Nothing is filed unless the reading succeeded.
-async fn converse(desk: &mut Desk<'_>, filing: &mut Filing, courier: &mut Courier) -> Result<()> {
-    if let Some(github) = desk.bot.writer() {
-        let rebuilt = observe::observe(desk, github).await?;
-        health::resume(desk, &rebuilt).await?;
-        health::watch(desk).await?;
-        desk.batch.commit_unflushed().await?;
-        commands::attend(desk, github).await?;
-        if rejudge::is_due(&desk.batch).await? {
+async fn sync_with_github(
+    tick: &mut TickContext<'_>,
+    filing: &mut Filing,
+    sender: &mut OutboxSender,
+) -> Result<()> {
+    if let Some(github) = tick.bot.writer() {
+        let rebuilt = observe::observe(tick, github).await?;
+        health::resume(tick, &rebuilt).await?;
+        health::watch(tick).await?;
+        tick.batch.commit_unflushed().await?;
+        commands::answer_commands(tick, github).await?;
+        if rejudge::is_due(&tick.batch).await? {
             return Ok(());
         }
-        crate::jobs::advance(desk, github).await?;
+        crate::jobs::advance(tick, github).await?;
     }
     for round in 0..ROUNDS {
-        let attended = filing.attend(desk).await?;
-        if !attended && round > 0 {
+        let triaged = filing.triage_queued(tick).await?;
+        if !triaged && round > 0 {
             break;
         }
-        if !report::publish_charts(desk).await? {
-            filing.attend(desk).await?;
+        if !report::publish_charts(tick).await? {
+            filing.triage_queued(tick).await?;
         }
-        if !courier.deliver(desk).await? && !attended {
+        if !sender.deliver(tick).await? && !triaged {
             break;
         }
     }
     // The next tick may be hours away, and may not have this database.
-    if let Some(github) = desk.bot.writer()
-        && crate::jobs::is_bisection_wanted(desk).await?
+    if let Some(github) = tick.bot.writer()
+        && crate::jobs::is_bisection_wanted(tick).await?
     {
-        crate::jobs::advance(desk, github).await?;
-        courier.deliver(desk).await?;
+        crate::jobs::advance(tick, github).await?;
+        sender.deliver(tick).await?;
     }
-    report::publish_site(desk).await
+    report::publish_site(tick).await
 }
 
 /// Drops the unfinished step, and notes how long GitHub wants to be left alone.
-async fn give_up(desk: &mut Desk<'_>, error: github::Error) -> Result<String> {
-    desk.batch.discard();
+async fn give_up(tick: &mut TickContext<'_>, error: github::Error) -> Result<String> {
+    tick.batch.discard();
     if let github::Error::RateLimited { wait } = error {
-        desk.batch.put(&Pause(desk.clock.wall_now().checked_add(wait)?))?;
-        desk.batch.commit().await?;
+        tick.batch.put(&Pause(tick.clock.wall_now().checked_add(wait)?))?;
+        tick.batch.commit().await?;
     }
     Ok(error.to_string())
 }

@@ -4,7 +4,7 @@ use anyhow::Result;
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use super::Desk;
+use super::TickContext;
 use crate::model::{Change, DepartureCause, Direction, Incident, Range, RowState};
 use crate::outbox::{self, Thread};
 use crate::owners::{self, Owners, Subscriptions, is_same};
@@ -19,20 +19,20 @@ const MOST_DEPARTED: usize = 20;
 
 /// Tags the people of each area whose label the issue has, whoever put it there.
 pub(super) async fn tag_areas(
-    desk: &mut Desk<'_>,
+    tick: &mut TickContext<'_>,
     incident: &Incident,
     ticket: &Ticket,
     owners: &Owners,
 ) -> Result<()> {
     let is_theirs = incident.direction == Direction::Regression && !incident.follows_environment();
-    if !desk.bot.config.owners.tag || !is_theirs || ticket.seen.closed {
+    if !tick.bot.config.owners.tag || !is_theirs || ticket.seen.closed {
         return Ok(());
     }
     let (thread, subscriptions) =
-        (Thread::Ticket(ticket.id.clone()), desk.batch.single::<Subscriptions>().await?);
+        (Thread::Ticket(ticket.id.clone()), tick.batch.single::<Subscriptions>().await?);
     for area in &ticket.seen.labels {
         let key = |part: usize| format!("tag-{part}-{}", area.to_lowercase());
-        if outbox::has_comment(&desk.batch, &thread, &key(0)).await? {
+        if outbox::has_comment(&tick.batch, &thread, &key(0)).await? {
             continue;
         }
         let subscribers = subscriptions.active().filter(|one| is_same(&one.area, area));
@@ -41,15 +41,15 @@ pub(super) async fn tag_areas(
         for (part, some) in
             people.unique_by(|one| one.to_lowercase()).collect_vec().chunks(MOST_MENTIONS).enumerate()
         {
-            let manual_url = &desk.bot.config.commands.manual_url;
+            let manual_url = &tick.bot.config.commands.manual_url;
             let data = json!({ "area": area, "mentions": some.join(" "), "manual_url": manual_url });
-            desk.say_once(thread.clone(), &key(part), "tag", &data).await?;
+            tick.say_once(thread.clone(), &key(part), "tag", &data).await?;
         }
     }
     Ok(())
 }
 
-pub(super) async fn announce(desk: &mut Desk<'_>, incident: &Incident, news: &News<'_>) -> Result<()> {
+pub(super) async fn announce(tick: &mut TickContext<'_>, incident: &Incident, news: &News<'_>) -> Result<()> {
     let key = match (news.platforms.iter().map(|change| change.platform.id()).min(), news.worse) {
         (Some(platform), _) => format!("platform-{}", platform.0),
         (None, Some(_)) => format!("worse-{:.1}", news.worst),
@@ -71,17 +71,17 @@ pub(super) async fn announce(desk: &mut Desk<'_>, incident: &Incident, news: &Ne
         "count": news.platforms.len(),
         "worse": news.worse.map(row),
     });
-    desk.say_once(Thread::Ticket(incident.id.0.clone()), &key, "news", &data).await
+    tick.say_once(Thread::Ticket(incident.id.0.clone()), &key, "news", &data).await
 }
 
 /// Says what became of the rows that are no longer measured, once no other is open.
-pub(super) async fn announce_departures(desk: &mut Desk<'_>, incident: &Incident) -> Result<()> {
+pub(super) async fn announce_departures(tick: &mut TickContext<'_>, incident: &Incident) -> Result<()> {
     let departed = incident.worst_first().into_iter().filter(|change| change.state().has_departed());
     let departed = departed.filter_map(|change| Some((change, change.departure.as_ref()?))).collect_vec();
     let Some((_, first)) = departed.first().filter(|_| !incident.changes.iter().any(Change::is_open)) else {
         return Ok(());
     };
-    let source_url = desk.bot.config.github.source_url();
+    let source_url = tick.bot.config.github.source_url();
     let all = incident.changes.iter().map(|change| &change.platform).unique().collect_vec();
     let names = platforms::distinct_names(&all);
     let rows = departed.iter().take(MOST_DEPARTED).map(|(change, departure)| {
@@ -111,11 +111,15 @@ pub(super) async fn announce_departures(desk: &mut Desk<'_>, incident: &Incident
     });
     // A series can come back and end again.
     let key = format!("departed-{}", markdown::short_hash(&first.last));
-    desk.say_once(Thread::Ticket(incident.id.0.clone()), &key, "departed", &data).await
+    tick.say_once(Thread::Ticket(incident.id.0.clone()), &key, "departed", &data).await
 }
 
-pub(super) async fn announce_recovery(desk: &mut Desk<'_>, incident: &Incident, range: &Range) -> Result<()> {
-    let source_url = desk.bot.config.github.source_url();
+pub(super) async fn announce_recovery(
+    tick: &mut TickContext<'_>,
+    incident: &Incident,
+    range: &Range,
+) -> Result<()> {
+    let source_url = tick.bot.config.github.source_url();
     let (baseline, compare) = (&range.baseline.hash, &range.compare.hash);
     let diff = |url: &String| {
         format!("{url}/compare/{}...{}", markdown::path_segment(baseline), markdown::path_segment(compare))
@@ -133,5 +137,5 @@ pub(super) async fn announce_recovery(desk: &mut Desk<'_>, incident: &Incident, 
     });
     // A platform that reports late can reopen the issue, and its recovery is news again.
     let key = format!("recovered-{}", incident.changes.len());
-    desk.say_once(Thread::Ticket(incident.id.0.clone()), &key, "recovered", &data).await
+    tick.say_once(Thread::Ticket(incident.id.0.clone()), &key, "recovered", &data).await
 }

@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::records::{Logins, Unread};
-use super::{Desk, rebuild};
+use super::{TickContext, rebuild};
 use crate::github::{Client, Identity};
 use crate::model::{Issue, Repo};
 use crate::outbox::{Thread, Write};
@@ -31,22 +31,22 @@ impl Record for IssuesRead {
 }
 
 /// Returns the tickets that were rebuilt from their markers, oldest first.
-pub(super) async fn observe(desk: &mut Desk<'_>, github: &Client) -> Result<Vec<Ticket>> {
+pub(super) async fn observe(tick: &mut TickContext<'_>, github: &Client) -> Result<Vec<Ticket>> {
     let identity = github.identity().await?;
-    desk.logins = desk.batch.single::<Logins>().await?;
-    for login in desk.bot.config.github.logins.iter().map(String::as_str).chain([identity.login()]) {
-        desk.logins.add(login);
+    tick.logins = tick.batch.single::<Logins>().await?;
+    for login in tick.bot.config.github.logins.iter().map(String::as_str).chain([identity.login()]) {
+        tick.logins.add(login);
     }
     let mut issues = Vec::new();
-    for repo in desk.bot.config.github.repos() {
-        issues.extend(changed_issues(desk, github, repo, *identity == Identity::Unnamed).await?);
+    for repo in tick.bot.config.github.repos() {
+        issues.extend(changed_issues(tick, github, repo, *identity == Identity::Unnamed).await?);
     }
     // Where two issues carry one marker, the older is the bot's and the other a copy.
     issues.sort_by_key(|issue| (issue.created_at, issue.at.number));
 
     let mut rebuilt = Vec::new();
     for issue in issues.iter().filter(|issue| !issue.is_pull_request) {
-        let Some(stored) = ticket_of(desk, github, issue).await? else { continue };
+        let Some(stored) = ticket_of(tick, github, issue).await? else { continue };
         let (is_unknown, mut ticket) =
             (stored.subject().is_none() || stored.is_behind(issue), stored.clone());
         if is_unknown {
@@ -54,63 +54,63 @@ pub(super) async fn observe(desk: &mut Desk<'_>, github: &Client) -> Result<Vec<
         }
         ticket.absorb(issue);
         if ticket != stored {
-            desk.save_ticket(&ticket).await?;
+            tick.save_ticket(&ticket).await?;
         }
         if !region::is_intact(&issue.body) {
-            repair(desk, &ticket).await?;
+            repair(tick, &ticket).await?;
         }
         if (is_unknown || stored.seen.deleted) && issue.comments != Some(0) {
-            desk.batch.put(&Unread(issue.at.clone()))?;
+            tick.batch.put(&Unread(issue.at.clone()))?;
         }
         if is_unknown {
             rebuilt.push(ticket);
         }
     }
-    let unlisted = crate::outbox::filed_issues::recall(desk, github, !rebuilt.is_empty()).await?;
+    let unlisted = crate::outbox::filed_issues::recall(tick, github, !rebuilt.is_empty()).await?;
     rebuilt.extend(unlisted);
-    rebuild::adopt(desk, &rebuilt).await?;
+    rebuild::adopt(tick, &rebuilt).await?;
     Ok(rebuilt)
 }
 
 async fn changed_issues(
-    desk: &mut Desk<'_>,
+    tick: &mut TickContext<'_>,
     github: &Client,
     repo: &Repo,
     unnamed: bool,
 ) -> Result<Vec<Issue>> {
-    let read = desk.batch.get::<IssuesRead>(&repo.key()).await?.filter(|read| read.logins == desk.logins.0);
+    let read = tick.batch.get::<IssuesRead>(&repo.key()).await?.filter(|read| read.logins == tick.logins.0);
     let since = read.and_then(|read| read.until);
     // Asking by author spares the first reading a large repository's other issues. After that, one
     // request for everyone's changes is cheaper than one for each login. An unnamed token may be
     // writing under a login that is not known yet.
     let mut issues = Vec::new();
-    if since.is_some() && (unnamed || desk.logins.0.len() > 1) {
+    if since.is_some() && (unnamed || tick.logins.0.len() > 1) {
         issues = github.changed_issues(repo, None, since).await?;
     } else {
         if unnamed {
             issues = github.newest_issues(repo).await?;
-            learn_own_login(desk, github, &issues).await?;
+            learn_own_login(tick, github, &issues).await?;
         }
-        for login in &desk.logins.0 {
+        for login in &tick.logins.0 {
             issues.extend(github.changed_issues(repo, Some(login), since).await?);
         }
     }
     let until = issues.iter().map(|issue| issue.updated_at).max().max(since);
     if until != since {
-        desk.batch.put(&IssuesRead { repo: repo.clone(), logins: desk.logins.0.clone(), until })?;
+        tick.batch.put(&IssuesRead { repo: repo.clone(), logins: tick.logins.0.clone(), until })?;
     }
     Ok(issues)
 }
 
 /// Where an App has left markers, finds out whether the unnamed token is that App's.
-async fn learn_own_login(desk: &mut Desk<'_>, github: &Client, issues: &[Issue]) -> Result<()> {
+async fn learn_own_login(tick: &mut TickContext<'_>, github: &Client, issues: &[Issue]) -> Result<()> {
     let may_be_own = |issue: &Issue| {
         is_by_an_app(issue)
-            && !desk.logins.include(issue.author.as_deref())
+            && !tick.logins.include(issue.author.as_deref())
             && region::marker_in(&issue.body).is_some()
     };
     if issues.iter().any(may_be_own) {
-        desk.learn_login(github.installation_login().await?.as_deref())?;
+        tick.learn_login(github.installation_login().await?.as_deref())?;
     }
     Ok(())
 }
@@ -120,20 +120,20 @@ fn is_by_an_app(issue: &Issue) -> bool {
 }
 
 /// The ticket that an issue belongs to: a blank one if it is the bot's but new to this database.
-async fn ticket_of(desk: &mut Desk<'_>, github: &Client, issue: &Issue) -> Result<Option<Ticket>> {
-    if let Some(ticket) = desk.ticket_at(&issue.at).await? {
+async fn ticket_of(tick: &mut TickContext<'_>, github: &Client, issue: &Issue) -> Result<Option<Ticket>> {
+    if let Some(ticket) = tick.ticket_at(&issue.at).await? {
         // Replies under an unknown login are not seen, so old commands would be carried out again.
-        let is_trusted = !ticket.seen.deleted || desk.logins.include(issue.author.as_deref());
+        let is_trusted = !ticket.seen.deleted || tick.logins.include(issue.author.as_deref());
         return Ok(is_trusted.then_some(ticket));
     }
     let Some(marker) = region::marker_in(&issue.body) else { return Ok(None) };
-    let ticket = desk.ticket(&marker.id).await?;
+    let ticket = tick.ticket(&marker.id).await?;
     let author = issue.author.as_deref();
     // Nobody else can know the id of an issue that the bot has only just tried to create.
     if ticket.attempted && ticket.issue.is_none() && is_by_an_app(issue) {
-        desk.learn_login(author)?;
+        tick.learn_login(author)?;
     }
-    if !desk.logins.include(author) {
+    if !tick.logins.include(author) {
         return Ok(None);
     }
     let Some(known) = &ticket.issue else { return Ok(Some(ticket)) };
@@ -143,7 +143,7 @@ async fn ticket_of(desk: &mut Desk<'_>, github: &Client, issue: &Issue) -> Resul
 }
 
 /// Puts back markers that a person deleted, without which a new database would file again.
-async fn repair(desk: &mut Desk<'_>, ticket: &Ticket) -> Result<()> {
-    desk.save_ticket(&Ticket { draft: ticket.standing_draft(), ..ticket.clone() }).await?;
-    desk.send(Thread::Ticket(ticket.id.clone()), Write::Publish).await
+async fn repair(tick: &mut TickContext<'_>, ticket: &Ticket) -> Result<()> {
+    tick.save_ticket(&Ticket { draft: ticket.standing_draft(), ..ticket.clone() }).await?;
+    tick.send(Thread::Ticket(ticket.id.clone()), Write::Publish).await
 }

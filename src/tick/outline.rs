@@ -8,7 +8,7 @@ use anyhow::Result;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use crate::detect::Sighting;
+use crate::detect::ChangeSummary;
 use crate::model::{
     ChangeId, Direction, Incident, IncidentId, Platform, PlatformId, Position, Range, SeriesIndex,
 };
@@ -26,7 +26,8 @@ pub(super) struct Outline {
     /// Whether its issue's marker may claim changes that this database finds.
     pub is_claimant: bool,
     /// Its changes, with those that look alike from another platform together.
-    pub sightings: Vec<(Arc<Sighting>, Vec<ChangeId>)>,
+    #[serde(rename = "sightings")]
+    pub summaries: Vec<(Arc<ChangeSummary>, Vec<ChangeId>)>,
     /// The series of its unresolved changes, and whether each has ended. `None` until it is worked out.
     #[serde(default)]
     pub followed: Option<Vec<(PlatformId, SeriesIndex, bool)>>,
@@ -46,8 +47,8 @@ impl Record for Outline {
 
 impl Outline {
     fn of(incident: &Incident) -> Self {
-        let sightings =
-            incident.changes.iter().map(|change| (Arc::new(Sighting::of(change)), change.id.clone()));
+        let summaries =
+            incident.changes.iter().map(|change| (Arc::new(ChangeSummary::of(change)), change.id.clone()));
         let unresolved = incident.changes.iter().filter(|change| change.state().is_unresolved());
         let followed =
             unresolved.map(|change| (change.platform.id(), change.series_index, !change.is_open()));
@@ -60,7 +61,7 @@ impl Outline {
             range: incident.range(),
             hull: incident.hull(),
             is_claimant: incident.claim.is_some() && incident.merged_into.is_none(),
-            sightings: sightings.into_group_map().into_iter().sorted_by(|a, b| a.1.cmp(&b.1)).collect(),
+            summaries: summaries.into_group_map().into_iter().sorted_by(|a, b| a.1.cmp(&b.1)).collect(),
         }
     }
 
@@ -74,7 +75,7 @@ impl Outline {
     }
 
     pub fn has_changes_on(&self, platform: &Platform) -> bool {
-        self.sightings.iter().any(|(sighting, _)| sighting.platform == *platform)
+        self.summaries.iter().any(|(summary, _)| summary.platform == *platform)
     }
 }
 

@@ -2,28 +2,28 @@
 
 use anyhow::Result;
 
-use super::{Desk, imports, standing};
+use super::{TickContext, imports, standing};
 use crate::model::{Claim, Incident, IncidentId};
 use crate::store::Store;
 use crate::ticket::{IncidentSubject, Ticket};
 use crate::triage::claims;
 
 /// Gives each ticket's incident a claim on the rows that its issue reports, and those of them that are known.
-pub(super) async fn adopt(desk: &mut Desk<'_>, tickets: &[Ticket]) -> Result<()> {
+pub(super) async fn adopt(tick: &mut TickContext<'_>, tickets: &[Ticket]) -> Result<()> {
     let mut adopted = Vec::new();
     for ticket in tickets {
         if let Some(marker) = &ticket.marker {
-            imports::learn(&mut desk.batch, &marker.imports).await?;
+            imports::learn(&mut tick.batch, &marker.imports).await?;
         }
         let Some(subject) = ticket.incident_subject() else { continue };
         let id = IncidentId(ticket.id.clone());
-        standing::adopt_phases(desk, &id, &subject.phases).await?;
-        adopted.push(as_marked(desk, id, subject).await?);
+        standing::adopt_phases(tick, &id, &subject.phases).await?;
+        adopted.push(as_marked(tick, id, subject).await?);
     }
     if adopted.is_empty() {
         return Ok(());
     }
-    let by = desk.bot.config.group.by;
+    let by = tick.bot.config.group.by;
     // Rows may have been split off or merged away since.
     for index in 0..adopted.len() {
         let changes = std::mem::take(&mut adopted[index].changes);
@@ -31,16 +31,16 @@ pub(super) async fn adopt(desk: &mut Desk<'_>, tickets: &[Ticket]) -> Result<()>
         claims::hand_back(&mut rows, &mut adopted, by);
         adopted[index].changes.append(&mut rows.changes);
     }
-    for mut incident in desk.batch.all::<Incident>().await? {
+    for mut incident in tick.batch.all::<Incident>().await? {
         if adopted.iter().any(|one| one.id == incident.id) {
             continue;
         }
         if incident.filed.is_none() {
-            desk.flag(&incident.id).await?;
+            tick.queue_triage(&incident.id).await?;
             continue;
         }
         // Its issue was about to be created, and another database may have created one in its place.
-        let ticket = desk.ticket(&incident.id.0).await?;
+        let ticket = tick.ticket(&incident.id.0).await?;
         if ticket.issue.is_some() || incident.merged_into.is_some() {
             continue;
         }
@@ -53,31 +53,35 @@ pub(super) async fn adopt(desk: &mut Desk<'_>, tickets: &[Ticket]) -> Result<()>
             claims::hand_back(&mut incident, &mut adopted, by);
         }
         if incident.merged_into.is_some() {
-            desk.save_incident(&Incident { filed: None, ..incident }).await?;
-            desk.save_ticket(&Ticket { draft: None, ..ticket }).await?;
+            tick.save_incident(&Incident { filed: None, ..incident }).await?;
+            tick.save_ticket(&Ticket { draft: None, ..ticket }).await?;
         }
     }
     for incident in &adopted {
-        desk.save_incident(incident).await?;
-        desk.flag(&incident.id).await?;
+        tick.save_incident(incident).await?;
+        tick.queue_triage(&incident.id).await?;
     }
     Ok(())
 }
 
-async fn as_marked(desk: &mut Desk<'_>, id: IncidentId, subject: &IncidentSubject) -> Result<Incident> {
-    let mut incident = match desk.incident(&id).await? {
+async fn as_marked(
+    tick: &mut TickContext<'_>,
+    id: IncidentId,
+    subject: &IncidentSubject,
+) -> Result<Incident> {
+    let mut incident = match tick.incident(&id).await? {
         Some(known) => known,
-        None => Incident { id, direction: subject.direction, ..desk.new_incident().await? },
+        None => Incident { id, direction: subject.direction, ..tick.new_incident().await? },
     };
     if incident.filed.is_none() {
-        incident.filed = Some(desk.next_filed().await?);
+        incident.filed = Some(tick.next_filed().await?);
     }
     if !subject.culprits.is_empty() {
         incident.culprits.clone_from(&subject.culprits);
     }
     incident.settled |= subject.settled;
     incident.merged_into = subject.merged_into.clone().or(incident.merged_into);
-    let claim = placed(&desk.bot.store, subject.claim.clone()).await?;
+    let claim = placed(&tick.bot.store, subject.claim.clone()).await?;
     incident.claim = Some(claim).filter(|_| incident.merged_into.is_none());
     Ok(incident)
 }

@@ -74,13 +74,13 @@ impl Record for Unread {
 
 /// An incident that is to be triaged again. One that waits for an issue keeps this until it has one.
 #[derive(Serialize, Deserialize)]
-pub struct Attention {
+pub struct NeedsTriage {
     pub incident: IncidentId,
     /// Render its issue again even if it reports the same facts.
     pub refresh: bool,
 }
 
-impl Record for Attention {
+impl Record for NeedsTriage {
     const KIND: &'static str = "attention";
 
     fn key(&self) -> String {

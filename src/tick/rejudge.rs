@@ -9,10 +9,10 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::detection::Memory;
-use super::lane::Cursor;
 use super::outline::Outline;
+use super::platform_scan::Cursor;
 use super::records::{Membership, NewVerdict};
-use super::{Desk, grouping, imports};
+use super::{TickContext, grouping, imports};
 use crate::bot::{Bot, Clock};
 use crate::detect::WINDOW;
 use crate::exclusions;
@@ -54,22 +54,22 @@ pub(super) async fn is_due(batch: &Batch) -> Result<bool> {
 
 /// Brings the series in line with the journal, and rewinds detection where that changes what it judged.
 pub(crate) async fn follow_exclusions(bot: &Bot, clock: Clock) -> Result<()> {
-    let (mut desk, store) = (Desk::new(bot, clock), &bot.store);
-    let followed: Followed = desk.batch.single().await?;
+    let (mut tick, store) = (TickContext::new(bot, clock), &bot.store);
+    let followed: Followed = tick.batch.single().await?;
     let (stored, read_at, count) = store.exclusion_marks().await?;
     // A dry run shares the table of excluded runs, but not this record.
     let is_table_as_left = usize::try_from(count)? == followed.runs.len();
-    if is_table_as_left && followed.basis == (exclusions::entry_count(&desk.batch).await?, stored, read_at) {
+    if is_table_as_left && followed.basis == (exclusions::entry_count(&tick.batch).await?, stored, read_at) {
         return Ok(());
     }
-    exclusions::note_replacements(store, &mut desk.batch).await?;
-    let excluded = exclusions::in_force(store, &desk.batch).await?;
+    exclusions::note_replacements(store, &mut tick.batch).await?;
+    let excluded = exclusions::in_force(store, &tick.batch).await?;
     let runs: BTreeSet<String> = excluded.keys().cloned().collect();
     if !is_table_as_left || runs != followed.runs {
-        desk.batch.exclude_detection().await?;
+        tick.batch.exclude_detection().await?;
         store.set_excluded(&excluded).await?;
-        grouping::group_findings(&mut desk).await?;
-        imports::derive_unrecorded(&mut desk).await?;
+        grouping::group_findings(&mut tick).await?;
+        imports::derive_unrecorded(&mut tick).await?;
         let mut changed: BTreeMap<PlatformId, Vec<(i64, Position)>> = BTreeMap::new();
         let entries = store.run_entries().await?;
         for run in &entries {
@@ -78,49 +78,49 @@ pub(crate) async fn follow_exclusions(bot: &Bot, clock: Clock) -> Result<()> {
             }
         }
         for (platform, runs) in changed {
-            let Some(cursor) = desk.batch.get::<Cursor>(&platform.0).await? else { continue };
+            let Some(cursor) = tick.batch.get::<Cursor>(&platform.0).await? else { continue };
             let judged = runs.into_iter().filter(|(number, _)| *number <= cursor.runs_seen);
             if let Some((_, earliest)) = judged.min_by_key(|(_, position)| *position) {
                 let stays = |run: &&RunEntry| {
                     run.platform == platform && run.number <= cursor.runs_seen && run.exclusion.is_none()
                 };
                 let last_kept = entries.iter().rfind(stays).map_or(Position::MIN, |run| run.commit.position);
-                rewind(&mut desk, cursor, earliest, last_kept).await?;
+                rewind(&mut tick, cursor, earliest, last_kept).await?;
             }
         }
     }
-    let basis = (exclusions::entry_count(&desk.batch).await?, stored, read_at);
-    desk.batch.put(&Followed { basis, runs })?;
-    desk.batch.commit().await
+    let basis = (exclusions::entry_count(&tick.batch).await?, stored, read_at);
+    tick.batch.put(&Followed { basis, runs })?;
+    tick.batch.commit().await
 }
 
 /// `last_kept` is the newest of the judged points that stay.
 async fn rewind(
-    desk: &mut Desk<'_>,
+    tick: &mut TickContext<'_>,
     mut cursor: Cursor,
     earliest: Position,
     last_kept: Position,
 ) -> Result<()> {
     let (platform, before) = (cursor.platform.clone(), earliest.saturating_sub(1));
-    let kept = desk.bot.store.commits_until(&platform, before, REACH).await?;
+    let kept = tick.bot.store.commits_until(&platform, before, REACH).await?;
     let cut = kept.into_iter().next().unwrap_or(Commit { position: before, ..Commit::default() });
     cursor.rewind_to(Some(cut.position));
     cursor.judged = cursor.judged.min(Some(cut.position));
     // What the first import left out as too old must be left out again.
     cursor.imported = false;
-    desk.batch.put(&cursor)?;
+    tick.batch.put(&cursor)?;
 
-    let Some(mut memory) = desk.batch.get::<Memory>(&platform.0).await? else { return Ok(()) };
+    let Some(mut memory) = tick.batch.get::<Memory>(&platform.0).await? else { return Ok(()) };
     memory.state.forget_after(&cut);
-    let window = desk.bot.store.commits_until(&platform, cut.position, WINDOW).await?;
+    let window = tick.bot.store.commits_until(&platform, cut.position, WINDOW).await?;
     let oldest = window.first().unwrap_or(&cut);
     let is_concerned = |outline: &Outline| {
-        outline.sightings.iter().any(|(one, _)| {
+        outline.summaries.iter().any(|(one, _)| {
             one.recovery.as_ref().unwrap_or(&one.range).compare >= *oldest && one.platform.id() == platform
         })
     };
     let mut last_old = last_kept;
-    for mut incident in desk.incidents_from(Position::MIN, is_concerned).await? {
+    for mut incident in tick.incidents_from(Position::MIN, is_concerned).await? {
         let claim = Claim::of(&incident.changes);
         let is_late = |change: &mut Change| change.range.compare > cut && change.platform.id() == platform;
         let late: Vec<Change> = incident.changes.extract_if(.., is_late).collect();
@@ -128,12 +128,12 @@ async fn rewind(
             if change.historic {
                 last_old = last_old.max(change.range.compare.position);
             }
-            desk.batch.delete::<Membership>(&change.id.0);
-            desk.batch.delete::<NewVerdict>(&change.id.0);
+            tick.batch.delete::<Membership>(&change.id.0);
+            tick.batch.delete::<NewVerdict>(&change.id.0);
         }
         if !late.is_empty() && incident.filed.is_some() {
             incident.claim = Some(claim);
-            desk.batch.put(&Rejudged(incident.id.clone()))?;
+            tick.batch.put(&Rejudged(incident.id.clone()))?;
         }
         for change in incident.changes.iter_mut().filter(|change| change.platform.id() == platform) {
             let was_recovered = change.recovery.take_if(|back| back.range.compare > cut).is_some();
@@ -145,9 +145,9 @@ async fn rewind(
                 memory.state.follow_again(change);
             }
         }
-        desk.save_incident(&incident).await?;
+        tick.save_incident(&incident).await?;
     }
     // The runs that take the place of the newest are news, however old their commits' dates.
-    imports::admit_from(&mut desk.batch, &platform, last_old.saturating_add(1)).await?;
-    desk.batch.put(&memory)
+    imports::admit_from(&mut tick.batch, &platform, last_old.saturating_add(1)).await?;
+    tick.batch.put(&memory)
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::detection::Memory;
 use super::records::NewVerdict;
-use super::{Desk, grouping, runs_judged};
+use super::{TickContext, grouping, runs_judged};
 use crate::bot::{Bot, Clock};
 use crate::model::{Change, Commit, Incident, PlatformId, Point, SeriesIndex};
 use crate::store::{Batch, Moved, MovedSeries, Record, Store};
@@ -35,12 +35,12 @@ pub(super) async fn place_runs(bot: &Bot, clock: &Clock) -> Result<()> {
         return Ok(());
     }
     bot.store.exclude_detection().await?;
-    let mut desk = Desk::new(bot, *clock);
-    grouping::group_findings(&mut desk).await?;
-    let mut incidents: Vec<Incident> = desk.batch.all().await?;
-    let mut verdicts: Vec<NewVerdict> = desk.batch.all().await?;
+    let mut tick = TickContext::new(bot, *clock);
+    grouping::group_findings(&mut tick).await?;
+    let mut incidents: Vec<Incident> = tick.batch.all().await?;
+    let mut verdicts: Vec<NewVerdict> = tick.batch.all().await?;
     let mut states =
-        desk.batch.all::<Memory>().await?.into_iter().map(|one| (one.platform, one.state)).collect();
+        tick.batch.all::<Memory>().await?.into_iter().map(|one| (one.platform, one.state)).collect();
     let platforms = bot.store.platforms().await?;
     while let Some((number, moved)) = bot.store.run_move_after(followed.entry).await? {
         let departure = Departure::of(&bot.store, &moved).await?;
@@ -49,18 +49,18 @@ pub(super) async fn place_runs(bot: &Bot, clock: &Clock) -> Result<()> {
             .chain(verdicts.iter_mut().map(|news| &mut news.change))
             .for_each(|change| departure.move_change(change));
         departure.move_steps(&mut states);
-        health::follow_move(&mut desk.batch, &moved).await?;
+        health::follow_move(&mut tick.batch, &moved).await?;
         followed.entry = number;
         if let Some(target) = platforms.iter().find(|one| one.platform == moved.to) {
             followed.arrivals.insert(target.id.clone(), target.runs);
         }
     }
-    store_all(&mut desk.batch, verdicts, states)?;
+    store_all(&mut tick.batch, verdicts, states)?;
     for incident in &incidents {
-        desk.save_incident(incident).await?;
+        tick.save_incident(incident).await?;
     }
-    desk.batch.put(&followed)?;
-    desk.batch.commit().await
+    tick.batch.put(&followed)?;
+    tick.batch.commit().await
 }
 
 /// For each platform, the last run that the state may speak of: one that was judged there, or before it

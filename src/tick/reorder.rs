@@ -4,9 +4,9 @@ use std::collections::HashMap;
 
 use anyhow::Result;
 
-use super::detection::{Harvest, Memory};
-use super::lane::Cursor;
+use super::detection::{Memory, PendingFindings};
 use super::outline::put_incident;
+use super::platform_scan::Cursor;
 use crate::model::{Commit, Finding, Incident, PlatformId, Position};
 use crate::store::Batch;
 
@@ -42,8 +42,8 @@ pub async fn follow_moves(
         claimed.flat_map(|range| range.commits_mut()).for_each(follow);
         put_incident(batch, &incident)?;
     }
-    for mut harvest in batch.all::<Harvest>().await? {
-        for finding in harvest.findings.iter_mut().flatten() {
+    for mut pending in batch.all::<PendingFindings>().await? {
+        for finding in pending.findings.iter_mut().flatten() {
             match finding {
                 Finding::Change(change) => change.commits_mut().for_each(follow),
                 Finding::Recovered { recovery, .. } => {
@@ -51,7 +51,7 @@ pub async fn follow_moves(
                 }
             }
         }
-        batch.put(&harvest)?;
+        batch.put(&pending)?;
     }
     Ok(())
 }

@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::outline::Outline;
 use super::rejudge::{REACH, Rejudged};
-use super::{Desk, detection};
+use super::{TickContext, detection};
 use crate::exclusions;
 use crate::model::{
     Better, Change, Claim, CloseReason, Commit, Direction, Exclusion, Incident, Point, Position, Range,
@@ -44,15 +44,15 @@ struct Rewritten {
     last: Position,
 }
 
-async fn orphans(desk: &Desk<'_>) -> Result<Vec<Orphan>> {
-    let is_empty = |outline: &Outline| outline.is_claimant && outline.sightings.is_empty();
+async fn orphans(tick: &TickContext<'_>) -> Result<Vec<Orphan>> {
+    let is_empty = |outline: &Outline| outline.is_claimant && outline.summaries.is_empty();
     let mut orphans = Vec::new();
-    for incident in desk.incidents_from(Position::MIN, is_empty).await? {
+    for incident in tick.incidents_from(Position::MIN, is_empty).await? {
         let Some(claim) = incident.claim.clone().filter(|claim| !claim.is_retracted) else { continue };
         let Some(range) = claim.ranges.iter().cloned().reduce(|hull, range| hull.hull(&range)) else {
             continue;
         };
-        let mut platforms = desk.bot.store.platforms().await?;
+        let mut platforms = tick.bot.store.platforms().await?;
         platforms.retain(|platform| claim.platforms.may_hold(&platform.id.0));
         orphans.push(Orphan { incident, claim, range, platforms });
     }
@@ -61,8 +61,8 @@ async fn orphans(desk: &Desk<'_>) -> Result<Vec<Orphan>> {
 
 impl Orphan {
     /// The excluded runs of its platforms that its change can have rested on.
-    async fn near<'a>(&self, desk: &Desk<'_>, excluded: &'a [RunEntry]) -> Result<Vec<&'a RunEntry>> {
-        let (store, mut near) = (&desk.bot.store, Vec::new());
+    async fn near<'a>(&self, tick: &TickContext<'_>, excluded: &'a [RunEntry]) -> Result<Vec<&'a RunEntry>> {
+        let (store, mut near) = (&tick.bot.store, Vec::new());
         for platform in &self.platforms {
             let before = store.commits_until(&platform.id, self.range.baseline.position, REACH).await?;
             let is_earlier = |run: &RunEntry| {
@@ -83,7 +83,7 @@ impl Orphan {
     }
 
     /// `None` unless a commit at an end of one of its ranges was dropped.
-    async fn rewritten(&self, desk: &Desk<'_>, near: &[&RunEntry]) -> Result<Option<Rewritten>> {
+    async fn rewritten(&self, tick: &TickContext<'_>, near: &[&RunEntry]) -> Result<Option<Rewritten>> {
         let dropped =
             near.iter().copied().filter(|run| run.exclusion == Some(Exclusion::Dropped)).collect_vec();
         let ends = self
@@ -98,11 +98,11 @@ impl Orphan {
         let Some(platform) = self.platforms.iter().find(|one| one.id == lost.platform) else {
             return Ok(None);
         };
-        let Some(tip) = exclusions::tip_after_rewrite(&desk.batch, &platform.platform.branch).await? else {
+        let Some(tip) = exclusions::tip_after_rewrite(&tick.batch, &platform.platform.branch).await? else {
             return Ok(None);
         };
         let positions = dropped.iter().map(|run| run.commit.position).sorted().collect_vec();
-        let last = match desk.bot.store.commit(&tip.hash).await? {
+        let last = match tick.bot.store.commit(&tip.hash).await? {
             Some(measured) => measured.position,
             None => tip.committed.max(positions[positions.len() - 1]).saturating_add(SECOND),
         };
@@ -111,23 +111,23 @@ impl Orphan {
 }
 
 /// Moves the claims of issues whose commits were rewritten to where their changes were found again.
-pub(super) async fn follow_rewrites(desk: &mut Desk<'_>, unfiled: &[&Incident]) -> Result<()> {
-    let excluded = desk.bot.store.excluded_runs().await?;
+pub(super) async fn follow_rewrites(tick: &mut TickContext<'_>, unfiled: &[&Incident]) -> Result<()> {
+    let excluded = tick.bot.store.excluded_runs().await?;
     if excluded.is_empty() {
         return Ok(());
     }
     let (mut moving, mut staying) = (Vec::new(), Vec::new());
-    for orphan in orphans(desk).await? {
-        let near = orphan.near(desk, &excluded).await?;
-        match orphan.rewritten(desk, &near).await? {
+    for orphan in orphans(tick).await? {
+        let near = orphan.near(tick, &excluded).await?;
+        match orphan.rewritten(tick, &near).await? {
             Some(rewritten) => {
-                let ticket = desk.ticket(&orphan.incident.id.0).await?;
+                let ticket = tick.ticket(&orphan.incident.id.0).await?;
                 moving.push((orphan, rewritten, ticket.incident_subject().and_then(|subject| subject.worst)));
             }
             None => staying.push(orphan),
         }
     }
-    let by = desk.bot.config.group.by;
+    let by = tick.bot.config.group.by;
     let is_spoken_for = |change: &Change| {
         staying.iter().any(|one| {
             one.incident.direction == change.direction
@@ -165,44 +165,44 @@ pub(super) async fn follow_rewrites(desk: &mut Desk<'_>, unfiled: &[&Incident]) 
         let orphan = &moving[index].0;
         let ranges = Claim::of(&rows.into_iter().cloned().collect_vec()).ranges;
         let claim = Some(Claim { ranges, ..orphan.claim.clone() });
-        desk.save_incident(&Incident { claim, ..orphan.incident.clone() }).await?;
+        tick.save_incident(&Incident { claim, ..orphan.incident.clone() }).await?;
     }
     Ok(())
 }
 
 /// Closes the issues whose change went with the runs that have left the series. Says whether there were any.
-pub(super) async fn retract_issues(desk: &mut Desk<'_>) -> Result<bool> {
-    let excluded = desk.bot.store.excluded_runs().await?;
-    let rejudged = desk.batch.all::<Rejudged>().await?;
+pub(super) async fn retract_issues(tick: &mut TickContext<'_>) -> Result<bool> {
+    let excluded = tick.bot.store.excluded_runs().await?;
+    let rejudged = tick.batch.all::<Rejudged>().await?;
     let is_needed = !excluded.is_empty() || !rejudged.is_empty();
     if !is_needed
-        || desk.clock.horizon != Position::MAX
-        || sources::any_half_read(&desk.batch, &desk.clock).await?
-        || detection::is_due(desk.bot, &desk.clock).await?
+        || tick.clock.horizon != Position::MAX
+        || sources::any_half_read(&tick.batch, &tick.clock).await?
+        || detection::is_due(tick.bot, &tick.clock).await?
     {
         return Ok(false);
     }
-    let (orphans, mut any) = (orphans(desk).await?, false);
+    let (orphans, mut any) = (orphans(tick).await?, false);
     for Rejudged(id) in rejudged {
         if orphans.iter().all(|orphan| orphan.incident.id != id) {
-            desk.batch.delete::<Rejudged>(&id.0);
+            tick.batch.delete::<Rejudged>(&id.0);
         }
     }
     for orphan in orphans {
-        let near = orphan.near(desk, &excluded).await?;
-        if near.is_empty() && desk.batch.get::<Rejudged>(&orphan.incident.id.0).await?.is_none() {
+        let near = orphan.near(tick, &excluded).await?;
+        if near.is_empty() && tick.batch.get::<Rejudged>(&orphan.incident.id.0).await?.is_none() {
             continue;
         }
-        let rewritten = orphan.rewritten(desk, &near).await?;
+        let rewritten = orphan.rewritten(tick, &near).await?;
         let (mut is_measured, mut may_show) = (rewritten.is_none(), false);
         for platform in &orphan.platforms {
-            is_measured |= has_caught_up(desk, platform, &orphan.range).await?;
-            may_show |= shows_young_step(desk, &orphan, platform).await?;
+            is_measured |= has_caught_up(tick, platform, &orphan.range).await?;
+            may_show |= shows_young_step(tick, &orphan, platform).await?;
         }
         if is_measured && !may_show {
             let distance = |run: &RunEntry| run.commit.position.abs_diff(orphan.range.compare.position);
             let cause = near.iter().copied().min_by_key(|run| distance(run));
-            retract(desk, orphan, cause, rewritten).await?;
+            retract(tick, orphan, cause, rewritten).await?;
             any = true;
         }
     }
@@ -210,11 +210,11 @@ pub(super) async fn retract_issues(desk: &mut Desk<'_>) -> Result<bool> {
 }
 
 /// Whether a platform has measured the branch as far as the last rewrite left it.
-async fn has_caught_up(desk: &Desk<'_>, platform: &StoredPlatform, range: &Range) -> Result<bool> {
-    let Some(tip) = exclusions::tip_after_rewrite(&desk.batch, &platform.platform.branch).await? else {
+async fn has_caught_up(tick: &TickContext<'_>, platform: &StoredPlatform, range: &Range) -> Result<bool> {
+    let Some(tip) = exclusions::tip_after_rewrite(&tick.batch, &platform.platform.branch).await? else {
         return Ok(true);
     };
-    let store = &desk.bot.store;
+    let store = &tick.bot.store;
     let newest = store.commits_until(&platform.id, Position::MAX, 1).await?.pop();
     let reached = match store.commit(&tip.hash).await? {
         Some(measured) => measured.position,
@@ -230,8 +230,12 @@ async fn has_caught_up(desk: &Desk<'_>, platform: &StoredPlatform, range: &Range
 }
 
 /// Whether most of the issue's benchmarks have just moved its way, in too few runs to raise a change.
-async fn shows_young_step(desk: &Desk<'_>, orphan: &Orphan, platform: &StoredPlatform) -> Result<bool> {
-    let (store, settings) = (&desk.bot.store, &desk.bot.config.detect);
+async fn shows_young_step(
+    tick: &TickContext<'_>,
+    orphan: &Orphan,
+    platform: &StoredPlatform,
+) -> Result<bool> {
+    let (store, settings) = (&tick.bot.store, &tick.bot.config.detect);
     let points = store.points_until(&platform.id, Position::MAX, RECENT_POINTS).await?;
     let all = store.shared_series(&platform.id).await?;
     let Some((newest, earlier)) = points.split_last() else { return Ok(false) };
@@ -254,7 +258,7 @@ async fn shows_young_step(desk: &Desk<'_>, orphan: &Orphan, platform: &StoredPla
 }
 
 async fn retract(
-    desk: &mut Desk<'_>,
+    tick: &mut TickContext<'_>,
     Orphan { mut incident, mut claim, range, platforms }: Orphan,
     cause: Option<&RunEntry>,
     rewritten: Option<Rewritten>,
@@ -262,7 +266,7 @@ async fn retract(
     claim.is_retracted = true;
     // A faint step among the new commits may be raised later, and then belongs here.
     if let Some((rewritten, platform)) = rewritten.zip(platforms.first()) {
-        let store = &desk.bot.store;
+        let store = &tick.bot.store;
         let baseline = store.commits_until(&platform.id, rewritten.first, 1).await?.pop();
         let compare = store.commits_until(&platform.id, rewritten.last, 1).await?.pop();
         claim.ranges.extend(
@@ -273,16 +277,16 @@ async fn retract(
         );
     }
     incident.claim = Some(claim.clone());
-    desk.save_incident(&incident).await?;
-    desk.batch.delete::<Rejudged>(&incident.id.0);
+    tick.save_incident(&incident).await?;
+    tick.batch.delete::<Rejudged>(&incident.id.0);
 
-    let ticket = desk.ticket(&incident.id.0).await?;
+    let ticket = tick.ticket(&incident.id.0).await?;
     let Some(mut draft) = ticket.standing_draft().filter(|_| !ticket.is_let_go()) else { return Ok(()) };
     if let Subject::Incident(subject) = &mut draft.subject {
         subject.claim = claim;
     }
     if !ticket.seen.closed {
-        let source_url = desk.bot.config.github.source_url();
+        let source_url = tick.bot.config.github.source_url();
         let link = |commit: &Commit| markdown::commit(&commit.hash, source_url.as_deref());
         let is = |reason: Exclusion| cause.is_some_and(|run| run.exclusion == Some(reason));
         let platform = platforms.iter().find(|one| cause.is_some_and(|run| run.platform == one.id));
@@ -295,20 +299,24 @@ async fn retract(
             "branch": platform.map(|one| markdown::shorten(&one.platform.branch, 100).into_owned()),
         });
         let key = format!("retracted-{}", markdown::short_hash(&range.compare.hash));
-        desk.say_once(Thread::Ticket(ticket.id.clone()), &key, "retracted", &data).await?;
+        tick.say_once(Thread::Ticket(ticket.id.clone()), &key, "retracted", &data).await?;
         draft.closed = Some(Closing::new(CloseReason::NotPlanned, &key));
     }
-    desk.publish(&ticket.id, draft).await
+    tick.publish(&ticket.id, draft).await
 }
 
 /// Whether an issue that was closed as recovered is to stay so for now: its fix was rewritten, and the
 /// commits that replaced it have too few runs to show it again.
-pub(super) async fn awaits_recovery(desk: &Desk<'_>, incident: &Incident, ticket: &Ticket) -> Result<bool> {
+pub(super) async fn awaits_recovery(
+    tick: &TickContext<'_>,
+    incident: &Incident,
+    ticket: &Ticket,
+) -> Result<bool> {
     let closing = ticket.marker.as_ref().and_then(|marker| marker.closed.as_ref());
     if !ticket.seen.closed || closing.is_none_or(|closing| closing.cause != "recovered") {
         return Ok(false);
     }
-    let (store, mut awaits) = (&desk.bot.store, false);
+    let (store, mut awaits) = (&tick.bot.store, false);
     let excluded = store.excluded_runs().await?;
     for platform in store.platforms().await? {
         let rows = incident
@@ -320,7 +328,7 @@ pub(super) async fn awaits_recovery(desk: &Desk<'_>, incident: &Incident, ticket
         let newest = store.points_until(&platform.id, Position::MAX, 1).await?.pop();
         let lost_runs = excluded.iter().any(|run| run.platform == platform.id);
         awaits = lost_runs
-            && (!has_caught_up(desk, &platform, &first.range).await?
+            && (!has_caught_up(tick, &platform, &first.range).await?
                 || newest.is_some_and(|point| are_back(&rows, &point)));
         if !awaits {
             break;

@@ -4,9 +4,9 @@ use anyhow::Result;
 use itertools::Itertools;
 use jiff::Timestamp;
 
-use super::lane::Cursor;
-use super::records::{Attention, NewVerdict};
-use super::{Desk, imports};
+use super::platform_scan::Cursor;
+use super::records::{NeedsTriage, NewVerdict};
+use super::{TickContext, imports};
 use crate::github;
 use crate::model::{Culprit, Incident, IncidentId, Position};
 use crate::render::markdown;
@@ -31,8 +31,8 @@ pub async fn mutes_at(batch: &Batch, now: Timestamp) -> Result<Mutes> {
     Ok(batch.single::<MuteLog>().await?.in_force(now))
 }
 
-pub async fn mutes(desk: &Desk<'_>) -> Result<Mutes> {
-    mutes_at(&desk.batch, desk.clock.now).await
+pub async fn mutes(tick: &TickContext<'_>) -> Result<Mutes> {
+    mutes_at(&tick.batch, tick.clock.now).await
 }
 
 /// The incidents of which a maintainer called any row noise.
@@ -45,15 +45,15 @@ pub async fn called_noise(batch: &Batch) -> Result<Vec<Incident>> {
     Ok(called)
 }
 
-pub async fn decisions(desk: &Desk<'_>, id: &IncidentId) -> Result<Decisions> {
-    Ok(desk.batch.get(&id.0).await?.unwrap_or_else(|| Decisions::none_yet(id.clone())))
+pub async fn decisions(tick: &TickContext<'_>, id: &IncidentId) -> Result<Decisions> {
+    Ok(tick.batch.get(&id.0).await?.unwrap_or_else(|| Decisions::none_yet(id.clone())))
 }
 
 /// Takes in what people did to a filed incident's issue, and gives its rows their verdicts.
-pub async fn update(desk: &mut Desk<'_>, incident: &mut Incident) -> Result<Decisions> {
-    let (ticket, stored) = (desk.ticket(&incident.id.0).await?, decisions(desk, &incident.id).await?);
+pub async fn update(tick: &mut TickContext<'_>, incident: &mut Incident) -> Result<Decisions> {
+    let (ticket, stored) = (tick.ticket(&incident.id.0).await?, decisions(tick, &incident.id).await?);
     let mut decisions = stored.clone();
-    let judged = judged(desk, incident).await?;
+    let judged = judged(tick, incident).await?;
     decisions.add_unmarked_phases(&ticket, judged.unwrap_or(Position::MAX));
     decisions.follow_people(&ticket);
     if let Some(judged) = judged {
@@ -61,72 +61,72 @@ pub async fn update(desk: &mut Desk<'_>, incident: &mut Incident) -> Result<Deci
         decisions.phases.begin(judged, terms);
     }
     if decisions != stored {
-        desk.batch.put(&decisions)?;
+        tick.batch.put(&decisions)?;
     }
     decisions.enforce(incident, &ticket);
     // To transfer an issue is to call it real, so it is never merged away either.
-    incident.settled |= ticket.issue.is_some_and(|issue| issue.repo != desk.bot.repo());
-    desk.save_incident(incident).await?;
+    incident.settled |= ticket.issue.is_some_and(|issue| issue.repo != tick.bot.repo());
+    tick.save_incident(incident).await?;
     // After a rebuild the detector can hold a verdict that the stored rows never had.
     if decisions.phases != stored.phases {
-        tell_detector(desk, &decisions).await?;
+        tell_detector(tick, &decisions).await?;
     }
     Ok(decisions)
 }
 
 /// Notes which rows a recheck has changed, so that a new database repeats it at the same place.
-pub async fn note_recheck(desk: &mut Desk<'_>, incident: &Incident, rows: Vec<String>) -> Result<()> {
-    let Some(judged) = judged(desk, incident).await?.filter(|_| !rows.is_empty()) else { return Ok(()) };
-    let mut decisions = decisions(desk, &incident.id).await?;
+pub async fn note_recheck(tick: &mut TickContext<'_>, incident: &Incident, rows: Vec<String>) -> Result<()> {
+    let Some(judged) = judged(tick, incident).await?.filter(|_| !rows.is_empty()) else { return Ok(()) };
+    let mut decisions = decisions(tick, &incident.id).await?;
     decisions.phases.note_recheck(judged, rows.into_iter());
-    desk.batch.put(&decisions)
+    tick.batch.put(&decisions)
 }
 
 /// Takes in the phases that another database wrote into a marker of the incident's issue or of a reply.
-pub async fn adopt_phases(desk: &mut Desk<'_>, id: &IncidentId, marked: &Phases) -> Result<()> {
+pub async fn adopt_phases(tick: &mut TickContext<'_>, id: &IncidentId, marked: &Phases) -> Result<()> {
     if marked.is_empty() {
         return Ok(());
     }
-    let (ticket, mut decisions) = (desk.ticket(&id.0).await?, decisions(desk, id).await?);
+    let (ticket, mut decisions) = (tick.ticket(&id.0).await?, decisions(tick, id).await?);
     if decisions.adopt_phases(marked, &ticket) {
-        tell_detector(desk, &decisions).await?;
+        tell_detector(tick, &decisions).await?;
     }
     Ok(())
 }
 
 /// Before detection, places the decisions that no marker has placed, such as a person's closing.
-pub(super) async fn place_decisions(desk: &mut Desk<'_>) -> Result<()> {
-    let newest = imports::newest_position(&desk.bot.store, desk.clock.horizon).await?;
-    for Attention { incident: id, .. } in desk.batch.all::<Attention>().await? {
-        let (ticket, stored) = (desk.ticket(&id.0).await?, decisions(desk, &id).await?);
+pub(super) async fn place_decisions(tick: &mut TickContext<'_>) -> Result<()> {
+    let newest = imports::newest_position(&tick.bot.store, tick.clock.horizon).await?;
+    for NeedsTriage { incident: id, .. } in tick.batch.all::<NeedsTriage>().await? {
+        let (ticket, stored) = (tick.ticket(&id.0).await?, decisions(tick, &id).await?);
         let mut decisions = stored.clone();
         decisions.add_unmarked_phases(&ticket, newest);
         if decisions != stored {
-            tell_detector(desk, &decisions).await?;
+            tell_detector(tick, &decisions).await?;
         }
     }
     Ok(())
 }
 
 /// Stores the decisions, and has the detector go through their phases for each row that is known.
-async fn tell_detector(desk: &mut Desk<'_>, decisions: &Decisions) -> Result<()> {
-    for change in desk.incident(&decisions.incident).await?.unwrap_or_default().changes {
-        desk.batch.put(&NewVerdict::of(&change, &decisions.incident))?;
+async fn tell_detector(tick: &mut TickContext<'_>, decisions: &Decisions) -> Result<()> {
+    for change in tick.incident(&decisions.incident).await?.unwrap_or_default().changes {
+        tick.batch.put(&NewVerdict::of(&change, &decisions.incident))?;
     }
-    desk.batch.put(decisions)
+    tick.batch.put(decisions)
 }
 
 /// The position of the newest commit that has been judged on any of the incident's platforms.
-pub(super) async fn judged(desk: &Desk<'_>, incident: &Incident) -> Result<Option<Position>> {
+pub(super) async fn judged(tick: &TickContext<'_>, incident: &Incident) -> Result<Option<Position>> {
     let mut newest = None;
     for platform in incident.changes.iter().map(|change| &change.platform).unique().collect_vec() {
         let id = platform.id();
-        newest = newest.max(match desk.batch.get::<Cursor>(&id.0).await?.and_then(|cursor| cursor.judged) {
+        newest = newest.max(match tick.batch.get::<Cursor>(&id.0).await?.and_then(|cursor| cursor.judged) {
             Some(judged) => Some(judged),
-            None => desk
+            None => tick
                 .bot
                 .store
-                .commits_until(&id, desk.clock.horizon, 1)
+                .commits_until(&id, tick.clock.horizon, 1)
                 .await?
                 .pop()
                 .map(|last| last.position),

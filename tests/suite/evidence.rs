@@ -6,7 +6,7 @@ use std::path::Path;
 use perfsheriff::bot::Clock;
 use perfsheriff::evidence::disassembly;
 use perfsheriff::model::{Culprit, Incident};
-use perfsheriff::tick::Desk;
+use perfsheriff::tick::TickContext;
 use serde_json::json;
 
 use crate::render::fixture::Page;
@@ -235,14 +235,14 @@ async fn a_clone_lists_suspects_and_shows_that_the_benchmark_itself_changed() {
 /// Makes that pull request, or none, the culprit of the first incident filed.
 async fn name_culprit(sheriff: &Sheriff, pull: Option<u64>) {
     let bot = sheriff.bot().await;
-    let mut desk = Desk::new(&bot, Clock::at(sheriff.github.now()));
-    let incidents: Vec<Incident> = desk.batch.all().await.unwrap();
+    let mut tick = TickContext::new(&bot, Clock::at(sheriff.github.now()));
+    let incidents: Vec<Incident> = tick.batch.all().await.unwrap();
     let mut first =
         incidents.into_iter().filter(|one| one.filed.is_some()).min_by_key(|one| one.filed).unwrap();
     first.culprits =
         Vec::from_iter(pull.map(|number| Culprit { pull: Some(bot.repo().issue(number)), commit: None }));
-    desk.save_incident(&first).await.unwrap();
-    desk.batch.commit().await.unwrap();
+    tick.save_incident(&first).await.unwrap();
+    tick.batch.commit().await.unwrap();
     bot.store.close().await;
     sheriff.tick().await;
 }

@@ -18,30 +18,30 @@ const MOST_SUBSCRIPTIONS: usize = 200;
 pub async fn area(context: &mut Context<'_, '_>, name: &str) -> Result<Reply> {
     let incident = context.incident().await?;
     // Its label may still wait in the outbox.
-    let chosen_before = standing::decisions(context.desk, &incident.id).await?.area;
-    let owners = owners::load(context.desk).await?;
+    let chosen_before = standing::decisions(context.tick, &incident.id).await?.area;
+    let owners = owners::load(context.tick).await?;
     let add = resolve(&owners, name)?;
     let labels = context.ticket.iter().flat_map(|ticket| &ticket.seen.labels);
     let areas = labels.filter(|label| owners.is_area(label)).chain(&chosen_before);
     let remove: Vec<String> = areas.filter(|label| !is_same(label, &add.name)).unique().cloned().collect();
     let reply = context.reply("commands/area", &json!({ "area": add.name, "replaced": remove }))?;
     let effect = Effect::Area(add.name.clone());
-    context.desk.send(context.thread.clone(), Write::Relabel { add, remove }).await?;
+    context.tick.send(context.thread.clone(), Write::Relabel { add, remove }).await?;
     Ok(reply.with(effect))
 }
 
 pub async fn subscribe(context: &mut Context<'_, '_>, name: &str) -> Result<Reply> {
-    let subscriptions: Subscriptions = context.desk.batch.single().await?;
+    let subscriptions: Subscriptions = context.tick.batch.single().await?;
     if subscriptions.areas_of(&context.call.author).len() >= MOST_SUBSCRIPTIONS {
         return Err(Mistake(format!("You can subscribe to at most {MOST_SUBSCRIPTIONS} areas.")).into());
     }
-    let area = resolve(&owners::load(context.desk).await?, name)?.name;
+    let area = resolve(&owners::load(context.tick).await?, name)?.name;
     change_subscription(context, area, true)
 }
 
 pub async fn unsubscribe(context: &mut Context<'_, '_>, name: &str) -> Result<Reply> {
-    let subscriptions: Subscriptions = context.desk.batch.single().await?;
-    let with_prefix = format!("{}{name}", context.desk.bot.config.owners.prefix);
+    let subscriptions: Subscriptions = context.tick.batch.single().await?;
+    let with_prefix = format!("{}{name}", context.tick.bot.config.owners.prefix);
     let areas = subscriptions.areas_of(&context.call.author);
     let Some(area) = areas.into_iter().find(|area| is_same(area, name) || is_same(area, &with_prefix)) else {
         let name = markdown::code(name);
@@ -52,7 +52,7 @@ pub async fn unsubscribe(context: &mut Context<'_, '_>, name: &str) -> Result<Re
 }
 
 fn change_subscription(context: &Context<'_, '_>, area: String, active: bool) -> Result<Reply> {
-    let data = json!({ "area": area, "active": active, "tagging": context.desk.bot.config.owners.tag });
+    let data = json!({ "area": area, "active": active, "tagging": context.tick.bot.config.owners.tag });
     let subscription = Subscription { area, login: context.call.author.clone(), active };
     Ok(context.reply("commands/subscribe", &data)?.with(Effect::Subscription(subscription)))
 }

@@ -9,7 +9,7 @@ use crate::github::{self, Origin};
 use crate::model::{Culprit, IncidentId};
 use crate::outbox::{Thread, Write};
 use crate::render::markdown;
-use crate::tick::{Desk, standing};
+use crate::tick::{TickContext, standing};
 
 pub async fn culprit(context: &mut Context<'_, '_>, references: &[Reference]) -> Result<Reply> {
     let incident = context.incident().await?;
@@ -20,7 +20,7 @@ pub async fn culprit(context: &mut Context<'_, '_>, references: &[Reference]) ->
             culprits.push(culprit);
         }
     }
-    let settings = &context.desk.bot.config.github;
+    let settings = &context.tick.bot.config.github;
     let pull = culprits.first().and_then(|culprit| culprit.pull.as_ref());
     let data = json!({
         "culprits": standing::culprit_links(settings, &culprits),
@@ -28,7 +28,7 @@ pub async fn culprit(context: &mut Context<'_, '_>, references: &[Reference]) ->
         "told": pull.is_some_and(|pull| settings.repos().contains(&&pull.repo)),
         "unknown": unknown,
     });
-    record_culprits(context.desk, &incident.id, culprits.clone()).await?;
+    record_culprits(context.tick, &incident.id, culprits.clone()).await?;
     Ok(context.reply("commands/culprit", &data)?.with(Effect::Culprits(culprits)))
 }
 
@@ -38,7 +38,7 @@ async fn identify(
     reference: &Reference,
     unknown: &mut Vec<String>,
 ) -> Result<Culprit> {
-    let source = context.desk.bot.config.github.source_repo().unwrap_or(&context.call.comment.issue.repo);
+    let source = context.tick.bot.config.github.source_repo().unwrap_or(&context.call.comment.issue.repo);
     match reference {
         Reference::Number(numbered) => {
             let pull = numbered.or_in(source);
@@ -49,7 +49,7 @@ async fn identify(
             Ok(Culprit { pull: Some(pull), commit: origin.commit })
         }
         Reference::Commit(hash) => match found(context.github.origin_of_commit(source, hash).await)? {
-            Some(Origin { commit: Some(whole), .. }) => identify_commit(context.desk, &whole).await,
+            Some(Origin { commit: Some(whole), .. }) => identify_commit(context.tick, &whole).await,
             _ => {
                 unknown.push(hash.clone());
                 Ok(Culprit { pull: None, commit: Some(hash.clone()) })
@@ -67,9 +67,9 @@ fn found<T>(outcome: github::Result<T>) -> github::Result<Option<T>> {
 }
 
 /// A commit of the source repository, with the pull request that brought it if GitHub knows one.
-pub async fn identify_commit(desk: &Desk<'_>, hash: &str) -> Result<Culprit> {
+pub async fn identify_commit(tick: &TickContext<'_>, hash: &str) -> Result<Culprit> {
     let mut culprit = Culprit { pull: None, commit: Some(hash.to_owned()) };
-    if let (Some(github), Some(repo)) = (&desk.bot.github, desk.bot.config.github.source_repo()) {
+    if let (Some(github), Some(repo)) = (&tick.bot.github, tick.bot.config.github.source_repo()) {
         culprit.pull =
             found(github.pull_of_commit(repo, hash).await)?.flatten().map(|number| repo.issue(number));
     }
@@ -77,15 +77,19 @@ pub async fn identify_commit(desk: &Desk<'_>, hash: &str) -> Result<Culprit> {
 }
 
 /// Replaces the incident's culprits. Its issue then names them, and a sole one's pull request is told.
-pub async fn record_culprits(desk: &mut Desk<'_>, id: &IncidentId, culprits: Vec<Culprit>) -> Result<()> {
-    let Some(mut incident) = desk.survivor_of(id).await? else { return Ok(()) };
+pub async fn record_culprits(
+    tick: &mut TickContext<'_>,
+    id: &IncidentId,
+    culprits: Vec<Culprit>,
+) -> Result<()> {
+    let Some(mut incident) = tick.survivor_of(id).await? else { return Ok(()) };
     incident.culprits = culprits;
-    desk.save_incident(&incident).await?;
-    desk.refresh(&incident.id)?;
-    let Some(culprit) = incident.culprit().filter(|_| desk.bot.config.commands.assign_culprit) else {
+    tick.save_incident(&incident).await?;
+    tick.refresh(&incident.id)?;
+    let Some(culprit) = incident.culprit().filter(|_| tick.bot.config.commands.assign_culprit) else {
         return Ok(());
     };
-    let origin = match (desk.bot.writer(), culprit, desk.bot.config.github.source_repo()) {
+    let origin = match (tick.bot.writer(), culprit, tick.bot.config.github.source_repo()) {
         (Some(github), Culprit { pull: Some(pull), .. }, _) => found(github.origin_of_pull(pull).await)?,
         (Some(github), Culprit { commit: Some(hash), .. }, Some(repo)) => {
             found(github.origin_of_commit(repo, hash).await)?
@@ -93,5 +97,5 @@ pub async fn record_culprits(desk: &mut Desk<'_>, id: &IncidentId, culprits: Vec
         _ => None,
     };
     let Some(author) = origin.and_then(|origin| origin.author) else { return Ok(()) };
-    desk.send(Thread::Ticket(incident.id.0), Write::Assign(author)).await
+    tick.send(Thread::Ticket(incident.id.0), Write::Assign(author)).await
 }

@@ -12,8 +12,8 @@ use crate::render::markdown;
 const MOST_RUNS: usize = 200;
 
 pub async fn discard(context: &mut Context<'_, '_>, request: &Request) -> Result<Reply> {
-    let desk = &*context.desk;
-    let runs = match discard::select(&desk.bot.store, &desk.batch, request).await {
+    let tick = &*context.tick;
+    let runs = match discard::select(&tick.bot.store, &tick.batch, request).await {
         Ok(runs) => runs,
         Err(error) => {
             let BadRequest(why) = error.downcast()?;
@@ -28,7 +28,7 @@ pub async fn discard(context: &mut Context<'_, '_>, request: &Request) -> Result
         return Err(Mistake(why).into());
     }
     let digests = runs.iter().map(|run| run.digest.clone()).collect();
-    let entry = exclusions::discard(&desk.batch, digests, request.is_undo, context.given_at()).await?;
+    let entry = exclusions::discard(&tick.batch, digests, request.is_undo, context.given_at()).await?;
     let data = json!({ "restored": request.is_undo, "count": count, "single": count == 1, "runs": runs });
     Ok(context.reply("commands/discard", &data)?.with(Effect::Discard(entry)))
 }

@@ -12,7 +12,7 @@ use crate::model::{Incident, IncidentId, IssueRef, Pattern};
 use crate::outbox::{Thread, Write};
 use crate::render::markdown;
 use crate::store::Record;
-use crate::tick::Desk;
+use crate::tick::TickContext;
 
 pub async fn duplicate(context: &mut Context<'_, '_>, of: &Numbered) -> Result<Reply> {
     let mut incident = context.incident().await?;
@@ -35,17 +35,17 @@ pub async fn duplicate(context: &mut Context<'_, '_>, of: &Numbered) -> Result<R
     if other.direction != incident.direction {
         return Err(Mistake::new("Regressions and improvements cannot share an issue.").into());
     }
-    merge(context.desk, &mut incident, &mut other).await?;
+    merge(context.tick, &mut incident, &mut other).await?;
     Ok(reply.with(Effect::Duplicate { of, into: Some(other.id) }))
 }
 
-async fn merge(desk: &mut Desk<'_>, incident: &mut Incident, into: &mut Incident) -> Result<()> {
+async fn merge(tick: &mut TickContext<'_>, incident: &mut Incident, into: &mut Incident) -> Result<()> {
     into.changes.append(&mut incident.changes);
     into.settled = true;
     incident.merged_into = Some(into.id.clone());
-    desk.save_incident(incident).await?;
-    desk.save_incident(into).await?;
-    desk.refresh(&into.id)
+    tick.save_incident(incident).await?;
+    tick.save_incident(into).await?;
+    tick.refresh(&into.id)
 }
 
 /// A `duplicate` whose database was lost after the reply, and before the issue's marker was written.
@@ -64,23 +64,23 @@ impl Record for UnfinishedMerge {
 }
 
 /// Takes in the reply to a `duplicate`. The rows may not have been found yet.
-pub async fn note_merge(desk: &mut Desk<'_>, id: &IncidentId, into: IncidentId) -> Result<()> {
-    if desk.incident(id).await?.is_some_and(|incident| incident.merged_into.is_none()) {
-        desk.batch.put(&UnfinishedMerge { incident: id.clone(), into })?;
+pub async fn note_merge(tick: &mut TickContext<'_>, id: &IncidentId, into: IncidentId) -> Result<()> {
+    if tick.incident(id).await?.is_some_and(|incident| incident.merged_into.is_none()) {
+        tick.batch.put(&UnfinishedMerge { incident: id.clone(), into })?;
     }
     Ok(())
 }
 
-pub async fn finish_merges(desk: &mut Desk<'_>) -> Result<()> {
-    for unfinished in desk.batch.all::<UnfinishedMerge>().await? {
-        if crate::commands::awaits_results(desk, &unfinished.incident).await? {
+pub async fn finish_merges(tick: &mut TickContext<'_>) -> Result<()> {
+    for unfinished in tick.batch.all::<UnfinishedMerge>().await? {
+        if crate::commands::awaits_results(tick, &unfinished.incident).await? {
             continue;
         }
-        desk.batch.delete::<UnfinishedMerge>(&unfinished.key());
-        let incident = desk.incident(&unfinished.incident).await?.filter(|one| one.merged_into.is_none());
-        let into = desk.survivor_of(&unfinished.into).await?.filter(|one| one.id != unfinished.incident);
+        tick.batch.delete::<UnfinishedMerge>(&unfinished.key());
+        let incident = tick.incident(&unfinished.incident).await?.filter(|one| one.merged_into.is_none());
+        let into = tick.survivor_of(&unfinished.into).await?.filter(|one| one.id != unfinished.incident);
         if let Some((mut incident, mut into)) = incident.zip(into) {
-            merge(desk, &mut incident, &mut into).await?;
+            merge(tick, &mut incident, &mut into).await?;
         }
     }
     Ok(())
@@ -88,17 +88,17 @@ pub async fn finish_merges(desk: &mut Desk<'_>) -> Result<()> {
 
 /// Where the named issue is now, and its incident if the bot can move rows to it.
 async fn original(context: &Context<'_, '_>, named: IssueRef) -> Result<(IssueRef, Option<Incident>)> {
-    let desk = &*context.desk;
+    let tick = &*context.tick;
     let Some(issue) = unless_missing(context.github.issue(&named).await.map(Some))? else {
         let named = markdown::code(&named.to_string());
         return Err(Mistake(format!("There is no issue {named}, so nothing was changed.")).into());
     };
-    let incident = match desk.ticket_at(&issue.at).await?.filter(|ticket| !ticket.is_let_go()) {
-        Some(ticket) => desk.survivor_of(&IncidentId(ticket.id)).await?,
+    let incident = match tick.ticket_at(&issue.at).await?.filter(|ticket| !ticket.is_let_go()) {
+        Some(ticket) => tick.survivor_of(&IncidentId(ticket.id)).await?,
         None => None,
     };
     let Some(incident) = incident else { return Ok((issue.at, None)) };
-    Ok((desk.ticket(&incident.id.0).await?.issue.unwrap_or(issue.at), Some(incident)))
+    Ok((tick.ticket(&incident.id.0).await?.issue.unwrap_or(issue.at), Some(incident)))
 }
 
 /// The reply to a `split`, which waits for the new issue's number.
@@ -124,7 +124,7 @@ pub async fn split(context: &mut Context<'_, '_>, pattern: &Pattern) -> Result<R
     let mut incident = context.incident().await?;
     let command = context.call.stamp.command.clone();
     // A database that was lost may have created the new issue, but not replied.
-    let incidents = context.desk.batch.all::<Incident>().await?;
+    let incidents = context.tick.batch.all::<Incident>().await?;
     let begun = incidents
         .into_iter()
         .find(|one| one.id.split_command() == Some(&command) && one.merged_into.is_none());
@@ -137,7 +137,7 @@ pub async fn split(context: &mut Context<'_, '_>, pattern: &Pattern) -> Result<R
                     Mistake(format!("{pattern} matches every row, so there is nothing to split.")).into()
                 );
             }
-            let (blank, filed) = (context.desk.new_incident().await?, Some(context.desk.next_filed().await?));
+            let (blank, filed) = (context.tick.new_incident().await?, Some(context.tick.next_filed().await?));
             Incident {
                 id: blank.id.split_by(&command),
                 direction: incident.direction,
@@ -149,8 +149,8 @@ pub async fn split(context: &mut Context<'_, '_>, pattern: &Pattern) -> Result<R
     };
     new.changes.extend(incident.changes.extract_if(.., |change| pattern.matches(&change.series.benchmark)));
     incident.settled = true;
-    context.desk.save_incident(&incident).await?;
-    context.desk.save_incident(&new).await?;
+    context.tick.save_incident(&incident).await?;
+    context.tick.save_incident(&new).await?;
 
     let effect = Effect::Split { into: new.id.clone() };
     let reply = SplitReply {
@@ -161,27 +161,27 @@ pub async fn split(context: &mut Context<'_, '_>, pattern: &Pattern) -> Result<R
         words: context.call.words.clone(),
         receipt: context.receipt(Some(&effect)),
     };
-    context.desk.batch.put(&reply)?;
+    context.tick.batch.put(&reply)?;
     Ok(Reply::later().with(effect))
 }
 
 /// Answers each `split` whose new issue exists by now.
-pub async fn answer_splits(desk: &mut Desk<'_>) -> Result<()> {
-    let mut replies: Vec<SplitReply> = desk.batch.all().await?;
+pub async fn answer_splits(tick: &mut TickContext<'_>) -> Result<()> {
+    let mut replies: Vec<SplitReply> = tick.batch.all().await?;
     replies.sort_by_key(|reply| (reply.receipt.at, reply.receipt.stamp.key()));
     for mut reply in replies {
-        let Some(new) = desk.survivor_of(&reply.into).await? else { continue };
-        let Some(issue) = desk.ticket(&new.id.0).await?.issue else { continue };
+        let Some(new) = tick.survivor_of(&reply.into).await? else { continue };
+        let Some(issue) = tick.ticket(&new.id.0).await?.issue else { continue };
         // Another database carried out the same command.
         if new.id != reply.into && new.id.split_command() == reply.into.split_command() {
             reply.receipt.effect = json!(Effect::Split { into: new.id });
-            effect::apply(desk, &reply.thread, &reply.receipt).await?;
+            effect::apply(tick, &reply.thread, &reply.receipt).await?;
         }
         let data = json!({ "issue": issue.seen_from(&reply.asked_in.repo), "count": reply.count });
         let text =
-            framed(desk.bot, &reply.words, &desk.bot.renderer.template("comments/commands/split", &data)?)?;
-        desk.batch.delete::<SplitReply>(&reply.key());
-        desk.send(reply.thread, Write::Comment(reply.receipt.note(text))).await?;
+            framed(tick.bot, &reply.words, &tick.bot.renderer.template("comments/commands/split", &data)?)?;
+        tick.batch.delete::<SplitReply>(&reply.key());
+        tick.send(reply.thread, Write::Comment(reply.receipt.note(text))).await?;
     }
     Ok(())
 }

@@ -10,7 +10,7 @@ use crate::commands::{Context, Effect, Mistake, Reply};
 use crate::config::Duration;
 use crate::model::{Incident, Pattern};
 use crate::render::{markdown, units};
-use crate::tick::{Desk, standing};
+use crate::tick::{TickContext, standing};
 use crate::triage::mutes::{Mute, MuteChange, MuteLog, Turn};
 
 const MOST_SHOWN: usize = 40;
@@ -20,19 +20,19 @@ pub async fn mute(
     pattern: Pattern,
     length: Option<Duration>,
 ) -> Result<Reply> {
-    let names = benchmark_names(context.desk).await?;
+    let names = benchmark_names(context.tick).await?;
     let count = names.iter().filter(|name| pattern.matches(name)).count();
     if count == 0 {
         return Err(rows::no_match(&pattern, "no benchmark", names.iter().map(String::as_str)).into());
     }
-    let until = length.map(|length| length.after(context.desk.clock.now));
+    let until = length.map(|length| length.after(context.tick.clock.now));
     let data = json!({ "pattern": pattern, "count": count, "until": until.map(units::minute) });
     let mute = Mute { pattern, until, by: context.call.author.clone() };
     Ok(context.reply("commands/mute", &data)?.with(Effect::Mute(MuteChange::Set(mute))))
 }
 
 pub async fn unmute(context: &mut Context<'_, '_>, pattern: Pattern) -> Result<Reply> {
-    let mutes = standing::mutes(context.desk).await?.0;
+    let mutes = standing::mutes(context.tick).await?.0;
     let (lifted, kept): (Vec<Mute>, _) = mutes.into_iter().partition(|mute| mute.is_lifted_by(&pattern));
     let wider = kept.iter().find(|mute| mute.pattern.matches(&pattern.to_string())).map(|mute| &mute.pattern);
     if lifted.is_empty() {
@@ -58,27 +58,27 @@ pub fn shown(mutes: &[Mute]) -> Value {
     json!({ "listed": listed, "more": mutes.len().saturating_sub(MOST_SHOWN) })
 }
 
-async fn benchmark_names(desk: &Desk<'_>) -> Result<BTreeSet<String>> {
+async fn benchmark_names(tick: &TickContext<'_>) -> Result<BTreeSet<String>> {
     let mut names = BTreeSet::new();
-    for platform in desk.bot.store.platforms().await? {
-        names.extend(desk.bot.store.series(&platform.id).await?.into_iter().map(|series| series.benchmark));
+    for platform in tick.bot.store.platforms().await? {
+        names.extend(tick.bot.store.series(&platform.id).await?.into_iter().map(|series| series.benchmark));
     }
     Ok(names)
 }
 
 /// Logs a mute or its end, and has the incidents that it bears on triaged again.
-pub async fn log(desk: &mut Desk<'_>, turn: Turn, change: MuteChange) -> Result<()> {
-    let mut log: MuteLog = desk.batch.single().await?;
-    let before = log.in_force(desk.clock.now).0;
+pub async fn log(tick: &mut TickContext<'_>, turn: Turn, change: MuteChange) -> Result<()> {
+    let mut log: MuteLog = tick.batch.single().await?;
+    let before = log.in_force(tick.clock.now).0;
     log.add(turn, change);
-    desk.batch.put(&log)?;
-    let after = log.in_force(desk.clock.now).0;
+    tick.batch.put(&log)?;
+    let after = log.in_force(tick.clock.now).0;
     let changed = before.iter().chain(&after).filter(|mute| before.contains(mute) != after.contains(mute));
     let patterns: Vec<&Pattern> = changed.map(|mute| &mute.pattern).collect();
-    for incident in desk.batch.all::<Incident>().await? {
+    for incident in tick.batch.all::<Incident>().await? {
         let mut open = incident.changes.iter().filter(|change| change.is_open());
         if open.any(|change| patterns.iter().any(|pattern| pattern.matches(&change.series.benchmark))) {
-            desk.flag(&incident.id).await?;
+            tick.queue_triage(&incident.id).await?;
         }
     }
     Ok(())

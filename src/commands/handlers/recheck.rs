@@ -16,7 +16,7 @@ use crate::model::{Change, Incident, IncidentId, PlatformId, Point, Range, RowSt
 use crate::outbox::Thread;
 use crate::render::{markdown, units};
 use crate::store::Record;
-use crate::tick::{Desk, departures, standing};
+use crate::tick::{TickContext, departures, standing};
 use crate::triage::decisions::{Outcome, Rows, Ruling};
 use crate::{owners, triage};
 
@@ -47,7 +47,7 @@ impl Record for Wait {
 
 pub async fn recheck(context: &mut Context<'_, '_>) -> Result<Reply> {
     let (incident, at) = (context.incident().await?, context.given_at());
-    let (data, rulings) = judge_again(context.desk, incident, at, false).await?;
+    let (data, rulings) = judge_again(context.tick, incident, at, false).await?;
     Ok(context.reply("commands/recheck", &data)?.with(Effect::Rulings(rulings)))
 }
 
@@ -56,35 +56,35 @@ pub async fn wait(context: &mut Context<'_, '_>, length: Duration) -> Result<Rep
     if context.ticket.as_ref().is_some_and(|ticket| ticket.seen.closed) {
         return Err(Mistake::new("This issue is closed. Reopen it first.").into());
     }
-    let until = length.after(context.desk.clock.now);
+    let until = length.after(context.tick.clock.now);
     Ok(context
         .reply("commands/wait", &json!({ "until": units::minute(until) }))?
         .with(Effect::Wait { until }))
 }
 
 /// Rechecks the incidents whose wait is over, unless their issue has been closed in the meantime.
-pub async fn end_waits(desk: &mut Desk<'_>) -> Result<()> {
-    for wait in desk.batch.ranked::<Wait>(i64::MIN..=desk.clock.now.as_second()).await? {
-        if crate::commands::awaits_results(desk, &wait.incident).await? {
+pub async fn end_waits(tick: &mut TickContext<'_>) -> Result<()> {
+    for wait in tick.batch.ranked::<Wait>(i64::MIN..=tick.clock.now.as_second()).await? {
+        if crate::commands::awaits_results(tick, &wait.incident).await? {
             continue;
         }
-        desk.batch.delete::<Wait>(&wait.key());
-        let ticket = desk.ticket(&wait.incident.0).await?;
-        let incident = desk.incident(&wait.incident).await?.filter(|incident| !incident.changes.is_empty());
+        tick.batch.delete::<Wait>(&wait.key());
+        let ticket = tick.ticket(&wait.incident.0).await?;
+        let incident = tick.incident(&wait.incident).await?.filter(|incident| !incident.changes.is_empty());
         let Some(mut incident) = incident.filter(|_| !ticket.seen.closed && !ticket.is_let_go()) else {
             continue;
         };
         // The wait may have run out while the issue was closed, which a new database cannot see.
-        let decisions = standing::update(desk, &mut incident).await?;
+        let decisions = standing::update(tick, &mut incident).await?;
         if decisions.withdrawn >= Some(wait.given_at) {
             continue;
         }
         // Rulings go by GitHub's clock: this one follows all that is known, and no later command.
         let latest = decisions.latest().unwrap_or_default();
         let at = latest.max(wait.given_at).checked_add(SignedDuration::from_millis(1))?;
-        let (data, rulings) = judge_again(desk, incident, at, true).await?;
+        let (data, rulings) = judge_again(tick, incident, at, true).await?;
         let text =
-            framed(desk.bot, "wait", &desk.bot.renderer.template("comments/commands/recheck", &data)?)?;
+            framed(tick.bot, "wait", &tick.bot.renderer.template("comments/commands/recheck", &data)?)?;
         let stamp = Stamp { comment: 0, command: format!("waited-{}", wait.until.as_second()) };
         let receipt = Receipt {
             stamp,
@@ -93,14 +93,14 @@ pub async fn end_waits(desk: &mut Desk<'_>) -> Result<()> {
             imports: Default::default(),
             phases: Default::default(),
         };
-        answer::conclude(desk, Thread::Ticket(ticket.id), &receipt, Some(text)).await?;
+        answer::conclude(tick, Thread::Ticket(ticket.id), &receipt, Some(text)).await?;
     }
     Ok(())
 }
 
 /// Stores fresh estimates. Gives what the reply shows, and the rulings that end rows.
 async fn judge_again(
-    desk: &mut Desk<'_>,
+    tick: &mut TickContext<'_>,
     mut incident: Incident,
     at: Timestamp,
     waited: bool,
@@ -109,20 +109,20 @@ async fn judge_again(
     let (mut platforms, mut unmeasured) = (departures::Platforms::default(), HashSet::new());
     let open = incident.changes.iter_mut().filter(|change| change.is_open());
     for (platform, changes) in BTreeMap::from_iter(open.into_group_map_by(|change| change.platform.id())) {
-        let points = points_for(desk, &platform, &changes).await?;
-        let is_silent = platforms.is_overdue(desk, &platform).await?;
+        let points = points_for(tick, &platform, &changes).await?;
+        let is_silent = platforms.is_overdue(tick, &platform).await?;
         for change in changes {
             let before = change.clone();
             if is_silent || detect::is_overdue(&points, change.series_index) {
                 unmeasured.insert(change.id.clone());
             }
-            ended.take(change, detect::recheck(change, &desk.bot.config.detect, &points));
+            ended.take(change, detect::recheck(change, &tick.bot.config.detect, &points));
             changed.extend((*change != before).then(|| Rows::name_of(change)));
         }
     }
-    desk.save_incident(&incident).await?;
-    standing::note_recheck(desk, &incident, changed).await?;
-    desk.refresh(&incident.id)?;
+    tick.save_incident(&incident).await?;
+    standing::note_recheck(tick, &incident, changed).await?;
+    tick.refresh(&incident.id)?;
 
     let rulings = ended.into_rulings();
     let is_noise =
@@ -134,24 +134,24 @@ async fn judge_again(
         ended => ended.name(),
     };
     let counts = incident.changes.iter().map(state).counts();
-    let newest = status::newest_values(desk, &incident).await?;
+    let newest = status::newest_values(tick, &incident).await?;
     let mut confirmed = incident.clone();
     confirmed.changes.retain(|change| state(change) == "confirmed");
     let data = json!({
         "waited": waited,
         "counts": counts.into_iter().sorted().map(|(state, count)| format!("{count} {state}")).join(", "),
         "table": rows::table(&incident, state, |change| newest.get(&change.id).copied()),
-        "confirmed": range_and_areas(desk, &confirmed).await?,
-        "outlook": verdicts::outlook(desk, &incident, at, &rulings).await?,
+        "confirmed": range_and_areas(tick, &confirmed).await?,
+        "outlook": verdicts::preview_outcome(tick, &incident, at, &rulings).await?,
     });
     Ok((data, rulings))
 }
 
-async fn range_and_areas(desk: &mut Desk<'_>, incident: &Incident) -> Result<Value> {
+async fn range_and_areas(tick: &mut TickContext<'_>, incident: &Incident) -> Result<Value> {
     let Some(range) = incident.range() else { return Ok(Value::Null) };
-    let (owners, mutes) = (owners::load(desk).await?, standing::mutes(desk).await?);
-    let decisions = standing::decisions(desk, &incident.id).await?;
-    let source_url = desk.bot.config.github.source_url();
+    let (owners, mutes) = (owners::load(tick).await?, standing::mutes(tick).await?);
+    let decisions = standing::decisions(tick, &incident.id).await?;
+    let source_url = tick.bot.config.github.source_url();
     Ok(json!({
         "baseline": markdown::commit(&range.baseline.hash, source_url.as_deref()),
         "compare": markdown::commit(&range.compare.hash, source_url.as_deref()),
@@ -160,14 +160,18 @@ async fn range_and_areas(desk: &mut Desk<'_>, incident: &Incident) -> Result<Val
 }
 
 /// A platform's points from well before the changes to the newest.
-async fn points_for(desk: &Desk<'_>, platform: &PlatformId, changes: &[&mut Change]) -> Result<Vec<Point>> {
+async fn points_for(
+    tick: &TickContext<'_>,
+    platform: &PlatformId,
+    changes: &[&mut Change],
+) -> Result<Vec<Point>> {
     let Some(start) = changes.iter().map(|change| &change.range.baseline).min() else {
         return Ok(Vec::new());
     };
-    let mut points = desk.bot.store.points_until(platform, start.position, WINDOW).await?;
+    let mut points = tick.bot.store.points_until(platform, start.position, WINDOW).await?;
     let last = points.last().map_or(start, |point| &point.commit).clone();
-    points.extend(desk.bot.store.points_after(platform, &last, usize::MAX).await?);
-    points.retain(|point| point.commit.position <= desk.clock.horizon);
+    points.extend(tick.bot.store.points_after(platform, &last, usize::MAX).await?);
+    points.retain(|point| point.commit.position <= tick.clock.horizon);
     Ok(points)
 }
 

@@ -12,7 +12,7 @@ use crate::commands::{Context, Reply};
 use crate::model::{Change, ChangeId, Incident};
 use crate::owners::Subscriptions;
 use crate::render::units;
-use crate::tick::{Desk, standing};
+use crate::tick::{TickContext, standing};
 
 /// How many points back a row's newest value is looked for.
 const LATELY: usize = 30;
@@ -23,32 +23,32 @@ pub async fn status(context: &mut Context<'_, '_>) -> Result<Reply> {
         let incident = context.incident().await?;
         data["issue"] = issue(context, &incident).await?;
     }
-    let subscriptions: Subscriptions = context.desk.batch.single().await?;
-    data["mutes"] = mutes::shown(&standing::mutes(context.desk).await?.0);
+    let subscriptions: Subscriptions = context.tick.batch.single().await?;
+    data["mutes"] = mutes::shown(&standing::mutes(context.tick).await?.0);
     data["areas"] = json!(subscriptions.areas_of(&context.call.author).into_iter().take(50).collect_vec());
     context.reply("commands/status", &data)
 }
 
 async fn issue(context: &Context<'_, '_>, incident: &Incident) -> Result<Value> {
-    let desk = &*context.desk;
-    let (mutes, newest) = (standing::mutes(desk).await?, newest_values(desk, incident).await?);
+    let tick = &*context.tick;
+    let (mutes, newest) = (standing::mutes(tick).await?, newest_values(tick, incident).await?);
     let state = |change: &Change| {
         if change.is_open() && mutes.cover(change) { "muted" } else { change.state().name() }
     };
-    let wait: Option<Wait> = desk.batch.get(&incident.id.0).await?;
+    let wait: Option<Wait> = tick.batch.get(&incident.id.0).await?;
     Ok(json!({
         "count": incident.changes.len(),
         "open": incident.changes.iter().filter(|change| change.is_open()).count(),
         "table": rows::table(incident, state, |change| newest.get(&change.id).copied()),
-        "culprits": standing::culprit_links(&desk.bot.config.github, &incident.culprits),
+        "culprits": standing::culprit_links(&tick.bot.config.github, &incident.culprits),
         "recheck_at": wait.map(|wait| units::minute(wait.until)),
     }))
 }
 
-pub async fn newest_values(desk: &Desk<'_>, incident: &Incident) -> Result<HashMap<ChangeId, f64>> {
+pub async fn newest_values(tick: &TickContext<'_>, incident: &Incident) -> Result<HashMap<ChangeId, f64>> {
     let mut values = HashMap::new();
     for (platform, changes) in incident.changes.iter().into_group_map_by(|change| change.platform.id()) {
-        let points = desk.bot.store.points_until(&platform, desk.clock.horizon, LATELY).await?;
+        let points = tick.bot.store.points_until(&platform, tick.clock.horizon, LATELY).await?;
         for change in changes {
             let newest = points.iter().rev().find_map(|point| point.value(change.series_index));
             values.extend(newest.map(|value| (change.id.clone(), value)));

@@ -9,7 +9,7 @@ use super::rows;
 use crate::commands::{Context, Effect, Reply};
 use crate::detect::NOISE_EVIDENCE_FACTOR;
 use crate::model::{Incident, NameFilter, Pattern, Verdict};
-use crate::tick::{Desk, standing};
+use crate::tick::{TickContext, standing};
 use crate::triage::decisions::{Outcome, Rows, Ruling};
 
 pub async fn give(
@@ -33,20 +33,20 @@ pub async fn give(
         "count": named.len(),
         "single": named.len() == 1,
         "factor": NOISE_EVIDENCE_FACTOR,
-        "outlook": outlook(context.desk, &incident, context.given_at(), &rulings).await?,
+        "outlook": preview_outcome(context.tick, &incident, context.given_at(), &rulings).await?,
     });
     Ok(context.reply(template, &data)?.with(Effect::Rulings(rulings)))
 }
 
 /// What becomes of the issue once `rulings` are in force.
-pub async fn outlook(
-    desk: &Desk<'_>,
+pub async fn preview_outcome(
+    tick: &TickContext<'_>,
     incident: &Incident,
     at: Timestamp,
     rulings: &[Ruling],
 ) -> Result<Value> {
-    let (ticket, mut after) = (desk.ticket(&incident.id.0).await?, incident.clone());
-    let mut decisions = standing::decisions(desk, &incident.id).await?;
+    let (ticket, mut after) = (tick.ticket(&incident.id.0).await?, incident.clone());
+    let mut decisions = standing::decisions(tick, &incident.id).await?;
     rulings.iter().for_each(|ruling| decisions.add(at, ruling.clone()));
     decisions.enforce(&mut after, &ticket);
     let open = after.changes.iter().filter(|change| change.is_open()).count();

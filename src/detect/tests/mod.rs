@@ -86,8 +86,8 @@ impl Lab {
     }
 
     fn judge(&mut self, newest: usize) {
-        let sightings = Vec::from_iter(self.elsewhere.iter().map(super::Sighting::of));
-        let (platform, elsewhere) = (Platform::default(), Vec::from_iter(&sightings));
+        let summaries = Vec::from_iter(self.elsewhere.iter().map(super::ChangeSummary::of));
+        let (platform, elsewhere) = (Platform::default(), Vec::from_iter(&summaries));
         let context = Context {
             platform: &platform,
             series: &self.series,

@@ -9,7 +9,7 @@ use crate::model::{Incident, IncidentId, IssueRef, Position, Range};
 use crate::outbox::{Note, Thread, Write};
 use crate::render::BalanceEntry;
 use crate::store::Record;
-use crate::tick::Desk;
+use crate::tick::TickContext;
 
 #[derive(Serialize, Deserialize)]
 struct Sheet {
@@ -29,13 +29,13 @@ impl Record for Sheet {
 }
 
 /// Updates the sheets on which the `changed` incidents stand, or should.
-pub async fn update_balance_sheets(desk: &mut Desk<'_>, changed: &[Incident]) -> Result<()> {
+pub async fn update_balance_sheets(tick: &mut TickContext<'_>, changed: &[Incident]) -> Result<()> {
     if changed.is_empty() {
         return Ok(());
     }
-    let stored = desk.batch.all::<Sheet>().await?;
+    let stored = tick.batch.all::<Sheet>().await?;
     let mut sheets: BTreeMap<_, _> = stored.into_iter().map(|sheet| (sheet.key(), sheet)).collect();
-    let repos = desk.bot.config.github.repos();
+    let repos = tick.bot.config.github.repos();
     for incident in changed.iter().filter(|incident| !incident.changes.is_empty()) {
         let is_ours = |pull: &&IssueRef| repos.iter().any(|repo| repo.key() == pull.repo.key());
         if let Some(pull) = culprit_pull(incident).filter(is_ours) {
@@ -47,7 +47,7 @@ pub async fn update_balance_sheets(desk: &mut Desk<'_>, changed: &[Incident]) ->
         let concerns =
             |incident: &Incident| sheet.incidents.contains(&incident.id) || sheet.shares_range(incident);
         if changed.iter().any(concerns) {
-            sheet.publish(desk).await?;
+            sheet.publish(tick).await?;
         }
     }
     Ok(())
@@ -62,31 +62,31 @@ impl Sheet {
         self.range.as_ref().zip(incident.range()).is_some_and(|(ours, theirs)| ours.overlaps(&theirs))
     }
 
-    async fn publish(mut self, desk: &mut Desk<'_>) -> Result<()> {
+    async fn publish(mut self, tick: &mut TickContext<'_>) -> Result<()> {
         let mut named = Vec::new();
         for id in &self.incidents {
             let names_it =
                 |incident: &Incident| culprit_pull(incident).is_some_and(|pull| pull.key() == self.key());
-            named.extend(desk.incident(id).await?.filter(names_it));
+            named.extend(tick.incident(id).await?.filter(names_it));
         }
         named.sort_by_key(|incident| incident.filed);
         let ranges = named.iter().filter_map(Incident::range);
         self.range = ranges.reduce(|shared, range| shared.intersection(&range).unwrap_or(shared));
         let start = self.range.as_ref().map_or(Position::MAX, |range| range.baseline.position);
         let mut others =
-            desk.incidents_from(start, |other| self.range.iter().any(|ours| other.overlaps(ours))).await?;
+            tick.incidents_from(start, |other| self.range.iter().any(|ours| other.overlaps(ours))).await?;
         others.retain(|other| other.culprit().is_none() && !other.follows_environment());
         others.sort_by_key(|incident| incident.filed);
 
         let mut entries = Vec::new();
         for incident in named.into_iter().chain(others) {
             let issue =
-                desk.ticket(&incident.id.0).await?.issue.map(|issue| issue.seen_from(&self.pull.repo));
+                tick.ticket(&incident.id.0).await?.issue.map(|issue| issue.seen_from(&self.pull.repo));
             entries.push(BalanceEntry { confirmed: incident.culprit().is_some(), incident, issue });
         }
         let text =
-            desk.bot.renderer.balance_sheet(&entries, desk.bot.config.github.source_url().as_deref())?;
-        desk.batch.put(&self)?;
-        desk.send(Thread::Issue(self.pull), Write::Comment(Note::kept_current("balance-sheet", text))).await
+            tick.bot.renderer.balance_sheet(&entries, tick.bot.config.github.source_url().as_deref())?;
+        tick.batch.put(&self)?;
+        tick.send(Thread::Issue(self.pull), Write::Comment(Note::kept_current("balance-sheet", text))).await
     }
 }

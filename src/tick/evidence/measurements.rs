@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use crate::evidence::{ChangeEvidence, Evidence, Links, PlatformEvidence, Sides, disassembly};
 use crate::model::{Benchmark, Change, Incident, Metric, Platform, Point, Range, Run, median};
-use crate::tick::Desk;
+use crate::tick::TickContext;
 
 const POINTS_BEFORE: usize = 40;
 const POINTS_AFTER: usize = 30;
@@ -17,11 +17,11 @@ const MOST_DISASSEMBLIES: usize = 40;
 /// Whole runs are large, so only those of a platform's worst ranges are read.
 const MOST_RANGES: usize = 4;
 
-pub async fn add(desk: &Desk<'_>, incident: &Incident, evidence: &mut Evidence) -> Result<()> {
+pub async fn add(tick: &TickContext<'_>, incident: &Incident, evidence: &mut Evidence) -> Result<()> {
     let changes =
         incident.worst_first().into_iter().sorted_by_key(|change| !change.is_open()).take(MOST_CHANGES);
     for (platform, changes) in changes.enumerate().into_group_map_by(|(_, change)| &change.platform) {
-        let points = points_around(desk, platform, &changes[0].1.range).await?;
+        let points = points_around(tick, platform, &changes[0].1.range).await?;
         for (_, change) in &changes {
             let history =
                 points.iter().filter_map(|point| Some((point.commit.clone(), change.value_at(point)?)));
@@ -33,7 +33,7 @@ pub async fn add(desk: &Desk<'_>, incident: &Incident, evidence: &mut Evidence) 
         let ranges = changes.iter().map(|(_, change)| &change.range).unique().take(MOST_RANGES).collect_vec();
         let names = changes.iter().map(|(_, change)| change.series.benchmark.as_str()).collect();
         for range in &ranges {
-            let runs = runs_at_ends(desk, platform, range, &names).await?;
+            let runs = runs_at_ends(tick, platform, range, &names).await?;
             let benchmarks = Sides { baseline: by_name(&runs.baseline), compare: by_name(&runs.compare) };
             for (rank, change) in changes.iter().filter(|(_, change)| change.range == **range) {
                 let known = evidence.changes.entry(change.id.clone()).or_default();
@@ -57,22 +57,22 @@ pub async fn add(desk: &Desk<'_>, incident: &Incident, evidence: &mut Evidence) 
     Ok(())
 }
 
-async fn points_around(desk: &Desk<'_>, platform: &Platform, range: &Range) -> Result<Vec<Point>> {
-    let (store, id) = (&desk.bot.store, platform.id());
+async fn points_around(tick: &TickContext<'_>, platform: &Platform, range: &Range) -> Result<Vec<Point>> {
+    let (store, id) = (&tick.bot.store, platform.id());
     let mut points = store.points_until(&id, range.baseline.position, POINTS_BEFORE).await?;
     points.retain(|point| point.commit <= range.baseline);
     points.extend(store.points_after(&id, &range.baseline, POINTS_AFTER).await?);
-    points.retain(|point| point.commit.position <= desk.clock.horizon);
+    points.retain(|point| point.commit.position <= tick.clock.horizon);
     Ok(points)
 }
 
 async fn runs_at_ends(
-    desk: &Desk<'_>,
+    tick: &TickContext<'_>,
     platform: &Platform,
     range: &Range,
     names: &BTreeSet<&str>,
 ) -> Result<Sides<Vec<Run>>> {
-    let store = &desk.bot.store;
+    let store = &tick.bot.store;
     let stored = [
         store.excerpts_at(platform, &range.baseline.hash, |name| names.contains(name)).await?,
         store.excerpts_at(platform, &range.compare.hash, |name| names.contains(name)).await?,

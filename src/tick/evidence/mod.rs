@@ -9,19 +9,19 @@ mod unmoved;
 
 use anyhow::Result;
 
-use super::Desk;
+use super::TickContext;
 use crate::evidence::Evidence;
 use crate::model::Incident;
 pub(super) use balance::update_balance_sheets;
-pub(super) use suspects::flag_due_retries;
+pub(super) use suspects::queue_due_retries;
 pub(super) use unmoved::{FEWEST_POINTS, POINTS_AFTER};
 
 pub(super) const BEST_GRADE: u8 = 2;
 
 /// The evidence that is worth an edit when it changes. A new point in a graph is not.
-pub(super) async fn gather(desk: &mut Desk<'_>, incident: &Incident) -> Result<Evidence> {
-    let mut evidence = Evidence { unmoved: unmoved::platforms(desk, incident).await?, ..Evidence::default() };
-    suspects::add(desk, incident, &mut evidence).await?;
+pub(super) async fn gather(tick: &mut TickContext<'_>, incident: &Incident) -> Result<Evidence> {
+    let mut evidence = Evidence { unmoved: unmoved::platforms(tick, incident).await?, ..Evidence::default() };
+    suspects::add(tick, incident, &mut evidence).await?;
     Ok(evidence)
 }
 
@@ -31,6 +31,10 @@ pub(super) fn grade_of_suspects(evidence: &Evidence) -> u8 {
 }
 
 /// Adds the rest, for an issue that is about to be rendered.
-pub(super) async fn complete(desk: &Desk<'_>, incident: &Incident, evidence: &mut Evidence) -> Result<()> {
-    measurements::add(desk, incident, evidence).await
+pub(super) async fn complete(
+    tick: &TickContext<'_>,
+    incident: &Incident,
+    evidence: &mut Evidence,
+) -> Result<()> {
+    measurements::add(tick, incident, evidence).await
 }

@@ -14,7 +14,7 @@ use crate::evidence::suspects::Subject;
 use crate::github;
 use crate::model::{Incident, IncidentId, Range};
 use crate::store::Record;
-use crate::tick::Desk;
+use crate::tick::TickContext;
 use crate::triage::areas::areas_of;
 
 /// Leaves most of the 1,000 requests an hour of a workflow's token for filing.
@@ -87,16 +87,16 @@ impl Listed {
     }
 }
 
-pub async fn flag_due_retries(desk: &mut Desk<'_>) -> Result<()> {
-    for listed in desk.batch.ranked::<Listed>(i64::MIN..=desk.clock.wall.as_second()).await? {
-        desk.flag(&listed.incident).await?;
-        desk.batch.put(&Listed { retry_at: None, ..listed })?;
+pub async fn queue_due_retries(tick: &mut TickContext<'_>) -> Result<()> {
+    for listed in tick.batch.ranked::<Listed>(i64::MIN..=tick.clock.wall.as_second()).await? {
+        tick.queue_triage(&listed.incident).await?;
+        tick.batch.put(&Listed { retry_at: None, ..listed })?;
     }
     Ok(())
 }
 
-pub async fn add(desk: &mut Desk<'_>, incident: &Incident, evidence: &mut Evidence) -> Result<()> {
-    let bot = desk.bot;
+pub async fn add(tick: &mut TickContext<'_>, incident: &Incident, evidence: &mut Evidence) -> Result<()> {
+    let bot = tick.bot;
     let can_list = bot.github.is_some() || bot.config.github.clone.is_some();
     let Some(range) = incident.range().filter(|_| can_list) else { return Ok(()) };
     let area_paths =
@@ -104,15 +104,15 @@ pub async fn add(desk: &mut Desk<'_>, incident: &Incident, evidence: &mut Eviden
     let subject = Subject::new(incident.worst_first().into_iter().map(|change| &change.series), &area_paths);
 
     let ends = [range.baseline.hash.clone(), range.compare.hash.clone()];
-    let mut listed: Listed = desk.batch.get(&incident.id.0).await?.unwrap_or_default();
+    let mut listed: Listed = tick.batch.get(&incident.id.0).await?.unwrap_or_default();
     let earlier = listed.listing.clone().map(|listing| listing.commits).unwrap_or_default();
     if listed.ends != ends {
         listed = Listed { incident: incident.id.clone(), ends, ..Listed::default() };
     }
     if listed.is_due() {
-        let attempt = list(desk, &range, &subject, &earlier).await?;
-        listed.note(attempt, desk.clock.wall)?;
-        desk.batch.put(&listed)?;
+        let attempt = list(tick, &range, &subject, &earlier).await?;
+        listed.note(attempt, tick.clock.wall)?;
+        tick.batch.put(&listed)?;
     }
     let listing = listed.listing.filter(|listing| !listing.commits.is_empty());
     evidence.suspects = listing.map(|listing| subject.rank(&listing));
@@ -121,12 +121,12 @@ pub async fn add(desk: &mut Desk<'_>, incident: &Incident, evidence: &mut Eviden
 }
 
 async fn list(
-    desk: &mut Desk<'_>,
+    tick: &mut TickContext<'_>,
     range: &Range,
     subject: &Subject<'_>,
     earlier: &[ListedCommit],
 ) -> Result<Attempt> {
-    let (bot, now) = (desk.bot, desk.clock.wall);
+    let (bot, now) = (tick.bot, tick.clock.wall);
     if let Some(folder) = &bot.config.github.clone {
         match clone::list(folder, range).await {
             Ok(listing) => return Ok(Attempt::Listed(listing)),
@@ -136,7 +136,7 @@ async fn list(
     let Some((github, repo)) = bot.github.as_ref().zip(bot.config.github.source_repo()) else {
         return Ok(Attempt::Failed);
     };
-    let mut spending: Spending = desk.batch.single().await?;
+    let mut spending: Spending = tick.batch.single().await?;
     if now >= spending.renews_at {
         spending = Spending { requests: 0, renews_at: now.checked_add(SignedDuration::from_hours(1))? };
     }
@@ -159,7 +159,7 @@ async fn list(
     if trouble.as_ref().is_some_and(may_pass) {
         spending = Spending { requests: REQUESTS_AN_HOUR, renews_at: now.checked_add(FIRST_WAIT)? };
     }
-    desk.batch.put(&spending)?;
+    tick.batch.put(&spending)?;
     Ok(attempt)
 }
 

@@ -5,7 +5,7 @@ use itertools::Itertools;
 
 use crate::model::{Change, Commit, Incident, Platform, Point, Range, Series, median};
 use crate::store::StoredPlatform;
-use crate::tick::Desk;
+use crate::tick::TickContext;
 
 const POINTS_BEFORE: usize = 10;
 pub const POINTS_AFTER: usize = 5;
@@ -14,13 +14,13 @@ const MOST_BENCHMARKS: usize = 20;
 /// A series that goes less than this share of a change's way has stayed where it was.
 const LARGEST_SHARE: f64 = 1.0 / 3.0;
 
-pub async fn platforms(desk: &Desk<'_>, incident: &Incident) -> Result<Vec<Platform>> {
+pub async fn platforms(tick: &TickContext<'_>, incident: &Incident) -> Result<Vec<Platform>> {
     let Some(range) = incident.range() else { return Ok(Vec::new()) };
     let changes = incident.worst_first().into_iter().unique_by(|change| measure(&change.series));
     let changes = changes.take(MOST_BENCHMARKS).collect_vec();
     let mut unmoved = Vec::new();
-    for platform in desk.bot.store.platforms().await? {
-        if is_bystander(&platform.platform, incident) && stayed(desk, &platform, &range, &changes).await? {
+    for platform in tick.bot.store.platforms().await? {
+        if is_bystander(&platform.platform, incident) && stayed(tick, &platform, &range, &changes).await? {
             unmoved.push(platform.platform);
         }
     }
@@ -39,15 +39,15 @@ fn measure(series: &Series) -> (&str, &str, &str) {
 
 /// Whether the worst benchmark that the platform has stayed, and all but a fifth of the others, for noise.
 async fn stayed(
-    desk: &Desk<'_>,
+    tick: &TickContext<'_>,
     platform: &StoredPlatform,
     range: &Range,
     changes: &[&Change],
 ) -> Result<bool> {
-    let store = &desk.bot.store;
+    let store = &tick.bot.store;
     let just_before_compare = Commit { hash: String::new(), ..range.compare.clone() };
     let mut after = store.points_after(&platform.id, &just_before_compare, POINTS_AFTER).await?;
-    after.retain(|point| point.commit >= range.compare && point.commit.position <= desk.clock.horizon);
+    after.retain(|point| point.commit >= range.compare && point.commit.position <= tick.clock.horizon);
     if after.len() < FEWEST_POINTS {
         return Ok(false);
     }
@@ -59,7 +59,7 @@ async fn stayed(
         let after = &after[..after.partition_point(lasted)];
         let mut versions = series.iter().positions(|other| measure(other) == measure(&change.series));
         let (from, to) = versions.find_map(|index| level(&before, index).zip(level(after, index)))?;
-        let is_slight = !desk.bot.config.detect.limits(&change.series).matters(from, to);
+        let is_slight = !tick.bot.config.detect.limits(&change.series).matters(from, to);
         let way = change.ratio().map_or(f64::INFINITY, f64::ln);
         Some(is_slight || (way.is_finite() && (to / from).ln().abs() < LARGEST_SHARE * way.abs()))
     };

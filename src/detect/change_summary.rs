@@ -4,9 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::{Change, Direction, Platform, Range, Verdict};
 
-/// The changes of one class mostly give equal sightings, of which one is enough.
+/// The changes of one class mostly give equal summaries, of which one is enough.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Sighting {
+pub struct ChangeSummary {
     pub platform: Platform,
     pub class: String,
     pub direction: Direction,
@@ -16,7 +16,7 @@ pub struct Sighting {
     pub is_noise: bool,
 }
 
-impl Sighting {
+impl ChangeSummary {
     pub fn of(change: &Change) -> Self {
         Self {
             platform: change.platform.clone(),

@@ -6,14 +6,14 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::outline::{self, Outline};
-use super::records::{Attention, Counters, IssueOwner, Logins, Membership, NewVerdict, Unread};
+use super::records::{Counters, IssueOwner, Logins, Membership, NeedsTriage, NewVerdict, Unread};
 use crate::bot::{Bot, Clock};
 use crate::model::{Incident, IncidentId, IssueRef, Position};
 use crate::outbox::{self, Note, Thread, Write};
 use crate::store::{Batch, Record};
 use crate::ticket::{Draft, Ticket};
 
-pub struct Desk<'a> {
+pub struct TickContext<'a> {
     pub bot: &'a Bot,
     pub clock: Clock,
     pub batch: Batch,
@@ -21,7 +21,7 @@ pub struct Desk<'a> {
     pub logins: Logins,
 }
 
-impl<'a> Desk<'a> {
+impl<'a> TickContext<'a> {
     pub fn new(bot: &'a Bot, clock: Clock) -> Self {
         Self { bot, clock, batch: bot.store.batch(), logins: Logins::default() }
     }
@@ -95,20 +95,20 @@ impl<'a> Desk<'a> {
             }
         }
         outline::put_incident(&mut self.batch, incident)?;
-        self.flag(&incident.id).await
+        self.queue_triage(&incident.id).await
     }
 
     /// Has the incident triaged again.
-    pub async fn flag(&mut self, incident: &IncidentId) -> Result<()> {
-        if self.batch.get::<Attention>(&incident.0).await?.is_some() {
+    pub async fn queue_triage(&mut self, incident: &IncidentId) -> Result<()> {
+        if self.batch.get::<NeedsTriage>(&incident.0).await?.is_some() {
             return Ok(());
         }
-        self.batch.put(&Attention { incident: incident.clone(), refresh: false })
+        self.batch.put(&NeedsTriage { incident: incident.clone(), refresh: false })
     }
 
     /// Has the incident's issue rendered again, even if it reports the same facts.
     pub fn refresh(&mut self, incident: &IncidentId) -> Result<()> {
-        self.batch.put(&Attention { incident: incident.clone(), refresh: true })
+        self.batch.put(&NeedsTriage { incident: incident.clone(), refresh: true })
     }
 
     /// The stored ticket, or a blank one.
@@ -140,7 +140,7 @@ impl<'a> Desk<'a> {
         if ticket.incident_subject().is_some()
             && (&stored.issue, &stored.seen) != (&ticket.issue, &ticket.seen)
         {
-            self.flag(&IncidentId(ticket.id.clone())).await?;
+            self.queue_triage(&IncidentId(ticket.id.clone())).await?;
         }
         outbox::filed_issues::record_change(self, &stored, ticket)?;
         self.batch.put(ticket)

@@ -20,7 +20,7 @@ use crate::model::{Change, Direction, Incident, IncidentId, Pattern};
 use crate::outbox::{self, Note, Thread, Write};
 use crate::render::markdown;
 use crate::store::Record;
-use crate::tick::Desk;
+use crate::tick::TickContext;
 use marker::Recorded;
 
 /// The most commits of a range that is bisected.
@@ -31,7 +31,7 @@ const UNASKED: &str = "bisection";
 
 /// A bisection. While it is under way it has one job, for its next step.
 #[derive(Clone, Serialize, Deserialize)]
-struct Hunt {
+struct BisectionJob {
     incident: IncidentId,
     origin: Origin,
     /// The words of the command and the receipt of its reply, which is the progress comment.
@@ -43,14 +43,14 @@ struct Hunt {
     log: String,
 }
 
-impl Hunt {
+impl BisectionJob {
     /// The same in every database.
     fn id(&self) -> String {
         self.command.as_ref().map_or_else(|| self.key(), |(_, receipt)| receipt.stamp.key())
     }
 }
 
-impl Record for Hunt {
+impl Record for BisectionJob {
     const KIND: &'static str = "bisection";
 
     fn key(&self) -> String {
@@ -78,36 +78,36 @@ impl Record for Wanted {
 }
 
 /// Hears that an incident gets its issue.
-pub fn notice_filed(desk: &mut Desk<'_>, incident: &Incident) -> Result<()> {
-    if desk.bot.config.jobs.auto_bisect && is_code_at_fault(incident) {
-        desk.batch.put(&Wanted { incident: incident.id.clone(), filed: incident.filed })?;
+pub fn notice_filed(tick: &mut TickContext<'_>, incident: &Incident) -> Result<()> {
+    if tick.bot.config.jobs.auto_bisect && is_code_at_fault(incident) {
+        tick.batch.put(&Wanted { incident: incident.id.clone(), filed: incident.filed })?;
     }
     Ok(())
 }
 
 /// Whether a regression has been filed that is still to be bisected.
-pub async fn is_bisection_wanted(desk: &Desk<'_>) -> Result<bool> {
-    Ok(!desk.batch.all::<Wanted>().await?.is_empty())
+pub async fn is_bisection_wanted(tick: &TickContext<'_>) -> Result<bool> {
+    Ok(!tick.batch.all::<Wanted>().await?.is_empty())
 }
 
 fn is_code_at_fault(incident: &Incident) -> bool {
     incident.direction == Direction::Regression && !incident.follows_environment()
 }
 
-pub(super) async fn start_wanted(desk: &mut Desk<'_>, github: &Client) -> Result<()> {
-    for wanted in desk.batch.all::<Wanted>().await? {
+pub(super) async fn start_wanted(tick: &mut TickContext<'_>, github: &Client) -> Result<()> {
+    for wanted in tick.batch.all::<Wanted>().await? {
         let is_unexplained = |it: &Incident| {
             it.culprits.is_empty() && it.changes.iter().any(Change::is_open) && is_code_at_fault(it)
         };
         let thread = Thread::Ticket(wanted.key());
-        if let Some(incident) = desk.incident(&wanted.incident).await?.filter(is_unexplained)
-            && !outbox::has_comment(&desk.batch, &thread, UNASKED).await?
+        if let Some(incident) = tick.incident(&wanted.incident).await?.filter(is_unexplained)
+            && !outbox::has_comment(&tick.batch, &thread, UNASKED).await?
         {
-            let origin = Origin::new(None, &thread, desk.clock.now);
-            match plan(desk, github, &incident, None, origin).await {
-                Ok(hunt) => {
-                    go_on(desk, &hunt).await?;
-                    report(desk, &hunt, Recorded::under_way(&hunt), false).await?;
+            let origin = Origin::new(None, &thread, tick.clock.now);
+            match plan(tick, github, &incident, None, origin).await {
+                Ok(bisecting) => {
+                    go_on(tick, &bisecting).await?;
+                    report(tick, &bisecting, Recorded::under_way(&bisecting), false).await?;
                 }
                 Err(error) if error.is::<Mistake>() => {
                     tracing::info!("a new regression is not bisected: {error}")
@@ -118,8 +118,8 @@ pub(super) async fn start_wanted(desk: &mut Desk<'_>, github: &Client) -> Result
                 }
             }
         }
-        desk.batch.delete::<Wanted>(&wanted.key());
-        desk.batch.commit().await?;
+        tick.batch.delete::<Wanted>(&wanted.key());
+        tick.batch.commit().await?;
     }
     Ok(())
 }
@@ -128,34 +128,35 @@ pub(super) async fn bisect(context: &mut Context<'_, '_>, pattern: Option<&Patte
     let incident = &context.incident().await?;
     let origin = Origin::new(Some(&context.call.author), &context.thread, context.given_at());
     let command = Some((markdown::shorten(&context.call.words, 200).into_owned(), context.receipt(None)));
-    let hunt = Hunt { command, ..plan(context.desk, context.github, incident, pattern, origin).await? };
-    go_on(context.desk, &hunt).await?;
-    report(context.desk, &hunt, Recorded::under_way(&hunt), false).await?;
+    let bisecting =
+        BisectionJob { command, ..plan(context.tick, context.github, incident, pattern, origin).await? };
+    go_on(context.tick, &bisecting).await?;
+    report(context.tick, &bisecting, Recorded::under_way(&bisecting), false).await?;
     Ok(Reply::later())
 }
 
 async fn plan(
-    desk: &mut Desk<'_>,
+    tick: &mut TickContext<'_>,
     github: &Client,
     incident: &Incident,
     pattern: Option<&Pattern>,
     origin: Origin,
-) -> Result<Hunt> {
-    if desk.batch.get::<Hunt>(&incident.id.0).await?.is_some() {
+) -> Result<BisectionJob> {
+    if tick.batch.get::<BisectionJob>(&incident.id.0).await?.is_some() {
         return mistake("A bisection is under way here. `/perf cancel` stops it.");
     }
-    let (change, target) = clearest(&desk.bot.config.jobs, incident, pattern)?;
+    let (change, target) = clearest(&tick.bot.config.jobs, incident, pattern)?;
     let range = incident.range().and_then(|range| range.intersection(&change.range));
     let range = range.as_ref().unwrap_or(&change.range);
-    let commits = candidates(desk, github, &range.baseline.hash, &range.compare.hash).await?;
-    quota::check(desk, origin.user.as_deref(), 1).await?;
-    quota::count(desk, origin.user.as_deref(), desk.clock.now).await?;
+    let commits = candidates(tick, github, &range.baseline.hash, &range.compare.hash).await?;
+    quota::check(tick, origin.user.as_deref(), 1).await?;
+    quota::count(tick, origin.user.as_deref(), tick.clock.now).await?;
     let request = Request {
         filters: vec![Pattern::new(&change.series.benchmark)],
         metric: Some(change.series.metric.clone()),
-        ..Request::new("", "", &desk.bot.config)
+        ..Request::new("", "", &tick.bot.config)
     };
-    Ok(Hunt {
+    Ok(BisectionJob {
         incident: incident.id.clone(),
         origin: Origin { bisection: Some(incident.id.0.clone()), ..origin },
         command: None,
@@ -189,12 +190,12 @@ fn clearest<'a>(
 
 /// The range's baseline, then its commits.
 async fn candidates(
-    desk: &Desk<'_>,
+    tick: &TickContext<'_>,
     github: &Client,
     baseline: &str,
     compare: &str,
 ) -> Result<Vec<Candidate>> {
-    let repo = source_repo(&desk.bot.config)?;
+    let repo = source_repo(&tick.bot.config)?;
     let baseline = pinning::commit(github, repo, baseline).await?;
     let compare = pinning::commit(github, repo, compare).await?;
     let line = match github.first_parent_line(repo, &baseline.hash, &compare.hash, MOST_COMMITS).await {
@@ -213,86 +214,96 @@ async fn candidates(
 
 /// Takes in the outcome of a step.
 pub(super) async fn record(
-    desk: &mut Desk<'_>,
+    tick: &mut TickContext<'_>,
     key: &str,
     outcome: &Outcome,
     links: Vec<String>,
 ) -> Result<()> {
-    let Some(mut hunt) = desk.batch.get::<Hunt>(key).await? else { return Ok(()) };
+    let Some(mut bisecting) = tick.batch.get::<BisectionJob>(key).await? else { return Ok(()) };
     // Every step's cause goes into the marker.
     let mut outcome = outcome.clone();
     if let Some(failure) = &mut outcome.failure {
         failure.cause = markdown::shorten(&failure.cause, 200).into_owned();
     }
-    hunt.bisection.record(&outcome);
-    hunt.links = links;
-    hunt.log = outcome.failure.as_ref().map(|failure| process::last_lines(&failure.log)).unwrap_or_default();
-    go_on(desk, &hunt).await?;
-    report(desk, &hunt, Recorded::under_way(&hunt), false).await
+    bisecting.bisection.record(&outcome);
+    bisecting.links = links;
+    bisecting.log =
+        outcome.failure.as_ref().map(|failure| process::last_lines(&failure.log)).unwrap_or_default();
+    go_on(tick, &bisecting).await?;
+    report(tick, &bisecting, Recorded::under_way(&bisecting), false).await
 }
 
-async fn go_on(desk: &mut Desk<'_>, hunt: &Hunt) -> Result<()> {
-    if let Some(request) = hunt.bisection.next_request() {
-        let id = Job::id_of(&format!("{} {}", hunt.id(), hunt.bisection.steps.len()), &request);
-        Job::new(id, desk.clock.now, hunt.origin.clone(), hunt.target.clone(), request).enqueue(desk).await?;
+async fn go_on(tick: &mut TickContext<'_>, bisecting: &BisectionJob) -> Result<()> {
+    if let Some(request) = bisecting.bisection.next_request() {
+        let id = Job::id_of(&format!("{} {}", bisecting.id(), bisecting.bisection.steps.len()), &request);
+        Job::new(id, tick.clock.now, bisecting.origin.clone(), bisecting.target.clone(), request)
+            .enqueue(tick)
+            .await?;
     }
-    desk.batch.put(hunt)
+    tick.batch.put(bisecting)
 }
 
 /// Records the culprits of the bisections that are over, and forgets those.
-pub(super) async fn conclude(desk: &mut Desk<'_>) -> Result<()> {
-    let hunts: Vec<Hunt> = desk.batch.all().await?;
-    for hunt in hunts.into_iter().filter(|hunt| hunt.bisection.conclusion.is_some()) {
-        desk.batch.delete::<Hunt>(&hunt.key());
-        if let Err(error) = record_culprit(desk, hunt).await {
-            desk.batch.discard();
+pub(super) async fn conclude(tick: &mut TickContext<'_>) -> Result<()> {
+    let all: Vec<BisectionJob> = tick.batch.all().await?;
+    for bisecting in all.into_iter().filter(|bisecting| bisecting.bisection.conclusion.is_some()) {
+        tick.batch.delete::<BisectionJob>(&bisecting.key());
+        if let Err(error) = record_culprit(tick, bisecting).await {
+            tick.batch.discard();
             super::pass_on_or_warn(error.downcast()?)?;
         }
-        desk.batch.commit().await?;
+        tick.batch.commit().await?;
     }
     Ok(())
 }
 
-async fn record_culprit(desk: &mut Desk<'_>, mut hunt: Hunt) -> Result<()> {
+async fn record_culprit(tick: &mut TickContext<'_>, mut bisecting: BisectionJob) -> Result<()> {
     // A culprit that a person has named stands, unless a person asked for this.
-    let is_unexplained = desk.survivor_of(&hunt.incident).await?.is_some_and(|it| it.culprits.is_empty());
-    let Some(found) = hunt.bisection.culprit().filter(|_| is_unexplained || hunt.command.is_some()) else {
-        return report(desk, &hunt, Recorded::over(&hunt, Vec::new()), false).await;
+    let is_unexplained =
+        tick.survivor_of(&bisecting.incident).await?.is_some_and(|it| it.culprits.is_empty());
+    let Some(found) = bisecting.bisection.culprit().filter(|_| is_unexplained || bisecting.command.is_some())
+    else {
+        return report(tick, &bisecting, Recorded::over(&bisecting, Vec::new()), false).await;
     };
-    let culprits = vec![commands::identify_commit(desk, &found.hash).await?];
-    commands::record_culprits(desk, &hunt.incident, culprits.clone()).await?;
-    if let Some((_, receipt)) = &mut hunt.command {
-        (receipt.at, receipt.effect) = (desk.clock.wall, json!(Effect::Culprits(culprits.clone())));
+    let culprits = vec![commands::identify_commit(tick, &found.hash).await?];
+    commands::record_culprits(tick, &bisecting.incident, culprits.clone()).await?;
+    if let Some((_, receipt)) = &mut bisecting.command {
+        (receipt.at, receipt.effect) = (tick.clock.wall, json!(Effect::Culprits(culprits.clone())));
     }
-    report(desk, &hunt, Recorded::over(&hunt, culprits), false).await
+    report(tick, &bisecting, Recorded::over(&bisecting, culprits), false).await
 }
 
-pub(super) async fn cancel(desk: &mut Desk<'_>, key: &str) -> Result<()> {
-    let Some(hunt) = desk.batch.get::<Hunt>(key).await? else { return Ok(()) };
-    desk.batch.delete::<Hunt>(key);
-    report(desk, &hunt, Recorded::over(&hunt, Vec::new()), true).await
+pub(super) async fn cancel(tick: &mut TickContext<'_>, key: &str) -> Result<()> {
+    let Some(bisecting) = tick.batch.get::<BisectionJob>(key).await? else { return Ok(()) };
+    tick.batch.delete::<BisectionJob>(key);
+    report(tick, &bisecting, Recorded::over(&bisecting, Vec::new()), true).await
 }
 
-async fn report(desk: &mut Desk<'_>, hunt: &Hunt, recorded: Recorded, cancelled: bool) -> Result<()> {
-    let text = progress(desk, hunt, cancelled)?;
-    let mut note = match &hunt.command {
-        Some((words, receipt)) => receipt.note(commands::framed(desk.bot, words, &text)?),
+async fn report(
+    tick: &mut TickContext<'_>,
+    bisecting: &BisectionJob,
+    recorded: Recorded,
+    cancelled: bool,
+) -> Result<()> {
+    let text = progress(tick, bisecting, cancelled)?;
+    let mut note = match &bisecting.command {
+        Some((words, receipt)) => receipt.note(commands::framed(tick.bot, words, &text)?),
         None => Note::kept_current(UNASKED, text),
     };
     note.effect.get_or_insert_default()[marker::FIELD] = json!(recorded);
-    desk.send(hunt.origin.answer_on.clone(), Write::Comment(note)).await
+    tick.send(bisecting.origin.answer_on.clone(), Write::Comment(note)).await
 }
 
-fn progress(desk: &Desk<'_>, hunt: &Hunt, cancelled: bool) -> Result<String> {
-    let source_url = desk.bot.config.github.source_url();
+fn progress(tick: &TickContext<'_>, bisecting: &BisectionJob, cancelled: bool) -> Result<String> {
+    let source_url = tick.bot.config.github.source_url();
     let data = json!({
-        "progress": hunt.bisection.progress(|hash| markdown::commit(hash, source_url.as_deref())),
-        "target": hunt.target.name,
+        "progress": bisecting.bisection.progress(|hash| markdown::commit(hash, source_url.as_deref())),
+        "target": bisecting.target.name,
         "cancelled": cancelled,
-        "log": hunt.log,
-        "links": hunt.links,
+        "log": bisecting.log,
+        "links": bisecting.links,
         // An edit notifies only those whom it newly mentions, so the mention waits for the end.
-        "cc": hunt.origin.user.as_ref().filter(|_| hunt.bisection.conclusion.is_some()),
+        "cc": bisecting.origin.user.as_ref().filter(|_| bisecting.bisection.conclusion.is_some()),
     });
-    Ok(desk.bot.renderer.template("comments/bisection", &data)?)
+    Ok(tick.bot.renderer.template("comments/bisection", &data)?)
 }

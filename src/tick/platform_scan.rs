@@ -83,11 +83,11 @@ impl Window {
     }
 }
 
-pub(super) struct Lane {
+pub(super) struct PlatformScan {
     pub platform: StoredPlatform,
     pub series: Arc<Vec<Series>>,
     pub state: detect::State,
-    /// Where the platform will stand once the lane is through.
+    /// Where the platform will stand once the scan is through.
     pub cursor: Cursor,
     /// Unless its first import is over.
     pub import: Option<FirstImport>,
@@ -96,7 +96,7 @@ pub(super) struct Lane {
     ahead: VecDeque<Commit>,
 }
 
-impl Lane {
+impl PlatformScan {
     /// `judged` are the points before the cursor, if they are at hand.
     pub async fn open(
         bot: &Bot,

@@ -6,11 +6,11 @@ use anyhow::Result;
 use http::StatusCode;
 use serde_json::Value;
 
-use super::{Entry, JournaledReceipt, Note, Posted, Thread, Write, comments, issues, paper};
+use super::{Entry, JournaledReceipt, Note, Posted, Thread, Write, comments, dry_run, issues};
 use crate::config::Duration;
 use crate::model::Repo;
 use crate::store::Record;
-use crate::tick::Desk;
+use crate::tick::TickContext;
 use crate::{github, journal};
 
 /// After this many time-outs in one tick, GitHub is taken to be down.
@@ -36,7 +36,7 @@ pub struct Delivered {
 
 /// Lives for one tick, in which no failed write is tried twice.
 #[derive(Default)]
-pub struct Courier {
+pub struct OutboxSender {
     pub delivered: Delivered,
     /// The repositories' labels in lower case, by repository, once asked for.
     pub(super) labels: std::collections::HashMap<String, HashSet<String>>,
@@ -46,48 +46,48 @@ pub struct Courier {
     time_outs: usize,
 }
 
-impl Courier {
+impl OutboxSender {
     /// Sends what waits. The tick must have seen GitHub's issues first: that is how an issue whose
     /// creation went unanswered is found instead of being created again. Says whether anything waited.
-    pub async fn deliver(&mut self, desk: &mut Desk<'_>) -> Result<bool> {
-        let entries: Vec<Entry> = desk.batch.all().await?;
+    pub async fn deliver(&mut self, tick: &mut TickContext<'_>) -> Result<bool> {
+        let entries: Vec<Entry> = tick.batch.all().await?;
         for (done, entry) in entries.iter().enumerate() {
-            (desk.bot.progress)("Writing", done, entries.len());
-            let too_early = entry.not_before.is_some_and(|time| desk.clock.wall < time);
+            (tick.bot.progress)("Writing", done, entries.len());
+            let too_early = entry.not_before.is_some_and(|time| tick.clock.wall < time);
             if self.held_threads.contains(&entry.thread.key())
                 || too_early
-                || self.must_wait(desk, entry).await?
+                || self.must_wait(tick, entry).await?
             {
                 self.held_threads.insert(entry.thread.key());
                 continue;
             }
-            match self.send(desk, entry).await.map_err(anyhow::Error::downcast::<github::Error>) {
-                Ok(()) => desk.batch.delete::<Entry>(&entry.key()),
-                Err(Ok(error)) => self.note_failure(desk, entry.clone(), error).await?,
+            match self.send(tick, entry).await.map_err(anyhow::Error::downcast::<github::Error>) {
+                Ok(()) => tick.batch.delete::<Entry>(&entry.key()),
+                Err(Ok(error)) => self.note_failure(tick, entry.clone(), error).await?,
                 Err(Err(error)) => return Err(error),
             }
-            desk.batch.commit().await?;
+            tick.batch.commit().await?;
         }
         Ok(!entries.is_empty())
     }
 
     /// Whether the entry would open an issue past the tick's limit.
-    async fn must_wait(&self, desk: &Desk<'_>, entry: &Entry) -> Result<bool> {
+    async fn must_wait(&self, tick: &TickContext<'_>, entry: &Entry) -> Result<bool> {
         let Thread::Ticket(id) = &entry.thread else { return Ok(false) };
-        Ok(self.creations >= desk.bot.config.issues.per_tick && desk.ticket(id).await?.issue.is_none())
+        Ok(self.creations >= tick.bot.config.issues.per_tick && tick.ticket(id).await?.issue.is_none())
     }
 
-    async fn send(&mut self, desk: &mut Desk<'_>, entry: &Entry) -> Result<()> {
+    async fn send(&mut self, tick: &mut TickContext<'_>, entry: &Entry) -> Result<()> {
         if let Thread::Ticket(id) = &entry.thread
-            && (entry.write == Write::Publish || desk.ticket(id).await?.issue.is_none())
+            && (entry.write == Write::Publish || tick.ticket(id).await?.issue.is_none())
         {
-            match desk.bot.writer() {
-                Some(github) => issues::publish(self, desk, github, id).await?,
-                None => paper::publish(self, desk, id).await?,
+            match tick.bot.writer() {
+                Some(github) => issues::publish(self, tick, github, id).await?,
+                None => dry_run::publish(self, tick, id).await?,
             }
         }
-        match (&entry.write, desk.bot.writer()) {
-            (Write::Comment(note), _) => self.comment(desk, entry, note).await,
+        match (&entry.write, tick.bot.writer()) {
+            (Write::Comment(note), _) => self.comment(tick, entry, note).await,
             (Write::Publish, _) | (_, None) => Ok(()),
             (Write::React { repo, comment, content }, Some(github)) => {
                 match github.react(repo, *comment, content).await {
@@ -97,51 +97,51 @@ impl Courier {
                 }
             }
             (Write::Relabel { add, remove }, Some(github)) => {
-                issues::relabel(self, desk, github, &entry.thread.key(), add, remove).await
+                issues::relabel(self, tick, github, &entry.thread.key(), add, remove).await
             }
             (Write::Assign(login), Some(github)) => {
-                issues::assign(desk, github, &entry.thread.key(), login).await
+                issues::assign(tick, github, &entry.thread.key(), login).await
             }
         }
     }
 
-    async fn comment(&mut self, desk: &mut Desk<'_>, entry: &Entry, note: &Note) -> Result<()> {
-        let earlier: Option<Posted> = desk.batch.get(&entry.thread.key_of(&note.key)).await?;
-        let is_new = match desk.bot.writer() {
-            Some(github) => comments::post(desk, github, &entry.thread, note).await?,
+    async fn comment(&mut self, tick: &mut TickContext<'_>, entry: &Entry, note: &Note) -> Result<()> {
+        let earlier: Option<Posted> = tick.batch.get(&entry.thread.key_of(&note.key)).await?;
+        let is_new = match tick.bot.writer() {
+            Some(github) => comments::post(tick, github, &entry.thread, note).await?,
             None => earlier.is_none(),
         };
         self.delivered.comments += usize::from(is_new);
         // A reply that changed nothing, such as one to `help`, is not worth a commit.
         if note.effect.as_ref().is_some_and(|receipt| !receipt["effect"].is_null()) {
-            record_receipt(desk, &entry.thread, note)?;
+            record_receipt(tick, &entry.thread, note)?;
         }
         let sequence = earlier.map_or(entry.sequence, |earlier| earlier.sequence);
-        desk.batch.put(&Posted { sequence, thread: entry.thread.clone(), note: note.clone() })
+        tick.batch.put(&Posted { sequence, thread: entry.thread.clone(), note: note.clone() })
     }
 
     /// Schedules another try, or passes the error on if no other write would fare better.
     async fn note_failure(
         &mut self,
-        desk: &mut Desk<'_>,
+        tick: &mut TickContext<'_>,
         mut entry: Entry,
         error: github::Error,
     ) -> Result<()> {
         // The operator answers for the token's rights in `github.repo`, but anyone with triage
         // permission can move an issue to where it has none.
-        let repo = repo_of(desk, &entry.thread).await?;
+        let repo = repo_of(tick, &entry.thread).await?;
         let lacks_rights_elsewhere = (error.is_forbidden() || error.is_missing())
-            && repo.as_ref().is_some_and(|repo| *repo != desk.bot.repo());
-        let is_configured = repo.as_ref().is_some_and(|repo| desk.bot.config.github.repos().contains(&repo));
+            && repo.as_ref().is_some_and(|repo| *repo != tick.bot.repo());
+        let is_configured = repo.as_ref().is_some_and(|repo| tick.bot.config.github.repos().contains(&repo));
         if (repo.is_some() && error.is_thread_closed()) || (lacks_rights_elsewhere && !is_configured) {
             tracing::warn!("{error}; the bot cannot write there, so this is left out");
-            return abandon(desk, &entry);
+            return abandon(tick, &entry);
         }
         self.held_threads.insert(entry.thread.key());
         if matches!(error, github::Error::RateLimited { .. } | github::Error::Withheld { .. })
             || error.status() == Some(StatusCode::UNAUTHORIZED)
         {
-            desk.batch.commit().await?;
+            tick.batch.commit().await?;
             return Err(error.into());
         }
         entry.failures += 1;
@@ -152,17 +152,17 @@ impl Courier {
         let may_give_up = entry.write != Write::Publish || lacks_rights_elsewhere;
         if may_give_up && limit.is_some_and(|limit| entry.refusals >= limit) {
             tracing::error!("{error}; giving up on this write");
-            return abandon(desk, &entry);
+            return abandon(tick, &entry);
         }
         if error.status().is_none() {
-            tokio::time::sleep(LISTING_LAG.min(desk.bot.config.github.max_wait).to_std()).await;
+            tokio::time::sleep(LISTING_LAG.min(tick.bot.config.github.max_wait).to_std()).await;
         }
-        entry.not_before = Some(pause_after(entry.failures).after(desk.clock.wall));
-        desk.batch.put(&entry)?;
+        entry.not_before = Some(pause_after(entry.failures).after(tick.clock.wall));
+        tick.batch.put(&entry)?;
         self.delivered.failed += usize::from(!lacks_rights_elsewhere);
         self.time_outs += usize::from(matches!(error, github::Error::TimedOut { .. }));
         if self.time_outs >= MAX_TIME_OUTS {
-            desk.batch.commit().await?;
+            tick.batch.commit().await?;
             return Err(error.into());
         }
         tracing::warn!("{error}; a later tick will try again");
@@ -171,29 +171,29 @@ impl Courier {
 }
 
 /// `None` while a ticket has no issue.
-async fn repo_of(desk: &Desk<'_>, thread: &Thread) -> Result<Option<Repo>> {
+async fn repo_of(tick: &TickContext<'_>, thread: &Thread) -> Result<Option<Repo>> {
     Ok(match thread {
         Thread::Issue(issue) => Some(issue.repo.clone()),
-        Thread::Ticket(id) => desk.ticket(id).await?.issue.map(|issue| issue.repo),
+        Thread::Ticket(id) => tick.ticket(id).await?.issue.map(|issue| issue.repo),
     })
 }
 
-fn abandon(desk: &mut Desk<'_>, entry: &Entry) -> Result<()> {
-    desk.batch.delete::<Entry>(&entry.key());
+fn abandon(tick: &mut TickContext<'_>, entry: &Entry) -> Result<()> {
+    tick.batch.delete::<Entry>(&entry.key());
     match &entry.write {
-        Write::Comment(note) => record_receipt(desk, &entry.thread, note),
+        Write::Comment(note) => record_receipt(tick, &entry.thread, note),
         _ => Ok(()),
     }
 }
 
-fn record_receipt(desk: &mut Desk<'_>, thread: &Thread, note: &Note) -> Result<()> {
+fn record_receipt(tick: &mut TickContext<'_>, thread: &Thread, note: &Note) -> Result<()> {
     let Some(Value::Object(mut receipt)) = note.effect.clone() else { return Ok(()) };
     // No job is resumed from the journal, and its code or log may be more private than the data branch.
     receipt.retain(|field, value| field != "bisection" && (field != "effect" || value.get("jobs").is_none()));
-    if receipt.is_empty() || !desk.bot.keeps_journal() {
+    if receipt.is_empty() || !tick.bot.keeps_journal() {
         return Ok(());
     }
-    journal::record(&mut desk.batch, &JournaledReceipt { thread: thread.clone(), receipt: receipt.into() })
+    journal::record(&mut tick.batch, &JournaledReceipt { thread: thread.clone(), receipt: receipt.into() })
 }
 
 /// Nothing for the first few failures, then from a minute up to about an hour.
