@@ -210,13 +210,11 @@ def main() -> None:
     if args.seeds < 1:
         parser.error("--seeds must be at least 1")
 
-    columns = []
     with tempfile.TemporaryDirectory() as folder:
         config = ["--config", args.config.resolve()] if args.config else []
         tool = Tool([args.binary.resolve(), *config], Path(folder))
-        for history in args.histories:
-            noises = read_noise(tool, history.resolve())
-            columns.append([score(tool, noises, seed) for seed in range(1, args.seeds + 1)])
+        sources = [read_noise(tool, history.resolve()) for history in args.histories]
+        columns = [[score(tool, noises, seed) for seed in range(1, args.seeds + 1)] for noises in sources]
     print("| |", " | ".join(history.name for history in args.histories), "|")
     print("| --- |" + " --: |" * len(columns))
     for name in columns[0][0]:
