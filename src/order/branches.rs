@@ -71,15 +71,18 @@ pub struct BranchCheck<'a> {
     pub(super) clone: Option<LocalClone>,
     pub(super) walks: Option<Walks<'a>>,
     pub(super) now: Timestamp,
+    /// What kept GitHub from ordering the new commits.
+    pub(super) outage: Option<github::Error>,
 }
 
 impl BranchCheck<'_> {
     /// Records the commits that have left a branch or come back. Fails only on the database: a branch on
-    /// which there is no answer stays as it was until the next tick.
-    pub async fn run(mut self) -> Result<()> {
+    /// which there is no answer stays as it was until the next tick. Returns the outage, if one kept
+    /// GitHub from answering on a branch or on the order of commits.
+    pub async fn run(mut self) -> Result<Option<github::Error>> {
         match &mut self.walks {
             Some(walks) => walks.renew_deadline(),
-            None if self.clone.is_none() => return Ok(()),
+            None if self.clone.is_none() => return Ok(None),
             None => {}
         }
         let (mut batch, mut all_runs) = (self.store.batch(), None::<Vec<RunEntry>>);
@@ -118,11 +121,13 @@ impl BranchCheck<'_> {
                     note(&mut batch, &checked, &runs).await?;
                 }
                 Err(error) => {
-                    tracing::warn!("cannot tell for now whether `{branch}` was rewritten: {error:#}")
+                    tracing::warn!("cannot tell for now whether `{branch}` was rewritten: {error:#}");
+                    self.outage = super::as_outage(&error).or(self.outage.take());
                 }
             }
         }
-        batch.commit().await
+        batch.commit().await?;
+        Ok(self.outage)
     }
 
     /// Finds the branch's tip, and the measured commits that it lacks.
@@ -182,6 +187,13 @@ impl BranchCheck<'_> {
                     let lacked = match lacked_by(github, base, hash).await {
                         // GitHub can fail on a large comparison, and its listing has shown the rewrite.
                         Err(_) if run.has_landed && was_rewritten => None,
+                        // A database that is new at every tick cannot wait that out, so it asks just once more.
+                        Err(error) if last.tip.is_none() && is_unanswered(&error) => {
+                            match lacked_by(github, base, hash).await {
+                                Err(error) if is_unanswered(&error) => None,
+                                answer => answer?,
+                            }
+                        }
                         answer => answer?,
                     };
                     match lacked {
@@ -232,6 +244,10 @@ impl BranchCheck<'_> {
 
 fn last_runs(platforms: &[StoredPlatform]) -> BTreeMap<String, i64> {
     platforms.iter().map(|platform| (platform.id.0.clone(), platform.runs)).collect()
+}
+
+fn is_unanswered(error: &github::Error) -> bool {
+    matches!(error, github::Error::Unclear { .. } | github::Error::TimedOut { .. })
 }
 
 /// The commits up to `hash` that `base` lacks, or `None` if GitHub cannot relate the two.

@@ -10,7 +10,7 @@ mod walk;
 
 use std::collections::HashMap;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
@@ -18,7 +18,7 @@ pub use branches::BranchCheck;
 pub use graph::Node;
 
 use crate::bot::{Bot, Clock};
-use crate::github::Client;
+use crate::github::{self, Client};
 use crate::model::Position;
 use crate::store::{Record, Stage, Standing};
 use crate::tick;
@@ -47,6 +47,7 @@ pub async fn arrange<'a>(bot: &'a Bot, clock: &Clock, github: Option<&'a Client>
         Some(folder) => LocalClone::open(folder).await,
         None => Ok(None),
     };
+    let mut outage = None;
     if bot.store.has_commits_before(if can_ask { Stage::Asked } else { Stage::Estimated }).await? {
         if bot.config.github.clone.is_some() && matches!(clone, Ok(None)) {
             tracing::warn!("`github.clone` is shallow, so it cannot order commits: fetch its whole history");
@@ -54,7 +55,9 @@ pub async fn arrange<'a>(bot: &'a Bot, clock: &Clock, github: Option<&'a Client>
         let before = bot.store.standings().await?;
         let mut commits = before.clone();
         place_by_time(&mut commits);
-        let asked = can_ask && ask(&clone, walks.as_mut(), &mut commits, clock.wall.as_microsecond()).await;
+        let failures = ask(&clone, walks.as_mut(), &mut commits, clock.wall.as_microsecond()).await;
+        let asked = can_ask && failures.is_empty();
+        outage = failures.iter().find_map(as_outage);
         for commit in &mut commits {
             commit.position = commit.landed.unwrap_or(commit.position);
             commit.stage = commit.stage.max(if asked { Stage::Asked } else { Stage::Estimated });
@@ -66,7 +69,12 @@ pub async fn arrange<'a>(bot: &'a Bot, clock: &Clock, github: Option<&'a Client>
         bot.store.rearrange(&changed).await?;
     }
     follow(bot).await?;
-    Ok(BranchCheck { store: &bot.store, clone: clone.ok().flatten(), walks, now: clock.wall })
+    Ok(BranchCheck { store: &bot.store, clone: clone.ok().flatten(), walks, now: clock.wall, outage })
+}
+
+/// A failure of GitHub that may be over by the next tick.
+fn as_outage(error: &anyhow::Error) -> Option<github::Error> {
+    error.downcast_ref().filter(|error| !matches!(error, github::Error::Refused { .. })).cloned()
 }
 
 fn place_by_time(commits: &mut [Standing]) {
@@ -79,13 +87,13 @@ fn place_by_time(commits: &mut [Standing]) {
     }
 }
 
-/// Says whether all who could be asked have answered.
+/// Returns the failures of those who could be asked.
 async fn ask(
     clone: &Result<Option<LocalClone>>,
     walks: Option<&mut Walks<'_>>,
     commits: &mut [Standing],
     now: Position,
-) -> bool {
+) -> Vec<anyhow::Error> {
     let of_clone = match clone {
         Ok(Some(clone)) => {
             ancestry::ask_clone(clone, commits, now).await.err().map(|error| format!("{error:#}"))
@@ -93,15 +101,14 @@ async fn ask(
         Ok(None) => None,
         Err(error) => Some(format!("{error:#}")),
     };
-    let mut failures = Vec::from_iter(of_clone.map(|error| format!("`github.clone`: {error}")));
+    let mut failures = Vec::from_iter(of_clone.map(|error| anyhow!("`github.clone`: {error}")));
     if let Some(walks) = walks {
-        failures
-            .extend(ancestry::ask_github(walks, commits, now).await.err().map(|error| format!("{error:#}")));
+        failures.extend(ancestry::ask_github(walks, commits, now).await.err());
     }
     for error in &failures {
-        tracing::warn!("new commits stand in order of time for now: {error}");
+        tracing::warn!("new commits stand in order of time for now: {error:#}");
     }
-    failures.is_empty()
+    failures
 }
 
 async fn follow(bot: &Bot) -> Result<()> {

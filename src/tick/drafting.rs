@@ -24,6 +24,8 @@ use crate::triage::{self, Fate, areas, labels, news};
 
 /// How long after a range another that overlaps it may end: two months.
 const LONGEST_RANGE: Position = 60 * 86_400 * 1_000_000;
+/// Ends the facts of an issue that was written while GitHub failed to list its suspects.
+const SUSPECTS_OWED: char = '?';
 
 /// A filed incident, with all that bears on its issue.
 pub(super) struct Case<'a> {
@@ -121,8 +123,9 @@ async fn draft_report(
     let standing =
         ticket.intended().filter(|marker| !refresh && looks_right(marker)).map(|marker| marker.facts);
     let says = |facts: &str| standing.as_ref().is_some_and(|standing| standing.starts_with(facts));
-    // New evidence alone is no reason to edit a closed issue.
-    if closed.is_some() && !ticket.seen.reopened && says(&reported) {
+    // New evidence alone is no reason to edit a closed issue, unless it is still owed its suspects.
+    let is_owed = standing.as_ref().is_some_and(|standing| standing.ends_with(SUSPECTS_OWED));
+    if closed.is_some() && !ticket.seen.reopened && says(&reported) && !is_owed {
         return Ok(());
     }
     let mut evidence = evidence::gather(tick, incident).await?;
@@ -133,6 +136,9 @@ async fn draft_report(
         return Ok(());
     }
     facts += &grade.to_string();
+    if evidence::are_suspects_owed(tick, incident).await? {
+        facts.push(SUSPECTS_OWED);
+    }
 
     evidence::complete(tick, incident, &mut evidence).await?;
     report::illustrate(tick, incident, &mut evidence).await?;

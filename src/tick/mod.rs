@@ -15,6 +15,7 @@ pub mod imports;
 mod known;
 mod notices;
 mod observe;
+mod outage;
 mod outline;
 mod platform_scan;
 mod rebuild;
@@ -107,10 +108,13 @@ pub async fn tick(bot: &Bot, clock: Clock) -> Result<Summary> {
 async fn gather(bot: &Bot, clock: &Clock) -> Result<sources::Polled> {
     let polled = sources::poll(bot, clock).await?;
     let Pause(until) = bot.store.batch().single().await?;
-    let branches =
-        crate::order::arrange(bot, clock, bot.github.as_ref().filter(|_| clock.wall >= until)).await?;
+    let github = bot.github.as_ref().filter(|_| clock.wall >= until);
+    let branches = crate::order::arrange(bot, clock, github).await?;
     renaming::place_runs(bot, clock).await?;
-    branches.run().await?;
+    let failure = branches.run().await?;
+    if github.is_some() && bot.writer().is_some() {
+        outage::note(&mut TickContext::new(bot, *clock), failure).await?;
+    }
     follow_exclusions(bot, *clock).await?;
     Ok(polled)
 }
@@ -150,7 +154,7 @@ async fn prepare_detection(bot: &Bot, github: &github::Client, clock: Clock) -> 
         return Ok(Some(why));
     }
     match recall_decisions(&mut tick, github).await {
-        Ok(()) => Ok(None),
+        Ok(()) => outage::reason_to_wait(&tick).await,
         Err(error) => give_up(&mut tick, error.downcast()?).await.map(Some),
     }
 }

@@ -12,7 +12,7 @@ use super::detection::Memory;
 use super::outline::Outline;
 use super::platform_scan::Cursor;
 use super::records::{Membership, NewVerdict};
-use super::{TickContext, grouping, imports};
+use super::{TickContext, grouping, imports, renaming};
 use crate::bot::{Bot, Clock};
 use crate::detect::WINDOW;
 use crate::exclusions;
@@ -78,11 +78,13 @@ pub(crate) async fn follow_exclusions(bot: &Bot, clock: Clock) -> Result<()> {
             }
         }
         for (platform, runs) in changed {
-            let Some(cursor) = tick.batch.get::<Cursor>(&platform.0).await? else { continue };
-            let judged = runs.into_iter().filter(|(number, _)| *number <= cursor.runs_seen);
+            let cursor = tick.batch.get(&platform.0).await?.unwrap_or_else(|| Cursor::new(platform.clone()));
+            // A moved run has a new number, but its rows have come with it.
+            let last_judged = cursor.runs_seen.max(renaming::last_arrival(&tick.batch, &platform).await?);
+            let judged = runs.into_iter().filter(|(number, _)| *number <= last_judged);
             if let Some((_, earliest)) = judged.min_by_key(|(_, position)| *position) {
                 let stays = |run: &&RunEntry| {
-                    run.platform == platform && run.number <= cursor.runs_seen && run.exclusion.is_none()
+                    run.platform == platform && run.number <= last_judged && run.exclusion.is_none()
                 };
                 let last_kept = entries.iter().rfind(stays).map_or(Position::MIN, |run| run.commit.position);
                 rewind(&mut tick, cursor, earliest, last_kept).await?;

@@ -63,6 +63,11 @@ pub(super) async fn place_runs(bot: &Bot, clock: &Clock) -> Result<()> {
     tick.batch.commit().await
 }
 
+/// The number of the last run that may have been judged before it was moved to that platform.
+pub(super) async fn last_arrival(batch: &Batch, platform: &PlatformId) -> Result<i64> {
+    Ok(batch.single::<Followed>().await?.arrivals.remove(platform).unwrap_or_default())
+}
+
 /// For each platform, the last run that the state may speak of: one that was judged there, or before it
 /// was moved there. No detection starts after this.
 async fn known_runs(store: &Store) -> Result<Vec<(PlatformId, i64)>> {

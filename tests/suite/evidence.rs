@@ -203,6 +203,30 @@ async fn a_new_database_that_cannot_list_a_range_leaves_its_suspects_alone() {
 }
 
 #[tokio::test]
+async fn an_issue_that_closes_while_its_range_cannot_be_listed_gets_its_suspects_back() {
+    for loses_database_again in [false, true] {
+        let sheriff = Sheriff::new();
+        fill_range(&sheriff, &[("Check depth (#11)", "src/Json/Reader.cs")]);
+        sheriff.file_a_regression().await;
+        sheriff.delete_database();
+        sheriff.github.intercept(|request| request.path.contains("/compare/").then_some(Fault::Status(500)));
+        sheriff.github.maintainer().comment(1, "/perf accept");
+        sheriff.tick().await;
+        assert!(sheriff.github.next_comment(1).contains("Accepted"));
+        assert!(!sheriff.github.issue(1).body.contains("uspect"));
+
+        sheriff.github.clear_faults();
+        if loses_database_again {
+            sheriff.delete_database();
+        }
+        sheriff.pass_days(1);
+        sheriff.tick().await;
+        assert!(sheriff.github.issue(1).body.contains("**Only suspect:** PR 11 "));
+        sheriff.assert_idle().await;
+    }
+}
+
+#[tokio::test]
 async fn a_clone_lists_suspects_and_shows_that_the_benchmark_itself_changed() {
     let project = Project::new();
     let baseline = project.commit("1", "Start");

@@ -13,7 +13,7 @@ use super::TickContext;
 use crate::evidence::Evidence;
 use crate::model::Incident;
 pub(super) use balance::update_balance_sheets;
-pub(super) use suspects::queue_due_retries;
+pub(super) use suspects::{are_suspects_owed, queue_due_retries};
 pub(super) use unmoved::{FEWEST_POINTS, POINTS_AFTER};
 
 pub(super) const BEST_GRADE: u8 = 2;

@@ -31,6 +31,9 @@ struct Listed {
     /// Some of the listing's paths or pull requests could not be looked up.
     #[serde(default)]
     is_partial: bool,
+    /// The last attempt fell short for a reason that may pass.
+    #[serde(default)]
+    was_hindered: bool,
     failures: u32,
     retry_at: Option<Timestamp>,
 }
@@ -61,7 +64,7 @@ impl Record for Spending {
 enum Attempt {
     Listed(Listing),
     Partial(Listing),
-    Failed,
+    Failed { may_pass: bool },
     PutOff(Timestamp),
 }
 
@@ -71,14 +74,15 @@ impl Listed {
     }
 
     fn note(&mut self, attempt: Attempt, now: Timestamp) -> Result<()> {
+        self.was_hindered = !matches!(attempt, Attempt::Listed(_) | Attempt::Failed { may_pass: false });
         match attempt {
             Attempt::Listed(listing) => (self.listing, self.is_partial) = (Some(listing), false),
             Attempt::Partial(listing) => {
                 (self.listing, self.is_partial) = (Some(listing), true);
-                self.note(Attempt::Failed, now)?;
+                self.note(Attempt::Failed { may_pass: true }, now)?;
             }
             Attempt::PutOff(until) => self.retry_at = Some(until),
-            Attempt::Failed => {
+            Attempt::Failed { .. } => {
                 self.retry_at = Some(now.checked_add(FIRST_WAIT * 4_i32.pow(self.failures))?);
                 self.failures += 1;
             }
@@ -93,6 +97,11 @@ pub async fn queue_due_retries(tick: &mut TickContext<'_>) -> Result<()> {
         tick.batch.put(&Listed { retry_at: None, ..listed })?;
     }
     Ok(())
+}
+
+/// Whether a later try may find more of the incident's suspects than the last one did.
+pub async fn are_suspects_owed(tick: &TickContext<'_>, incident: &Incident) -> Result<bool> {
+    Ok(tick.batch.get::<Listed>(&incident.id.0).await?.is_some_and(|listed| listed.was_hindered))
 }
 
 pub async fn add(tick: &mut TickContext<'_>, incident: &Incident, evidence: &mut Evidence) -> Result<()> {
@@ -134,7 +143,7 @@ async fn list(
         }
     }
     let Some((github, repo)) = bot.github.as_ref().zip(bot.config.github.source_repo()) else {
-        return Ok(Attempt::Failed);
+        return Ok(Attempt::Failed { may_pass: false });
     };
     let mut spending: Spending = tick.batch.single().await?;
     if now >= spending.renews_at {
@@ -151,7 +160,8 @@ async fn list(
         },
         Err(error) => {
             tracing::info!("an issue goes without suspects for now: {error}");
-            (Some(error), Attempt::Failed)
+            let attempt = Attempt::Failed { may_pass: may_pass(&error) };
+            (Some(error), attempt)
         }
     };
     spending.requests += remote.requests;

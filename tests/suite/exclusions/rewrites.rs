@@ -336,3 +336,66 @@ async fn a_rewrite_is_followed_though_github_cannot_compare_the_commits() {
     history.tick().await;
     assert_eq!(counted_runs(&history.sheriff).await, 5);
 }
+
+/// An issue is open, and its culprit has just been rebased and measured again.
+async fn rebased_on_github(loses_database: bool) -> History {
+    let lab = slower_from(WARM_UP);
+    let mut history = History::each(&lab, END).nth(usize::from(loses_database)).unwrap();
+    assert_eq!(history.tick().await, [true]);
+    history.keep(WARM_UP - 2);
+    history.grow(&lab, WARM_UP - 2..END, 3);
+    history
+}
+
+#[tokio::test]
+async fn new_runs_wait_while_github_cannot_show_their_branch() {
+    for loses_database in [false, true] {
+        let history = rebased_on_github(loses_database).await;
+        let (github, mark) = (&history.sheriff.github, history.sheriff.github.mark());
+        github.intercept(|request| request.path.ends_with("/commits").then_some(Fault::Status(502)));
+        assert!(history.sheriff.tick_with_faults().await.interrupted.unwrap().contains("502"));
+        assert_eq!(github.writes_since(mark), Vec::<String>::new());
+
+        github.clear_faults();
+        assert_eq!(history.tick().await, [true]);
+        history.assert_blames(1, WARM_UP);
+    }
+}
+
+#[tokio::test]
+async fn new_runs_do_not_wait_for_ever() {
+    let lab = slower_from(WARM_UP);
+    let mut history = History::each(&lab, WARM_UP).next().unwrap();
+    history.tick().await;
+    history.grow(&lab, WARM_UP..END, 0);
+    let sheriff = &history.sheriff;
+    sheriff.github.intercept(|request| request.path.ends_with("/commits").then_some(Fault::Status(502)));
+    for _ in 0..3 {
+        assert!(sheriff.tick_with_faults().await.interrupted.is_some());
+        sheriff.pass_days(1);
+    }
+    assert_eq!(history.tick().await, [true]);
+}
+
+#[tokio::test]
+async fn a_new_database_follows_a_rewrite_though_github_cannot_compare_the_commits() {
+    let history = rebased_on_github(true).await;
+    let github = &history.sheriff.github;
+    github.intercept(|request| request.path.contains("/compare/").then_some(Fault::Status(502)));
+    history.sheriff.tick().await;
+    assert_eq!(counted_runs(&history.sheriff).await, END);
+    assert_eq!(are_open(&history.sheriff), [true]);
+}
+
+#[tokio::test]
+async fn a_rewrite_is_followed_in_the_tick_in_which_an_alias_moves_the_runs() {
+    for alias in [
+        "from = { benchmark = 'Acme.Net.*' }\nto = { benchmark = 'Acme.Web.*' }",
+        "from = { machine = 'lab-1' }\nto = { machine = 'lab-9' }",
+    ] {
+        let history = rebased_on_github(false).await;
+        history.sheriff.configure(&format!("[[aliases]]\n{alias}"));
+        assert_eq!(history.tick().await, [true], "{alias}");
+        history.assert_blames(1, WARM_UP);
+    }
+}

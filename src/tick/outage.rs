@@ -1,0 +1,61 @@
+//! Has new points wait while GitHub cannot say how their commits are ordered, or which have left the branch.
+//!
+//! The runs from before and after a rewrite would otherwise be judged as one series, and the changes in
+//! that are no issue's own.
+
+use anyhow::Result;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::records::Counters;
+use super::{TickContext, give_up, runs_judged};
+use crate::config::Duration;
+use crate::github;
+use crate::store::Record;
+
+/// Points wait until an outage has lasted both this long…
+const LONGEST_WAIT: Duration = Duration::seconds(3_600);
+/// …and for more than this many ticks.
+const MOST_TICKS: u32 = 3;
+
+#[derive(Default, Serialize, Deserialize)]
+struct Outage {
+    /// How many ticks in a row have met it. With none, there is no outage.
+    ticks: u32,
+    since: Timestamp,
+    cause: String,
+}
+
+impl Record for Outage {
+    const KIND: &'static str = "history-outage";
+}
+
+/// Takes in how this tick's questions on the history went.
+pub(super) async fn note(tick: &mut TickContext<'_>, failure: Option<github::Error>) -> Result<()> {
+    let known: Outage = tick.batch.single().await?;
+    let outage = match failure {
+        // A rate limit says when it ends, and pauses the whole tick.
+        Some(limit @ github::Error::RateLimited { .. }) => return give_up(tick, limit).await.map(drop),
+        Some(error) => Outage {
+            ticks: known.ticks.saturating_add(1),
+            since: if known.ticks == 0 { tick.clock.wall } else { known.since },
+            cause: error.to_string(),
+        },
+        None if known.ticks == 0 => return Ok(()),
+        None => Outage::default(),
+    };
+    tick.batch.put(&outage)?;
+    tick.batch.commit().await
+}
+
+/// Why new points are to wait, if they are. The tick must have seen GitHub's issues first.
+pub(super) async fn reason_to_wait(tick: &TickContext<'_>) -> Result<Option<String>> {
+    let Outage { ticks, since, cause } = tick.batch.single().await?;
+    if ticks == 0 || (ticks > MOST_TICKS && tick.clock.wall >= LONGEST_WAIT.after(since)) {
+        return Ok(None);
+    }
+    // The very first import has nothing to contradict.
+    let has_past =
+        tick.batch.single::<Counters>().await?.filed > 0 || !runs_judged(&tick.batch).await?.is_empty();
+    Ok(has_past.then(|| format!("new runs wait until GitHub shows their branch: {cause}")))
+}
