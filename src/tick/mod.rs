@@ -160,11 +160,14 @@ async fn prepare_detection(bot: &Bot, github: &github::Client, clock: Clock) -> 
 }
 
 async fn recall_decisions(tick: &mut TickContext<'_>, github: &github::Client) -> Result<()> {
+    grouping::group_findings(tick).await?;
     let rebuilt = observe::observe(tick, github).await?;
     health::resume(tick, &rebuilt).await?;
     commands::recall_replies(tick, github).await?;
     tick.batch.commit().await?;
     follow_exclusions(tick.bot, tick.clock).await?;
+    // An earlier database may hold rows that it never filed, and whose issues have verdicts by now.
+    hand_back_claimed(tick).await?;
     standing::place_decisions(tick).await?;
     imports::derive_unrecorded(tick).await?;
     tick.batch.commit().await

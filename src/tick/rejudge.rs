@@ -18,6 +18,7 @@ use crate::detect::WINDOW;
 use crate::exclusions;
 use crate::model::{Change, Claim, Commit, IncidentId, PlatformId, Position, Verdict};
 use crate::store::{Batch, Record, RunEntry};
+use crate::ticket::Ticket;
 
 /// A change rests on the runs up to this many points from its range.
 pub(super) const REACH: usize = 30;
@@ -134,8 +135,16 @@ async fn rewind(
             tick.batch.delete::<NewVerdict>(&change.id.0);
         }
         if !late.is_empty() && incident.filed.is_some() {
-            incident.claim = Some(claim);
-            tick.batch.put(&Rejudged(incident.id.clone()))?;
+            let ticket = tick.ticket(&incident.id.0).await?;
+            if ticket.issue.is_none() && !incident.settled && incident.id.split_command().is_none() {
+                // Its issue is called off, as another database may have created one in its place. If
+                // this very one exists after all, its marker brings the claim back.
+                incident.filed = None;
+                tick.save_ticket(&Ticket { draft: None, ..ticket }).await?;
+            } else {
+                incident.claim = Some(claim);
+                tick.batch.put(&Rejudged(incident.id.clone()))?;
+            }
         }
         for change in incident.changes.iter_mut().filter(|change| change.platform.id() == platform) {
             let was_recovered = change.recovery.take_if(|back| back.range.compare > cut).is_some();

@@ -94,14 +94,17 @@ pub async fn adopt_phases(tick: &mut TickContext<'_>, id: &IncidentId, marked: &
     Ok(())
 }
 
-/// Before detection, places the decisions that no marker has placed, such as a person's closing.
+/// Before detection, places the decisions that no marker has placed, such as a person's closing, and has
+/// the detector hear all that was decided on the rows that were handed back to an issue.
 pub(super) async fn place_decisions(tick: &mut TickContext<'_>) -> Result<()> {
     let newest = imports::newest_position(&tick.bot.store, tick.clock.horizon).await?;
     for NeedsTriage { incident: id, .. } in tick.batch.all::<NeedsTriage>().await? {
         let (ticket, stored) = (tick.ticket(&id.0).await?, decisions(tick, &id).await?);
         let mut decisions = stored.clone();
         decisions.add_unmarked_phases(&ticket, newest);
-        if decisions != stored {
+        let may_have_new_rows = !decisions.phases.is_empty()
+            && tick.incident(&id).await?.is_some_and(|incident| incident.claim.is_some());
+        if decisions != stored || may_have_new_rows {
             tell_detector(tick, &decisions).await?;
         }
     }

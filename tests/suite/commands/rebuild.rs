@@ -65,6 +65,24 @@ async fn the_loss_of_an_accepted_gain_is_filed_by_a_new_or_an_earlier_database()
 }
 
 #[tokio::test]
+async fn a_verdict_reaches_the_rows_that_an_earlier_database_had_yet_to_file() {
+    let (sheriff, lab) = (Sheriff::new(), Lab::linux().step(WARM_UP, "Acme.Json.Reader", 0.6));
+    sheriff.measure(&lab, 0..END);
+    sheriff.github.fail_next("POST", "/issues", Fault::Status(502));
+    sheriff.tick_with_faults().await;
+    let earlier = std::fs::read(sheriff.path("perfsheriff.db")).unwrap();
+    sheriff.delete_database();
+    sheriff.tick().await;
+    sheriff.ask(1, "/perf accept").await;
+
+    sheriff.delete_database();
+    std::fs::write(sheriff.path("perfsheriff.db"), earlier).unwrap();
+    sheriff.go_on(&lab.step(END, "Acme.Json.Reader", 1.0), END).await;
+    assert_says(&sheriff.github.issue(2).title, "3 Regressions in Reader, up to 1.6");
+    sheriff.assert_settled().await;
+}
+
+#[tokio::test]
 async fn a_change_that_aged_under_a_mute_is_filed_when_a_new_database_ends_it() {
     let sheriff = Sheriff::new();
     let lab = Lab::linux().step(WARM_UP, "Acme.Text", 1.5).step(100, "Acme.Net", 2.0);

@@ -399,3 +399,22 @@ async fn a_rewrite_is_followed_in_the_tick_in_which_an_alias_moves_the_runs() {
         history.assert_blames(1, WARM_UP);
     }
 }
+
+#[tokio::test]
+async fn an_earlier_database_calls_off_the_issue_that_it_was_about_to_create_before_a_rewrite() {
+    let lab = slower_from(WARM_UP);
+    let mut history = History::each(&lab, END).next().unwrap();
+    let database = history.sheriff.path("perfsheriff.db");
+    history.sheriff.github.fail_next("POST", "/issues", Fault::Status(502));
+    history.sheriff.tick_with_faults().await;
+    let earlier = std::fs::read(&database).unwrap();
+    history.sheriff.delete_database();
+    assert_eq!(history.tick().await, [true]);
+
+    history.keep(WARM_UP - 2);
+    history.grow(&lab, WARM_UP - 2..END, 3);
+    history.sheriff.delete_database();
+    std::fs::write(database, earlier).unwrap();
+    assert_eq!(history.tick().await, [true]);
+    history.assert_blames(1, WARM_UP);
+}
