@@ -129,6 +129,7 @@ async fn hand_back(tick: &mut TickContext<'_>, queued: &[(Incident, NeedsTriage)
     if claimants.is_empty() {
         return Ok(false);
     }
+    let rows_before: Vec<usize> = claimants.iter().map(|claimant| claimant.changes.len()).collect();
     let mut moved = false;
     for incident in unfiled {
         let mut emptied = incident.clone();
@@ -138,8 +139,9 @@ async fn hand_back(tick: &mut TickContext<'_>, queued: &[(Incident, NeedsTriage)
             moved = true;
         }
     }
-    for claimant in claimants.iter().filter(|_| moved) {
+    for (claimant, _) in claimants.iter().zip(rows_before).filter(|(one, rows)| one.changes.len() > *rows) {
         tick.save_incident(claimant).await?;
+        standing::note_handed_back(tick, &claimant.id).await?;
     }
     Ok(moved)
 }

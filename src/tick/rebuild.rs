@@ -59,6 +59,7 @@ pub(super) async fn adopt(tick: &mut TickContext<'_>, tickets: &[Ticket]) -> Res
     }
     for incident in &adopted {
         tick.save_incident(incident).await?;
+        standing::note_handed_back(tick, &incident.id).await?;
         tick.queue_triage(&incident.id).await?;
     }
     Ok(())

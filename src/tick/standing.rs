@@ -94,21 +94,27 @@ pub async fn adopt_phases(tick: &mut TickContext<'_>, id: &IncidentId, marked: &
     Ok(())
 }
 
-/// Before detection, places the decisions that no marker has placed, such as a person's closing, and has
-/// the detector hear all that was decided on the rows that were handed back to an issue.
+/// Before detection, places the decisions that no marker has placed, such as a person's closing.
 pub(super) async fn place_decisions(tick: &mut TickContext<'_>) -> Result<()> {
     let newest = imports::newest_position(&tick.bot.store, tick.clock.horizon).await?;
     for NeedsTriage { incident: id, .. } in tick.batch.all::<NeedsTriage>().await? {
         let (ticket, stored) = (tick.ticket(&id.0).await?, decisions(tick, &id).await?);
         let mut decisions = stored.clone();
         decisions.add_unmarked_phases(&ticket, newest);
-        let may_have_new_rows = !decisions.phases.is_empty()
-            && tick.incident(&id).await?.is_some_and(|incident| incident.claim.is_some());
-        if decisions != stored || may_have_new_rows {
+        if decisions != stored {
             tell_detector(tick, &decisions).await?;
         }
     }
     Ok(())
+}
+
+/// Has the detector go through an issue's phases for the rows that were just handed back to it.
+pub(super) async fn note_handed_back(tick: &mut TickContext<'_>, id: &IncidentId) -> Result<()> {
+    let decisions = decisions(tick, id).await?;
+    if decisions.phases.is_empty() {
+        return Ok(());
+    }
+    tell_detector(tick, &decisions).await
 }
 
 /// Stores the decisions, and has the detector go through their phases for each row that is known.
