@@ -4,17 +4,17 @@ use std::fmt;
 
 use anyhow::Result;
 use jiff::Timestamp;
+use perfsheriff_core::model::{Incident, IssueRef};
+use perfsheriff_core::text::{markdown, units};
+use perfsheriff_core::ticket::{Subject, Ticket};
+use perfsheriff_core::triage::mutes::Mute;
+use perfsheriff_core::{group, triage};
 use serde::Serialize;
+use store::{Batch, Store};
 
-use crate::model::{Incident, IssueRef};
-use crate::render::{markdown, units};
-use crate::sources::{self, Failure};
-use crate::store::{Batch, Store};
-use crate::tick::records::NeedsTriage;
-use crate::tick::standing;
-use crate::ticket::{Subject, Ticket};
-use crate::triage::mutes::Mute;
-use crate::{group, outbox, triage};
+use crate::ingest::sources::{self, Failure};
+use crate::state::records::NeedsTriage;
+use crate::state::{decisions, outbox};
 
 /// In text, for each source. JSON has them all.
 const BAD_FILES_SHOWN: usize = 10;
@@ -95,7 +95,7 @@ impl fmt::Display for Source {
 impl Status {
     pub async fn read(store: &Store, group: &group::Settings, now: Timestamp) -> Result<Self> {
         let records = store.batch();
-        let mutes = standing::mutes_at(&records, now).await?;
+        let mutes = decisions::mutes_at(&records, now).await?;
         let mut status =
             Self { waiting_writes: records.all::<outbox::Entry>().await?.len(), ..Self::default() };
 
@@ -118,7 +118,7 @@ impl Status {
             status.waiting_incidents += usize::from(incident.is_some_and(waits));
         }
         status.sources = Source::all(&records).await?;
-        Ok(Self { mutes: mutes.0, noise_issues: standing::called_noise(&records).await?.len(), ..status })
+        Ok(Self { mutes: mutes.0, noise_issues: decisions::called_noise(&records).await?.len(), ..status })
     }
 }
 

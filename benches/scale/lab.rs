@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
-use perfsheriff::model::{Benchmark, Machine, Metric, Run};
+use perfsheriff_core::model::{Benchmark, Machine, Metric, Run};
 use sha2::{Digest, Sha256};
 
 pub const BENCHMARKS: usize = 5_000;

@@ -10,7 +10,7 @@ mod support;
 
 use anyhow::{Result, ensure};
 use clap::Parser;
-use perfsheriff::model::median;
+use perfsheriff_core::model::median;
 use sqlx::{AnyConnection, AssertSqlSafe, Connection};
 use url::Url;
 

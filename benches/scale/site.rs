@@ -6,8 +6,8 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
-use perfsheriff::model::Position;
-use perfsheriff::store::{Settings, Store};
+use perfsheriff_core::model::Position;
+use store::{Settings, Store};
 use wait4::Wait4;
 
 use crate::lab::{BENCHMARKS, Lab, PLATFORMS};

@@ -3,7 +3,9 @@
 use std::f64::consts::TAU;
 
 use fastrand::Rng;
-use perfsheriff::compare::{ComparisonResult, Looks, Measured, Measurements, Row, Settings, StoredNoise};
+use perfsheriff_core::compare::{
+    ComparisonResult, Looks, Measured, Measurements, Row, Settings, StoredNoise,
+};
 
 /// How launches vary. Unless it says otherwise, each kind has a standard deviation of about 2%.
 #[derive(Clone, Copy, Debug)]
@@ -101,7 +103,7 @@ impl Scenario {
             }
         };
         (1..=base.max(head)).for_each(|round| suite.round(round, round <= base, round <= head));
-        perfsheriff::compare::compare(&suite.measurements, &settings, perfsheriff::compare::RISK)
+        perfsheriff_core::compare::compare(&suite.measurements, &settings, perfsheriff_core::compare::RISK)
     }
 }
 

@@ -1,12 +1,12 @@
 //! An outcome as Markdown, for a comment or a job summary.
 
 use itertools::Itertools;
+use perfsheriff_core::compare::{Report, Row};
+use perfsheriff_core::text::markdown::{commit, shorten};
 use serde::Serialize;
 
 use super::process::last_lines;
 use super::{Failure, Outcome};
-use crate::compare::{Report, Row};
-use crate::render::markdown::{commit, shorten};
 use crate::render::{Renderer, TemplateError};
 
 #[derive(Serialize)]

@@ -3,10 +3,9 @@
 use std::collections::HashMap;
 
 use anyhow::Result;
-
-use crate::compare::{Measured, Measurements, StoredNoise};
-use crate::model::{Platform, Position};
-use crate::store::Store;
+use perfsheriff_core::compare::{Measured, Measurements, StoredNoise};
+use perfsheriff_core::model::{Platform, Position};
+use store::Store;
 
 const RECENT_POINTS: usize = 40;
 

@@ -2,14 +2,14 @@
 
 use std::env::consts::{ARCH, OS};
 
-use crate::model::Run;
+use perfsheriff_core::model::Run;
 
 /// The system, the processor and the runtime: what the harness says, or else what this host does.
 pub(super) fn describe(run: &Run) -> Vec<String> {
     let said = |key: &str| run.environment.get(key).cloned();
     let system = run.machine.os_version.clone().or_else(|| field("/etc/os-release", "PRETTY_NAME", '='));
     let cores = std::thread::available_parallelism()
-        .map(|cores| crate::render::units::count(cores.get(), "core", "cores"));
+        .map(|cores| perfsheriff_core::text::units::count(cores.get(), "core", "cores"));
     let facts = [
         Some(system.unwrap_or_else(|| OS.to_owned())),
         Some(run.machine.arch.clone().unwrap_or_else(|| ARCH.to_owned())),

@@ -1,12 +1,12 @@
 //! Builds two commits once each, and launches them in alternation until the verdict is clear.
 
 mod answer;
+pub mod bisect;
 pub mod history;
 mod machine;
 pub mod process;
 mod repository;
 mod request;
-mod settings;
 
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -14,18 +14,17 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use itertools::Itertools;
+use perfsheriff_core::compare::Side;
+use perfsheriff_core::model::Run;
+use perfsheriff_core::text::markdown::short_hash;
 use serde::{Deserialize, Serialize};
 
+use crate::config::Config;
+use repository::Worktree;
+
+use crate::config::bench::{MOST_LAUNCHES, Settings};
 pub use repository::Repository;
 pub use request::{Failure, MAX_OUTCOME_BYTES, OUTCOME_FILE, Outcome, Request, filter};
-pub use settings::{MOST_LAUNCHES, Settings};
-
-use crate::compare::Side;
-use crate::config::Config;
-use crate::formats;
-use crate::model::Run;
-use crate::render::markdown::short_hash;
-use repository::Worktree;
 
 pub const LOG_FILE: &str = "log.txt";
 const PROFILES: &str = "profiles";

@@ -80,7 +80,7 @@ pub fn tail(path: &Path, start: u64) -> io::Result<String> {
     file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(TAIL_BYTES).max(start)))?;
     let mut bytes = Vec::new();
     file.take(TAIL_BYTES).read_to_end(&mut bytes)?;
-    Ok(last_lines(&crate::text::decode(&bytes)))
+    Ok(last_lines(&perfsheriff_core::text::decode(&bytes)))
 }
 
 /// The end of a log, short enough for a comment.

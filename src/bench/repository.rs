@@ -68,10 +68,10 @@ impl Repository {
         let done =
             command.args(arguments).kill_on_drop(true).output().await.context("could not start git")?;
         // A remote's address may hold a password.
-        let complaint = crate::text::decode(&done.stderr);
+        let complaint = perfsheriff_core::text::decode(&done.stderr);
         let complaint = complaint.split_inclusive(char::is_whitespace).filter(|word| !word.contains('@'));
         ensure!(done.status.success(), "git {}: {}", arguments[0], complaint.collect::<String>().trim());
-        Ok(crate::text::decode(&done.stdout).trim().to_owned())
+        Ok(perfsheriff_core::text::decode(&done.stdout).trim().to_owned())
     }
 }
 

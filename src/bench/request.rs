@@ -2,11 +2,11 @@
 
 use anyhow::{Context, ensure};
 use itertools::Itertools;
+use perfsheriff_core::compare::{self, Looks, Measurements, Row, Side};
+use perfsheriff_core::model::Pattern;
 use serde::{Deserialize, Serialize};
 
-use super::settings::MOST_LAUNCHES;
-use crate::compare::{self, Looks, Measurements, Row, Side};
-use crate::model::Pattern;
+use crate::config::bench::MOST_LAUNCHES;
 
 /// The name of the file that holds an [`Outcome`].
 pub const OUTCOME_FILE: &str = "outcome.json";
@@ -154,7 +154,7 @@ impl Outcome {
             MAX_OUTCOME_BYTES >> 20
         );
         let outcome: Self =
-            serde_json::from_str(&crate::text::decode(&bytes)).context("it is not an outcome")?;
+            serde_json::from_str(&perfsheriff_core::text::decode(&bytes)).context("it is not an outcome")?;
         let series = &outcome.measurements.series;
         ensure!(outcome.failure.is_some() || !series.is_empty(), "it holds no benchmark");
         let sides = || series.iter().flat_map(|measured| [&measured.base, &measured.head]);

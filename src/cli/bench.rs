@@ -4,13 +4,15 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
+use perfsheriff_core::compare::Looks;
+use perfsheriff_core::model::Duration;
+use perfsheriff_core::text;
 
 use super::UsageError;
 use super::verdicts::VerdictArgs;
-use crate::bench::{self, MOST_LAUNCHES, Outcome, Request, Rig, process};
-use crate::compare::Looks;
-use crate::config::{Config, Duration};
-use crate::text;
+use crate::bench::{self, Outcome, Request, Rig, process};
+use crate::config::Config;
+use crate::config::bench::MOST_LAUNCHES;
 
 const EXAMPLES: &str = "\
 Examples:

@@ -4,12 +4,12 @@ use std::io::Write;
 use std::process::ExitCode;
 
 use anyhow::Result;
+use perfsheriff_core::text::markdown::{one_line, short_hash};
 
 use super::bench::{RigArgs, measure};
+use crate::bench::bisect::{Bisection, Candidate, Progress};
 use crate::bench::{Repository, Request};
-use crate::bisect::{Bisection, Candidate, Progress};
 use crate::config::Config;
-use crate::render::markdown::{one_line, short_hash};
 
 const EXAMPLES: &str = "\
 Examples:

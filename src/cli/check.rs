@@ -3,16 +3,18 @@
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
+use github::{Access, Client, Identity};
 use itertools::Itertools;
+use perfsheriff_core::model::Repo;
+use perfsheriff_core::text::markdown;
+use store::{SCHEMA_VERSION, Store};
 
 use super::connect;
-use crate::bot::Bot;
 use crate::config::Config;
-use crate::github::{Access, Client, Identity};
-use crate::model::Repo;
-use crate::render::markdown;
-use crate::store::{SCHEMA_VERSION, Store};
-use crate::{owners, sources, status};
+use crate::ingest::sources;
+use crate::issues::owners;
+use crate::state::Bot;
+use crate::status;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -55,7 +57,7 @@ pub async fn run(config: Config) -> Result<ExitCode> {
     if bot.config.sources.is_empty() {
         list.warn("sources", "there are none, so results come only from `ingest` and uploads");
     }
-    for (index, source) in sources::all(&bot.config).iter().enumerate() {
+    for (index, source) in bot.config.all_sources().iter().enumerate() {
         list.note(&format!("source {}", index + 1), sources::check(&bot, source).await);
     }
 
@@ -165,7 +167,7 @@ async fn check_repo(list: &Checklist, config: &Config, github: &Client, repo: &R
     if let Some(home) = home {
         if !sees_permissions {
             let cause = "the token has no write access, so GitHub does not tell it who has permission there";
-            let wants_jobs = config.jobs.targets() != crate::jobs::Settings::default().targets();
+            let wants_jobs = config.jobs.targets() != crate::config::jobs::Settings::default().targets();
             ensure!(
                 !wants_jobs || !config.jobs.allow.is_empty(),
                 "{cause}, and nobody can start a job; give it access, or fill `jobs.allow`"

@@ -3,15 +3,14 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
+use github::{Client, Credential};
 use jiff::Timestamp;
+use store::Store;
 
 use super::UsageError;
-use crate::bot::{Bot, Clock};
 use crate::config::Config;
-use crate::github::{Client, Credential};
 use crate::jobs;
-use crate::store::Store;
-use crate::tick::TickContext;
+use crate::state::{Bot, Clock, TickContext};
 
 const EXAMPLES: &str = "\
 Examples:

@@ -4,14 +4,13 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
+use perfsheriff_core::compare::{self, Measurements, Side};
+use perfsheriff_core::model::{Platform, Run};
+use store::Store;
 
 use super::verdicts::VerdictArgs;
 use crate::bench::{Outcome, history, launch_options};
-use crate::compare::{self, Measurements, Side};
 use crate::config::Config;
-use crate::formats;
-use crate::model::{Platform, Run};
-use crate::store::Store;
 
 const EXAMPLES: &str = "\
 Examples:

@@ -1,12 +1,12 @@
 //! Opens the store and signs in, as the commands that tick need it.
 
 use anyhow::Result;
+use github::{Client, Credential};
+use store::Store;
 
 use super::UsageError;
-use crate::bot::Bot;
 use crate::config::Config;
-use crate::github::{Client, Credential};
-use crate::store::Store;
+use crate::state::Bot;
 
 /// `None` without a token or an App.
 pub fn github(config: &Config) -> Result<Option<Client>, UsageError> {

@@ -6,7 +6,6 @@ use std::process::ExitCode;
 use super::input::InputArgs;
 use super::terminal;
 use crate::config::Config;
-use crate::formats;
 
 const EXAMPLES: &str = "\
 Examples:

@@ -5,14 +5,14 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use jiff::Timestamp;
+use perfsheriff_core::text::units::count;
+use store::Store;
 
 use super::UsageError;
 use crate::config::Config;
-use crate::discard::{self, BadRequest, Request};
-use crate::render::units::count;
-use crate::sources::archive;
-use crate::store::Store;
-use crate::{exclusions, journal};
+use crate::ingest::discard::{self, BadRequest, Request};
+use crate::ingest::sources::archive;
+use crate::state::{exclusions, journal};
 
 const EXAMPLES: &str = "\
 Examples:

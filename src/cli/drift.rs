@@ -7,9 +7,9 @@ use std::process::ExitCode;
 use anyhow::Result;
 
 use super::{UsageError, connect, out};
-use crate::bot::Bot;
 use crate::config::Config;
-use crate::{drift, report};
+use crate::site::{self, drift};
+use crate::state::Bot;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -40,7 +40,7 @@ async fn review(args: &Args, bot: &Bot) -> Result<()> {
     let since = drift::resolve(bot, &args.since).await?.map_err(UsageError)?;
     let drift = drift::since(bot, &args.since, since).await?;
     if let Some(folder) = &args.out {
-        out::point_to(&report::write_with_drift(bot, &drift, folder).await?);
+        out::point_to(&site::write_with_drift(bot, &drift, folder).await?);
     }
     Ok(std::io::stdout().write_all(drift.markdown(bot)?.as_bytes())?)
 }

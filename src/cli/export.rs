@@ -5,10 +5,9 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
+use perfsheriff_core::text::units::count;
 
 use crate::config::Config;
-use crate::render::units::count;
-use crate::store;
 
 const EXAMPLES: &str = "\
 Examples:

@@ -4,16 +4,16 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
+use formats::Options;
 use jiff::Timestamp;
+use perfsheriff_core::text::units::count;
+use store::Store;
 
 use super::input::InputArgs;
 use super::terminal;
-use crate::bot::{Bot, Clock};
 use crate::config::Config;
-use crate::formats::{self, Options};
-use crate::render::units::count;
-use crate::sources::Intake;
-use crate::store::Store;
+use crate::ingest::sources::Intake;
+use crate::state::{Bot, Clock};
 use crate::tick;
 
 const EXAMPLES: &str = "\

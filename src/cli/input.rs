@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser};
+use formats::{Facts, Options, Surroundings};
 use jiff::Timestamp;
 
 use crate::config::Config;
-use crate::formats::{self, Facts, Options, Surroundings};
 
 #[derive(clap::Args)]
 pub struct InputArgs {

@@ -11,6 +11,7 @@ mod detect;
 mod discard;
 mod drift;
 mod export;
+mod filed;
 mod import;
 mod ingest;
 mod init;
@@ -26,6 +27,8 @@ mod terminal;
 mod verdicts;
 mod work;
 
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use perfsheriff_core::detect::Detector;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -127,4 +130,12 @@ fn report(error: &anyhow::Error) -> ExitCode {
     tracing::error!("{error:#}");
     let wrong_call = error.is::<UsageError>() || error.is::<ConfigError>() || error.is::<TemplateError>();
     ExitCode::from(if wrong_call { 2 } else { 1 })
+}
+
+fn detectors() -> impl TypedValueParser<Value = Detector> {
+    let names = [
+        PossibleValue::new("adaptive").help("Judges a step against the series' own noise"),
+        PossibleValue::new("classic").help("Fixed rules and a t-test"),
+    ];
+    PossibleValuesParser::new(names).try_map(|name| serde_json::from_value(name.into()))
 }

@@ -3,11 +3,12 @@
 use std::path::Path;
 
 use anyhow::Result;
+use perfsheriff_core::model::Position;
+use perfsheriff_core::text::units::count;
 
-use crate::bot::Bot;
-use crate::model::Position;
-use crate::render::units::count;
-use crate::{filed, report};
+use super::filed;
+use crate::site;
+use crate::state::Bot;
 
 /// A longer list would push the last line, which says where to look, out of mind.
 const MOST_TITLES: usize = 10;
@@ -20,7 +21,7 @@ pub async fn write(bot: &Bot, horizon: Position, folder: &Path) -> Result<()> {
         tracing::info!("  {:>3} {:<6} {}", issue.number, issue.state, issue.title);
     }
     tracing::info!("Wrote {} to {}.", count(issues.len(), "issue", "issues"), folder.display());
-    point_to(&report::write(bot, horizon, folder).await?);
+    point_to(&site::write(bot, horizon, folder).await?);
     Ok(())
 }
 

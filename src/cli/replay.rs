@@ -4,16 +4,16 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
+use perfsheriff_core::detect::Detector;
+use perfsheriff_core::model::Position;
+use perfsheriff_core::text::units::count;
+use store::Store;
 
 use super::input::InputArgs;
 use super::{ingest, out, terminal};
-use crate::bot::Bot;
 use crate::config::Config;
-use crate::detect::Detector;
-use crate::model::Position;
-use crate::render::units::count;
-use crate::replay;
-use crate::store::Store;
+use crate::state::Bot;
+use crate::tick;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -29,7 +29,7 @@ pub struct Args {
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
     /// The detector, in place of the config's
-    #[arg(long, value_name = "NAME")]
+    #[arg(long, value_name = "NAME", value_parser = super::detectors())]
     detector: Option<Detector>,
     #[command(flatten)]
     input: InputArgs,
@@ -42,7 +42,7 @@ pub async fn run(args: &Args, mut config: Config) -> Result<ExitCode> {
     let loaded = ingest::load(&bot.store, &args.input.paths, &options).await?;
 
     let bar = terminal::progress_bar("Replaying", 0);
-    let changes = replay::replay(&bot, |done, total| {
+    let changes = tick::replay(&bot, |done, total| {
         bar.set_length(total as u64);
         bar.set_position(done as u64);
     })

@@ -4,11 +4,11 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
+use perfsheriff_core::model::Position;
 
 use super::{connect, out};
 use crate::config::Config;
-use crate::model::Position;
-use crate::report;
+use crate::site;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -26,7 +26,7 @@ pub struct Args {
 
 pub async fn run(args: &Args, config: Config) -> Result<ExitCode> {
     let bot = connect::reading_bot(config, None).await?;
-    let page = report::write(&bot, Position::MAX, &args.out).await;
+    let page = site::write(&bot, Position::MAX, &args.out).await;
     bot.store.close().await;
     out::point_to(&page?);
     Ok(ExitCode::SUCCESS)

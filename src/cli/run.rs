@@ -8,9 +8,8 @@ use jiff::Timestamp;
 
 use super::stop::Stop;
 use super::{connect, out, terminal};
-use crate::bot::{Bot, Clock};
 use crate::config::Config;
-use crate::formats;
+use crate::state::{Bot, Clock, TickContext};
 use crate::tick::{self, Summary};
 
 const EXAMPLES: &str = "\
@@ -85,7 +84,7 @@ pub(super) async fn tell(bot: &Bot, clock: Clock, summary: &Summary) -> Result<(
     }
     tracing::info!("{summary}");
     for id in &summary.delivered.opened {
-        let ticket = tick::TickContext::new(bot, clock).ticket(id).await?;
+        let ticket = TickContext::new(bot, clock).ticket(id).await?;
         if let (Some(issue), Some(draft)) = (ticket.issue, ticket.draft) {
             tracing::info!(
                 "  {}/issues/{} {}",

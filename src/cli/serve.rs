@@ -10,9 +10,9 @@ use tokio::time::{Instant, sleep, timeout};
 
 use super::stop::Stop;
 use super::{UsageError, connect, run};
-use crate::bot::{Bot, Clock};
 use crate::config::Config;
 use crate::server::Service;
+use crate::state::{Bot, Clock};
 use crate::tick;
 
 const EXAMPLES: &str = "\

@@ -5,11 +5,10 @@ use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
+use store::Store;
 
 use crate::config::Config;
-use crate::formats;
 use crate::status::Status;
-use crate::store::Store;
 
 const EXAMPLES: &str = "\
 Examples:

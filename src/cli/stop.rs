@@ -4,9 +4,8 @@ use std::pin::pin;
 use std::time::Duration;
 
 use anyhow::Result;
+use store::Store;
 use tokio::sync::watch;
-
-use crate::store::Store;
 
 /// Beyond the time-out of the request in hand: for storing what came of it.
 const GRACE: Duration = Duration::from_secs(10);

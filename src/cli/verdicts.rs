@@ -4,9 +4,9 @@ use std::io::Write;
 use std::process::ExitCode;
 
 use anyhow::Result;
+use perfsheriff_core::compare::{ComparisonResult, Report, Row};
 
 use crate::bench::Outcome;
-use crate::compare::{ComparisonResult, Report, Row};
 use crate::config::Config;
 use crate::render::Renderer;
 

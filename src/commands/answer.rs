@@ -1,26 +1,22 @@
 //! Takes one command from the check of its author's permission to its reaction and reply.
 
 use anyhow::Result;
+use github::{Access, Client};
 use http::StatusCode;
 use jiff::Timestamp;
+use perfsheriff_core::model::{Incident, IncidentId};
+use perfsheriff_core::ticket::Ticket;
+use perfsheriff_core::triage::imports::Imports;
+use perfsheriff_core::triage::phases::Phases;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::effect::{self, Effect};
 use super::reading::Call;
-use super::receipt::Receipt;
-use super::scan::PREFIX;
-use super::syntax::Mistake;
 use super::{handlers, threads};
-use crate::bot::Bot;
-use crate::github::{self, Access, Client};
-use crate::model::{Incident, IncidentId};
-use crate::outbox::{Thread, Write};
-use crate::render::markdown;
-use crate::tick::{TickContext, imports, standing};
-use crate::ticket::Ticket;
-use crate::triage::imports::Imports;
-use crate::triage::phases::Phases;
+use crate::issues::replies::{Mistake, Receipt, framed};
+use crate::state::outbox::{Thread, Write};
+use crate::state::{TickContext, decisions, imports};
 
 /// What a command's handler works with. Nothing that it changes is kept if it fails.
 pub struct Context<'a, 'bot> {
@@ -89,7 +85,7 @@ impl Context<'_, '_> {
         if incident.changes.is_empty() {
             return Err(Mistake::new("The results behind this issue are not in the bot's database.").into());
         }
-        standing::update(self.tick, &mut incident).await?;
+        decisions::update(self.tick, &mut incident).await?;
         Ok(incident)
     }
 
@@ -119,14 +115,6 @@ impl Reply {
     pub fn with(self, effect: Effect) -> Self {
         Self { effect: Some(effect), ..self }
     }
-}
-
-/// A reply's whole text: the command that it answers, `text`, and the way to the manual.
-pub fn framed(bot: &Bot, words: &str, text: &str) -> Result<String> {
-    let command = format!("{PREFIX} {}", markdown::shorten(words, 200));
-    let manual_url = &bot.config.commands.manual_url;
-    let data = json!({ "command": command.trim_end(), "answer": text.trim(), "manual_url": manual_url });
-    Ok(bot.renderer.template("comments/commands/reply", &data)?)
 }
 
 /// The tick's batch must hold nothing that is not committed.
@@ -168,7 +156,7 @@ pub(super) async fn conclude(
     if matches!(Effect::deserialize(&receipt.effect), Ok(Effect::Rulings(_) | Effect::Waited(_)))
         && let Some(mut incident) = tick.incident(&IncidentId(thread.key())).await?
     {
-        receipt.phases = standing::update(tick, &mut incident).await?.phases;
+        receipt.phases = decisions::update(tick, &mut incident).await?.phases;
     }
     tick.send(thread, Write::Comment(receipt.note(text))).await
 }

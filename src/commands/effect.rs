@@ -2,20 +2,19 @@
 
 use anyhow::Result;
 use jiff::Timestamp;
+use perfsheriff_core::model::{Culprit, IncidentId, IssueRef};
+use perfsheriff_core::triage::decisions::{Decisions, Outcome, Rows, Ruling};
+use perfsheriff_core::triage::mutes::MuteChange;
 use serde::{Deserialize, Serialize};
 
 use super::handlers::recheck::Wait;
 use super::handlers::{moves, mutes};
-use super::receipt::Receipt;
-use crate::exclusions::RunExclusion;
+use crate::issues::owners::{Subscription, Subscriptions};
+use crate::issues::replies::Receipt;
 use crate::jobs::{self, Accepted};
-use crate::journal;
-use crate::model::{Culprit, IncidentId, IssueRef};
-use crate::outbox::Thread;
-use crate::owners::{Subscription, Subscriptions};
-use crate::tick::{TickContext, imports, standing};
-use crate::triage::decisions::{Decisions, Outcome, Rows, Ruling};
-use crate::triage::mutes::MuteChange;
+use crate::state::exclusions::RunExclusion;
+use crate::state::outbox::Thread;
+use crate::state::{TickContext, decisions, imports, journal};
 
 /// Markers hold these, so a variant keeps its form once released.
 ///
@@ -52,7 +51,7 @@ pub(super) async fn apply(tick: &mut TickContext<'_>, thread: &Thread, receipt: 
     imports::learn(&mut tick.batch, &receipt.imports).await?;
     let Ok(effect) = Effect::deserialize(&receipt.effect) else { return Ok(()) };
     let (at, id) = (receipt.at, IncidentId(thread.key()));
-    standing::adopt_phases(tick, &id, &receipt.phases).await?;
+    decisions::adopt_phases(tick, &id, &receipt.phases).await?;
     let turn = (at, receipt.stamp.comment);
     match effect {
         Effect::Mute(change) => mutes::log(tick, turn, change).await,
@@ -88,7 +87,7 @@ async fn decide(
     id: &IncidentId,
     change: impl FnOnce(&mut Decisions),
 ) -> Result<()> {
-    let mut decisions = standing::decisions(tick, id).await?;
+    let mut decisions = decisions::decisions(tick, id).await?;
     change(&mut decisions);
     tick.batch.put(&decisions)?;
     tick.queue_triage(id).await
@@ -104,14 +103,16 @@ async fn rule(
 }
 
 async fn pass_rulings_on(tick: &mut TickContext<'_>, from: &IncidentId, to: &IncidentId) -> Result<()> {
-    let theirs = standing::decisions(tick, from).await?;
+    let theirs = decisions::decisions(tick, from).await?;
     decide(tick, to, |decisions| decisions.take_over(&theirs)).await
 }
 
 /// The issue's marker has the last word, since a bisection names a culprit without a command.
 async fn recall_culprits(tick: &mut TickContext<'_>, id: &IncidentId, culprits: Vec<Culprit>) -> Result<()> {
     match tick.incident(id).await?.filter(|incident| incident.culprits.is_empty()) {
-        Some(incident) => tick.save_incident(&crate::model::Incident { culprits, ..incident }).await,
+        Some(incident) => {
+            tick.save_incident(&perfsheriff_core::model::Incident { culprits, ..incident }).await
+        }
         None => Ok(()),
     }
 }

@@ -3,19 +3,18 @@
 use std::collections::HashMap;
 
 use anyhow::Result;
+use github::{Client, unless_missing};
 use itertools::Itertools;
 use jiff::Timestamp;
+use perfsheriff_core::model::{Comment, Duration, IssueRef, Repo};
+use perfsheriff_core::ticket::Ticket;
 use serde::{Deserialize, Serialize};
+use store::Record;
 
 use super::reading::{calls_in, own_marker, receipt_in};
 use super::threads;
-use crate::config::Duration;
-use crate::github::{self, Client};
-use crate::model::{Comment, IssueRef, Repo};
-use crate::store::Record;
-use crate::tick::TickContext;
-use crate::tick::records::Unread;
-use crate::ticket::Ticket;
+use crate::state::TickContext;
+use crate::state::records::Unread;
 
 /// How long before the first reading a command can have been given and still get its answer.
 pub(super) const PATIENCE: Duration = Duration::days(7);
@@ -172,8 +171,4 @@ async fn search_older(tick: &mut TickContext<'_>, github: &Client, mut read: Com
         tick.batch.commit().await?;
     }
     Ok(())
-}
-
-pub(super) fn unless_missing<T: Default>(outcome: github::Result<T>) -> github::Result<T> {
-    outcome.or_else(|error| if error.is_missing() { Ok(T::default()) } else { Err(error) })
 }

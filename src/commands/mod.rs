@@ -8,7 +8,6 @@ mod effect;
 mod handlers;
 mod inbox;
 mod reading;
-mod receipt;
 mod reference;
 mod scan;
 mod syntax;
@@ -17,50 +16,26 @@ mod threads;
 use std::collections::HashSet;
 
 use anyhow::Result;
-use serde::Deserialize;
-use url::Url;
+use github::Client;
+use perfsheriff_core::model::IncidentId;
+use store::Record;
 
-pub use answer::{Context, Reply, framed};
+use crate::ingest::sources;
+use crate::issues::filing;
+use crate::state::TickContext;
+use crate::state::records::Unread;
+use answer::{Context, Reply};
+use reading::Call;
+
 pub use effect::Effect;
-pub use handlers::culprit::{identify_commit, record_culprits};
 pub use handlers::moves::answer_splits;
-pub use reading::Call;
-pub use receipt::{Receipt, Stamp};
-pub use reference::Reference;
-pub use scan::CodeBlock;
-pub use syntax::{JobCommand, Mistake};
-
-use crate::github::{self, Client};
-use crate::model::IncidentId;
-use crate::sources;
-use crate::store::Record;
-use crate::tick::records::Unread;
-use crate::tick::{self, TickContext};
-
-/// The `[commands]` table of the config.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Settings {
-    /// The page for maintainers that replies link to.
-    pub manual_url: Option<Url>,
-    /// Whether the author of a culprit is assigned to the issue.
-    pub assign_culprit: bool,
-}
-
-impl Default for Settings {
-    fn default() -> Self {
-        // Without a `repository` in Cargo.toml this is no URL, and replies have no link.
-        let manual_url = concat!(env!("CARGO_PKG_REPOSITORY"), "/blob/HEAD/docs/maintainers.md").parse().ok();
-        Self { manual_url, assign_culprit: false }
-    }
-}
 
 /// Reads new comments and carries out their commands. The tick must have seen GitHub's issues first,
 /// and may file only after this has succeeded: until then a verdict or a mute may be unknown.
 pub async fn answer_commands(tick: &mut TickContext<'_>, github: &Client) -> Result<()> {
     let waiting = read_threads(tick, github).await?;
     // After a rebuild, a command must find its issue's rows.
-    tick::hand_back_claimed(tick).await?;
+    filing::hand_back_claimed(tick).await?;
     handlers::moves::finish_merges(tick).await?;
     tick.batch.commit().await?;
     let mut calls: Vec<(&Unread, &Call)> =
@@ -106,7 +81,7 @@ async fn read_threads(tick: &mut TickContext<'_>, github: &Client) -> Result<Vec
     for unread in tick.batch.all::<Unread>().await? {
         let comments = match whole.remove(&unread.key()) {
             Some(comments) => comments,
-            None => inbox::unless_missing(github.thread(&unread.0).await)?,
+            None => github::unless_missing(github.thread(&unread.0).await)?,
         };
         match threads::read(tick, &comments).await? {
             calls if calls.is_empty() => tick.batch.delete::<Unread>(&unread.key()),

@@ -1,13 +1,13 @@
 //! What one comment means to the bot. Pure.
 
 use itertools::Itertools;
+use perfsheriff_core::model::Comment;
+use perfsheriff_core::ticket::marker::CommentMarker;
 
-use super::receipt::{Receipt, Stamp};
 use super::scan::{self, CodeBlock};
-use super::syntax::{self, Command, Mistake};
-use crate::model::Comment;
-use crate::tick::records::Logins;
-use crate::ticket::marker::CommentMarker;
+use super::syntax::{self, Command};
+use crate::issues::replies::{Mistake, Receipt, Stamp};
+use crate::state::records::Logins;
 
 /// Each gets a reply, so one comment must not be able to cause hundreds.
 const MOST_COMMANDS: usize = 10;

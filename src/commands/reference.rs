@@ -1,8 +1,7 @@
 //! Issues, pull requests and commits, as people write them. Pure.
 
+use perfsheriff_core::model::{IssueRef, Repo};
 use url::Url;
-
-use crate::model::{IssueRef, Repo};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Reference {

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use pulldown_cmark::{Event, Parser, Tag, TagEnd};
 
-pub const PREFIX: &str = "/perf";
+use crate::issues::replies::PREFIX;
 
 /// A line that starts with [`PREFIX`] or a mention of the bot.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -28,7 +28,7 @@ pub struct Scan {
 
 /// Lines are taken from the source, since Markdown would read a glob's `*` as emphasis.
 pub fn scan(body: &str, logins: &[String]) -> Scan {
-    let body = crate::ticket::region::unix_lines(body);
+    let body = perfsheriff_core::ticket::region::unix_lines(body);
     let (inert, code_blocks) = inert_parts(&body);
     let mut lines = Vec::new();
     let mut end = 0;

@@ -3,15 +3,15 @@
 use std::sync::LazyLock;
 
 use itertools::Itertools;
+use perfsheriff_core::model::{Duration, Pattern};
+use perfsheriff_core::text::markdown;
 use regex::Regex;
 use serde::Serialize;
 
 use super::reference::{Numbered, Reference};
-use super::scan::{Line, PREFIX, first_word};
-use crate::config::Duration;
-use crate::discard::Request;
-use crate::model::Pattern;
-use crate::render::markdown;
+use super::scan::{Line, first_word};
+use crate::ingest::discard::Request;
+use crate::issues::replies::{Mistake, PREFIX};
 
 /// Markers hold what commands say, and must stay small.
 const LONGEST_PATTERN: usize = 1000;
@@ -52,17 +52,6 @@ pub enum JobCommand {
 impl Command {
     pub fn needs_triage_permission(&self) -> bool {
         !matches!(self, Self::Help | Self::Status | Self::Subscribe(_) | Self::Unsubscribe(_) | Self::Job(_))
-    }
-}
-
-/// Something that the person can put right, in Markdown. As an error of a command, it is the reply.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct Mistake(pub String);
-
-impl Mistake {
-    pub fn new(text: impl Into<String>) -> Self {
-        Self(text.into())
     }
 }
 

@@ -1,20 +1,19 @@
 //! Reads a thread whole: takes in the bot's earlier replies, and finds the commands that have none.
 
 use anyhow::Result;
+use perfsheriff_core::model::{Comment, IssueRef};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
+use store::Record;
 
 use super::effect;
 use super::inbox::{CommentsRead, PATIENCE};
 use super::reading::{Call, calls_in, own_marker, receipt_in};
-use super::receipt::{Answered, Receipt, Stamp};
 use super::syntax::{Command, JobCommand};
-use crate::journal;
-use crate::model::{Comment, IssueRef};
-use crate::outbox::{JournaledReceipt, Note, Posted, Thread};
-use crate::store::Record;
-use crate::tick::TickContext;
-use crate::tick::records::Unread;
+use crate::issues::replies::{Answered, Receipt, Stamp};
+use crate::state::outbox::{JournaledReceipt, Note, Posted, Thread};
+use crate::state::records::Unread;
+use crate::state::{TickContext, journal};
 
 /// The key of a command that had no reply and was not due one. The journal may yet have its effect.
 #[derive(Serialize, Deserialize)]
@@ -105,6 +104,8 @@ async fn with_confirmed_jobs(
     let command = calls.iter().find(|call| {
         call.stamp == receipt.stamp && matches!(call.command, Ok(Command::Job(JobCommand::Bench(_))))
     });
+    let command =
+        command.map(|call| (call.author.as_str(), call.code_blocks.first().map(|block| &block.code)));
     let accepted = accepted.confirmed_by(tick, command).await?;
     Ok(Receipt { effect: json!(effect::Effect::Jobs(Box::new(accepted))), ..receipt })
 }

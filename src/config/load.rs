@@ -4,10 +4,10 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use config::{Environment, File, FileFormat};
+use perfsheriff_core::text;
 use regex::Regex;
 
 use super::Config;
-use crate::text;
 
 pub const DEFAULT_FILE: &str = "perfsheriff.toml";
 const PREFIX: &str = "PERFSHERIFF";
@@ -50,7 +50,7 @@ impl Config {
             .add_source(File::from_str(toml, FileFormat::Toml))
             .add_source(environment)
             .build()
-            .map_err(|error| super::secret::redact(error.to_string().trim_end()))?;
+            .map_err(|error| redact(error.to_string().trim_end()))?;
         let mut config: Self = serde_path_to_error::deserialize(layers.clone()).map_err(|error| {
             let message = with_choices(error.inner().to_string(), layers);
             explain(&error.path().to_string(), &message, toml)
@@ -66,6 +66,15 @@ fn read(path: &Path) -> Result<Vec<u8>, String> {
         return Err(format!("a config holds at most {} MiB", MAX_BYTES >> 20));
     }
     std::fs::read(path).map_err(|error| error.to_string())
+}
+
+/// A syntax error quotes its line. This cuts that short where a secret may begin.
+fn redact(message: &str) -> String {
+    static SECRET: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?m)^(\s*\d+ \|.*?(?:postgres(?:ql)?://|(?:secret|token)\b)).*$")
+            .expect("the pattern is valid")
+    });
+    SECRET.replace_all(message, "$1…").into_owned()
 }
 
 /// The `config` crate does not say which values a key can take, but serde does when it reads JSON.

@@ -1,21 +1,28 @@
-//! The config file: its tables, and how it is loaded. Each module owns the meaning of its own table.
+//! The config file: its tables, and how it is loaded.
 
-mod duration;
+pub mod aliases;
+pub mod archive;
+pub mod bench;
+pub mod commands;
+pub mod health;
+pub mod jobs;
+pub mod layout;
 mod load;
-mod secret;
+pub mod owners;
+pub mod render;
+pub mod report;
+pub mod repro;
+pub mod run;
+pub mod serve;
+pub mod sources;
 
 use std::path::{Path, PathBuf};
 
+use perfsheriff_core::model::Duration;
+use perfsheriff_core::{compare, detect, group, triage};
 use serde::Deserialize;
 
-pub use duration::Duration;
 pub use load::{ConfigError, DEFAULT_FILE};
-pub use secret::Secret;
-
-use crate::{
-    bench, commands, compare, detect, formats, github, group, health, jobs, owners, render, report, repro,
-    server, sources, store, tick, triage,
-};
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -26,13 +33,13 @@ pub struct Config {
     pub github: github::Settings,
     pub store: store::Settings,
     pub sources: Vec<sources::Settings>,
-    pub aliases: Vec<sources::Alias>,
-    pub archive: sources::archive::Settings,
+    pub aliases: Vec<aliases::Alias>,
+    pub archive: archive::Settings,
     pub formats: formats::Settings,
     pub detect: detect::Settings,
     pub group: group::Settings,
-    pub run: tick::Settings,
-    pub serve: server::Settings,
+    pub run: run::Settings,
+    pub serve: serve::Settings,
     pub issues: triage::Settings,
     pub labels: triage::labels::Settings,
     pub areas: Vec<triage::areas::Area>,
@@ -48,6 +55,11 @@ pub struct Config {
 }
 
 impl Config {
+    /// The sources of the config, and last the data branch, which takes what the others gave.
+    pub fn all_sources(&self) -> Vec<sources::Settings> {
+        self.sources.iter().cloned().chain(self.archive.source(&self.github)).collect()
+    }
+
     /// Makes relative paths start at `folder`.
     fn anchor(&mut self, folder: &Path) {
         self.folder = folder.to_owned();
@@ -62,7 +74,10 @@ impl Config {
     fn validate(&self) -> Result<(), String> {
         self.github.validate()?;
         self.store.validate()?;
-        sources::validate(self)?;
+        for (source, number) in self.all_sources().iter().zip(1..) {
+            let place = if source.is_archive { "`archive`".to_owned() } else { format!("source {number}") };
+            source.validate().map_err(|cause| format!("{place}: {cause}"))?;
+        }
         owners::validate(&self.areas)?;
         self.serve.validate()?;
         self.report.validate()?;

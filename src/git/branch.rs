@@ -51,14 +51,6 @@ impl Remote {
     }
 }
 
-/// Whether git would take the name for a branch's, and for nothing else.
-pub fn is_branch_name(name: &str) -> bool {
-    let is_fine = |part: &str| !part.is_empty() && !part.starts_with(['.', '-']) && !part.ends_with(".lock");
-    name.split('/').all(is_fine)
-        && !name.contains("..")
-        && !name.contains(|letter: char| letter.is_control() || " ~^:?*[\\{".contains(letter))
-}
-
 #[derive(Clone)]
 pub struct Branch {
     remote: Remote,

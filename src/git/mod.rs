@@ -10,14 +10,13 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
+use formats::MAX_FILE_BYTES;
+use perfsheriff_core::text;
 use regex::Regex;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::process::Command;
 
-pub use branch::{Branch, Remote, Snapshot, is_branch_name};
-
-use crate::formats::MAX_FILE_BYTES;
-use crate::text;
+pub use branch::{Branch, Remote, Snapshot};
 
 /// Set in a hook, these would turn every command on the caller's repository.
 const REPOSITORY_VARIABLES: [&str; 5] =

@@ -4,16 +4,16 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 use itertools::Itertools;
+use perfsheriff_core::model::{Commit, NameFilter, Platform, PlatformId, Position};
+use perfsheriff_core::text::{markdown, platforms};
+use perfsheriff_core::ticket::{Ticket, Trouble};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
+use store::{Batch, Moved, Record, StoredPlatform};
 
-use super::{Trouble, signs};
-use crate::model::{Commit, NameFilter, Platform, PlatformId, Position};
-use crate::render::{markdown, platforms};
-use crate::sources;
-use crate::store::{Batch, Moved, Record, StoredPlatform};
-use crate::tick::TickContext;
-use crate::ticket::Ticket;
+use super::signs;
+use crate::ingest::sources;
+use crate::state::TickContext;
 
 /// A benchmark that none of this many points names has been removed.
 const POINTS: usize = 10;

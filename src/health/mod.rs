@@ -6,58 +6,15 @@ mod silence;
 
 use anyhow::Result;
 use jiff::Timestamp;
+use perfsheriff_core::model::{CloseReason, PlatformId, Position};
+use perfsheriff_core::ticket::{Closing, Draft, Subject, Ticket, Trouble};
+use perfsheriff_core::triage::imports::Imports;
+use perfsheriff_core::triage::labels;
 use serde::{Deserialize, Serialize};
+use store::{Batch, Moved, Record};
 
-use crate::config::Duration;
-use crate::model::{CloseReason, Commit, NameFilter, PlatformId, Position};
-use crate::outbox::Thread;
-use crate::store::{Batch, Moved, Record};
-use crate::tick::{TickContext, imports};
-use crate::ticket::{Closing, Draft, Subject, Ticket};
-use crate::triage::imports::Imports;
-use crate::triage::labels;
-
-/// The `[health]` table of the config.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Settings {
-    pub enabled: bool,
-    pub label: String,
-    /// In how many points in a row a benchmark must fail.
-    pub failures: usize,
-    /// How many commits that others measured a platform must miss, at the least.
-    pub missed_commits: usize,
-    /// How long a platform has to measure a commit before that counts as missed.
-    pub grace: Duration,
-}
-
-impl Default for Settings {
-    fn default() -> Self {
-        Self {
-            enabled: true,
-            label: "perf-health".to_owned(),
-            failures: 2,
-            missed_commits: 10,
-            grace: Duration::seconds(12 * 3600),
-        }
-    }
-}
-
-/// What a health issue's marker says it is about.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Trouble {
-    /// Holds `PLATFORM BENCHMARK` for each row, and `PLATFORM BENCHMARK COMMIT` for where it began to fail.
-    Failing(NameFilter),
-    Silent(LastHeard),
-}
-
-/// The last commit that a silent platform measured.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct LastHeard {
-    platform: PlatformId,
-    commit: Commit,
-}
+use crate::state::outbox::Thread;
+use crate::state::{TickContext, imports};
 
 /// What the last look was based on, so that a tick with nothing new need not look again.
 #[derive(Default, Serialize, Deserialize)]
@@ -112,7 +69,7 @@ pub async fn watch(tick: &mut TickContext<'_>) -> Result<()> {
     let mut last: LastLook = tick.batch.single().await?;
     let platforms = tick.bot.store.platforms().await?;
     // Both counts only grow, so their sum changes whenever either does.
-    let exclusions = i64::try_from(crate::exclusions::entry_count(&tick.batch).await?)?;
+    let exclusions = i64::try_from(crate::state::exclusions::entry_count(&tick.batch).await?)?;
     let basis = (tick.bot.store.run_count().await? + exclusions, tick.clock.horizon);
     let is_due =
         basis != (last.runs, last.horizon) || last.again_at.is_some_and(|time| time <= tick.clock.now);
@@ -153,7 +110,7 @@ async fn publish(
     let (title, body) = text.split_once('\n').unwrap_or((&text, ""));
     let label = labels::label(&tick.bot.config.health.label, "e99695", "Benchmarks are not being measured");
     let draft = Draft {
-        title: crate::render::markdown::shorten(title.trim(), 250).into_owned(),
+        title: perfsheriff_core::text::markdown::shorten(title.trim(), 250).into_owned(),
         body: body.trim().to_owned(),
         labels: label.into_iter().collect(),
         closed: None,

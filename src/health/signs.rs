@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use crate::model::{Commit, Point, Series};
+use perfsheriff_core::model::{Commit, Point, Series};
 
 /// In these a crash ends the program, so the benchmarks after it do not run.
 const STOPPED_BY_A_CRASH: [&str; 5] = ["go", "criterion", "divan", "libtest", "cargo"];
@@ -89,7 +89,7 @@ pub fn allowed_gap(own: &[Commit], branch: &[Commit], at_least: usize) -> usize 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::Measurement;
+    use perfsheriff_core::model::Measurement;
 
     #[test]
     fn a_go_result_ends_the_failure_that_lacks_its_suffix() {

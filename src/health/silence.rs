@@ -2,14 +2,15 @@
 
 use anyhow::Result;
 use jiff::Timestamp;
+use perfsheriff_core::model::{Commit, Platform, PlatformId, Position};
+use perfsheriff_core::text::{markdown, platforms, units};
+use perfsheriff_core::ticket::{LastHeard, Trouble};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
+use store::{Record, StoredPlatform};
 
-use super::{LastHeard, Trouble, signs};
-use crate::model::{Commit, Platform, PlatformId, Position};
-use crate::render::{markdown, platforms, units};
-use crate::store::{Record, StoredPlatform};
-use crate::tick::TickContext;
+use super::signs;
+use crate::state::TickContext;
 
 /// How many of a platform's last commits show its habits.
 const HABIT: usize = 20;

@@ -2,20 +2,19 @@
 //! take them up. A job is over once its answer or its cancellation stands on GitHub.
 
 use anyhow::Result;
+use github::Access;
 use jiff::Timestamp;
+use perfsheriff_core::model::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
+use store::Record;
 
 use super::job::{Job, Origin};
-use super::settings::Target;
 use super::{quota, source_repo};
 use crate::bench::Request;
-use crate::commands::Call;
-use crate::config::Duration;
-use crate::github::Access;
-use crate::outbox::{self, Thread};
-use crate::store::Record;
-use crate::tick::TickContext;
+use crate::config::jobs::Target;
+use crate::state::TickContext;
+use crate::state::outbox::{self, Thread};
 
 /// A marker shares the 65,536 characters of a comment with its text.
 const MOST_REQUEST_BYTES: usize = 30_000;
@@ -27,17 +26,17 @@ const TIME_TO_ANSWER: Duration = Duration::days(90);
 /// Markers hold this, so a new field needs a default.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Accepted {
-    pub(super) user: String,
+    pub user: String,
     /// By the tick's clock.
-    pub(super) at: Timestamp,
+    pub at: Timestamp,
     /// The ticket that gets the answers, if they do not go where the command stands.
-    pub(super) tracking: Option<String>,
+    pub tracking: Option<String>,
     /// Each job's id and the name of its target.
-    pub(super) jobs: Vec<(String, String)>,
-    pub(super) request: Request,
+    pub jobs: Vec<(String, String)>,
+    pub request: Request,
     /// Whether the request is known to be as it was asked for, without which it cannot be started.
-    pub(super) is_whole: bool,
-    pub(super) is_unmerged: bool,
+    pub is_whole: bool,
+    pub is_unmerged: bool,
 }
 
 /// The id of a job that was cancelled. A rebuild may read of that before it reads of the job.
@@ -53,7 +52,7 @@ impl Record for Cancelled {
 }
 
 impl Accepted {
-    pub(super) fn for_a_marker(self) -> Self {
+    pub fn for_a_marker(self) -> Self {
         if json!(self.request).to_string().len() <= MOST_REQUEST_BYTES {
             return self;
         }
@@ -61,12 +60,14 @@ impl Accepted {
     }
 
     /// Any workflow can comment under the login of Actions, so a marker alone starts nothing.
-    /// `command` is the `bench` that it claims to answer, whose author must still be allowed to give it.
-    pub async fn confirmed_by(self, tick: &TickContext<'_>, command: Option<&Call>) -> Result<Self> {
-        let is_same = command.is_some_and(|call| {
-            call.author == self.user
-                && call.code_blocks.first().map(|block| &block.code) == self.request.code.as_ref()
-        });
+    /// `command` is the author and code of the `bench` that it claims to answer.
+    /// The author must still be allowed to give it.
+    pub async fn confirmed_by(
+        self,
+        tick: &TickContext<'_>,
+        command: Option<(&str, Option<&String>)>,
+    ) -> Result<Self> {
+        let is_same = command == Some((&self.user, self.request.code.as_ref()));
         let config = &tick.bot.config;
         let is_whole = match tick.bot.writer().filter(|_| is_same && self.can_start(tick.clock.now)) {
             Some(github) => {
@@ -128,7 +129,7 @@ pub async fn note_cancelled(tick: &mut TickContext<'_>, ids: &[String]) -> Resul
 }
 
 /// Drops the jobs that another database has answered. The tick must have read its threads.
-pub(super) async fn forget_answered(tick: &mut TickContext<'_>) -> Result<()> {
+pub async fn forget_answered(tick: &mut TickContext<'_>) -> Result<()> {
     for job in tick.batch.all::<Job>().await?.iter().filter(|job| !job.abandoned) {
         for thread in [&job.origin.answer_on, &job.origin.asked_on] {
             if outbox::has_comment(&tick.batch, thread, &job.answer_key()).await? {

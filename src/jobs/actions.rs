@@ -1,19 +1,19 @@
 //! The `actions` runner: dispatches the job workflow, and reads the artifact that it leaves.
 
 use anyhow::Result;
+use github::Client;
+use github::actions::{Download, WorkflowRun};
 use itertools::Itertools;
+use perfsheriff_core::model::{Duration, Repo};
+use perfsheriff_core::text::markdown;
 use regex::Regex;
 use serde_json::{Value, json};
 use zip::ZipArchive;
 
 use super::job::{Ending, Job, State};
 use crate::bench::{Failure, MAX_OUTCOME_BYTES, OUTCOME_FILE, Outcome, process};
-use crate::config::{Config, Duration};
-use crate::github::actions::{Download, WorkflowRun};
-use crate::github::{self, Client};
-use crate::model::Repo;
-use crate::render::markdown;
-use crate::tick::TickContext;
+use crate::config::Config;
+use crate::state::TickContext;
 
 /// The artifacts of the job workflow: the outcome alone, and the log with the profiles.
 const OUTCOME_ARTIFACT: &str = "perfsheriff-outcome";
@@ -155,7 +155,7 @@ impl<'a> Workflow<'a> {
             Err(error) if error.is_missing() => return Ok(false),
             workflow => workflow?,
         };
-        Ok(may_save_to_the_cache(&crate::text::decode(&workflow)))
+        Ok(may_save_to_the_cache(&perfsheriff_core::text::decode(&workflow)))
     }
 
     async fn ending(&self, run: u64) -> Result<Option<Ending>> {
@@ -206,7 +206,7 @@ impl<'a> Workflow<'a> {
         let Some(job) = jobs.iter().find(|job| job.name != TICK_JOB) else { return String::new() };
         let log = self.github.log_of_job(self.repo, job.id, MAX_OUTCOME_BYTES, DOWNLOAD_TIME).await;
         let Ok(Download::Content(bytes)) = log else { return String::new() };
-        let text = crate::text::decode(&bytes);
+        let text = perfsheriff_core::text::decode(&bytes);
         let without_time = text.lines().map(|line| line.split_once("Z ").map_or(line, |(_, rest)| rest));
         process::last_lines(
             &without_time.take_while_inclusive(|line| !line.starts_with("##[error]")).join("\n"),

@@ -63,7 +63,7 @@ pub(super) async fn verify(config: &Config, mut worker: Command, folder: &Path) 
     ensure!(
         done.status.success() && printed.contains(CONTROL),
         "the trial could not run `cat` through `jobs.local.program` and `bench.shell`: {}",
-        process::last_lines(&crate::text::decode(&done.stderr))
+        process::last_lines(&perfsheriff_core::text::decode(&done.stderr))
     );
     Ok(())
 }

@@ -2,15 +2,15 @@
 
 use anyhow::Result;
 use jiff::Timestamp;
+use perfsheriff_core::model::Duration;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
+use store::Record;
 
-use super::settings::Target;
 use crate::bench::{Failure, Outcome, Request};
-use crate::config::Duration;
-use crate::outbox::Thread;
-use crate::store::Record;
-use crate::tick::TickContext;
+use crate::config::jobs::Target;
+use crate::state::TickContext;
+use crate::state::outbox::Thread;
 
 /// One comparison on one target. It is stored from its acceptance until its runner is done with it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -7,17 +7,17 @@ use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use github::Client;
 use jiff::Timestamp;
+use perfsheriff_core::text::markdown;
 use serde::{Deserialize, Serialize};
 
 use super::job::{Ending, Job, State};
-use super::settings::Local;
 use super::{isolation, source_repo};
 use crate::bench::{Failure, LOG_FILE, OUTCOME_FILE, Outcome, Request, Rig, process};
 use crate::config::Config;
-use crate::github::Client;
-use crate::render::markdown;
-use crate::tick::TickContext;
+use crate::config::jobs::Local;
+use crate::state::TickContext;
 
 const ORDER_FILE: &str = "order.json";
 /// A worker holds its lock for as long as it lives.
@@ -28,7 +28,7 @@ const CANCEL_FILE: &str = "cancel";
 const WORKER_LOG_FILE: &str = "worker.txt";
 
 /// How long a worker may take to claim its job, before `jobs.local.program` is taken to be wrong.
-const TIME_TO_CLAIM: crate::config::Duration = crate::config::Duration::seconds(600);
+const TIME_TO_CLAIM: perfsheriff_core::model::Duration = perfsheriff_core::model::Duration::seconds(600);
 
 const NOT_ISOLATED: &str = "on the bot's machine this code could read the bot's token. Until the operator has \
     isolated jobs with `jobs.local.program`, only commits of the default branch run there, and no code block";
@@ -38,7 +38,7 @@ const NOT_ISOLATED: &str = "on the bot's machine this code could read the bot's 
 struct Order {
     rig: Rig,
     request: Request,
-    timeout: crate::config::Duration,
+    timeout: perfsheriff_core::model::Duration,
     /// By the tick's clock, for a database that takes the job up later.
     #[serde(default)]
     written: Option<Timestamp>,

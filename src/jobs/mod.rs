@@ -3,42 +3,35 @@
 //! A command only stores a job. Each tick then moves every job on as far as it goes without waiting.
 //! The marker of the reply holds the job too, and its runner knows it by an id that any database arrives at.
 
-mod accepted;
+pub(crate) mod accepted;
 mod actions;
-mod asking;
-mod bisections;
-mod flags;
+pub(crate) mod bisections;
+pub(crate) mod commits;
 mod isolation;
-mod job;
+pub(crate) mod job;
 mod local;
-mod pinning;
 mod pull_comment;
-mod quota;
-mod settings;
-mod tracking;
+pub(crate) mod quota;
 
 use anyhow::{Context, Result};
+use github::Client;
 use http::StatusCode;
+use perfsheriff_core::model::{Duration, Repo};
 use serde_json::json;
 
+use crate::bench::{Outcome, history};
+use crate::config::Config;
+use crate::config::jobs::Runner;
+use crate::state::TickContext;
+use crate::state::outbox::Thread;
+use actions::Workflow;
+use job::{Ending, Job, State};
+
 pub use accepted::{Accepted, note_cancelled};
-pub use asking::handle;
-pub use bisections::{is_bisection_ahead, is_bisection_wanted, notice_filed, recall_bisection};
+pub use bisections::{is_bisection_ahead, is_bisection_wanted, recall_bisection};
 pub use isolation::probe;
 pub use local::work;
 pub use pull_comment::comment_on_pulls;
-pub use settings::Settings;
-
-use crate::bench::{Outcome, history};
-use crate::commands::Mistake;
-use crate::config::{Config, Duration};
-use crate::github::{self, Client};
-use crate::model::Repo;
-use crate::outbox::Thread;
-use crate::tick::TickContext;
-use actions::Workflow;
-use job::{Ending, Job, State};
-use settings::Runner;
 
 /// Starts, watches and stops jobs, and queues their answers. Only a live tick may call it.
 pub async fn advance(tick: &mut TickContext<'_>, github: &Client) -> Result<()> {
@@ -160,10 +153,6 @@ async fn answer(tick: &mut TickContext<'_>, job: &Job, ending: Ending) -> Result
 }
 
 /// Where the commits are, and the job workflow.
-fn source_repo(config: &Config) -> Result<&Repo> {
+pub fn source_repo(config: &Config) -> Result<&Repo> {
     config.github.source_repo().context("`github.repo` is not set")
-}
-
-fn mistake<T>(advice: impl Into<String>) -> Result<T> {
-    Err(Mistake::new(advice).into())
 }

@@ -1,17 +1,18 @@
 //! The one comment that gives a pull request the verdict of its own workflow.
 
 use anyhow::{Result, ensure};
+use github::Client;
+use perfsheriff_core::model::IssueRef;
+use perfsheriff_core::text::markdown::short_hash;
 use serde_json::json;
 
 use super::actions::Workflow;
 use super::job::Ending;
 use super::source_repo;
 use crate::bench::Request;
-use crate::github::Client;
-use crate::model::IssueRef;
-use crate::outbox::{Note, OutboxSender, Thread, Write};
-use crate::render::markdown::short_hash;
-use crate::tick::TickContext;
+use crate::issues::sending::OutboxSender;
+use crate::state::TickContext;
+use crate::state::outbox::{Note, Thread, Write};
 
 /// Posts or updates it on the open pull requests whose head the run measured, and returns those.
 ///

@@ -2,13 +2,13 @@
 
 use anyhow::Result;
 use jiff::Timestamp;
+use perfsheriff_core::model::Duration;
+use perfsheriff_core::text::units;
 use serde::{Deserialize, Serialize};
+use store::Record;
 
-use super::mistake;
-use crate::config::Duration;
-use crate::render::units;
-use crate::store::Record;
-use crate::tick::TickContext;
+use crate::issues::replies::mistake;
+use crate::state::TickContext;
 
 const DAY: Duration = Duration::days(1);
 
@@ -37,14 +37,14 @@ async fn usage(tick: &TickContext<'_>, user: Option<&str>) -> Result<Usage> {
 }
 
 /// Counts a job that was accepted at that time.
-pub(super) async fn count(tick: &mut TickContext<'_>, user: Option<&str>, accepted: Timestamp) -> Result<()> {
+pub async fn count(tick: &mut TickContext<'_>, user: Option<&str>, accepted: Timestamp) -> Result<()> {
     let mut usage = usage(tick, user).await?;
     usage.times.push(accepted);
     tick.batch.put(&usage)
 }
 
 /// Refuses that many further jobs if they would pass the quota.
-pub(super) async fn check(tick: &TickContext<'_>, user: Option<&str>, jobs: usize) -> Result<()> {
+pub async fn check(tick: &TickContext<'_>, user: Option<&str>, jobs: usize) -> Result<()> {
     let Usage { times, .. } = usage(tick, user).await?;
     let quota = tick.bot.config.jobs.quota;
     if let Some(last_to_expire) = (times.len() + jobs).checked_sub(quota + 1) {

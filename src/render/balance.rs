@@ -3,12 +3,13 @@
 use std::collections::HashMap;
 
 use itertools::Itertools;
+use perfsheriff_core::model::{Change, Direction, Incident, Verdict};
+use perfsheriff_core::text::{markdown, platforms, units};
 use serde::Serialize;
 
 use super::table::{self, Table};
 use super::templates::{TemplateError, Templates};
-use super::{MAX_BODY_BYTES, markdown, platforms, units, words};
-use crate::model::{Change, Direction, Incident, Verdict};
+use super::{MAX_BODY_BYTES, words};
 
 /// An incident on a balance sheet.
 pub struct BalanceEntry {

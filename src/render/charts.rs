@@ -1,9 +1,8 @@
 //! Pictures made of text, which need no hosting: trends, Mermaid charts and histograms.
 
 use itertools::Itertools;
-
-use super::{markdown, units};
-use crate::model::{Change, Commit, median};
+use perfsheriff_core::model::{Change, Commit, median};
+use perfsheriff_core::text::{markdown, units};
 
 /// A series' points, parted at a change's step.
 pub struct Course<'a> {

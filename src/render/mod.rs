@@ -3,43 +3,24 @@
 mod balance;
 mod charts;
 mod issue;
-pub mod markdown;
-pub mod platforms;
+pub mod repro;
 mod table;
 mod templates;
-pub mod units;
 mod words;
 
 use std::collections::HashMap;
-use std::path::PathBuf;
 
-use serde::{Deserialize, Serialize};
-use url::Url;
+use perfsheriff_core::evidence::Evidence;
+use perfsheriff_core::model::{ChangeId, Incident};
+use serde::Serialize;
 
-pub use crate::evidence::Evidence;
-use crate::model::{ChangeId, Incident};
-use crate::repro;
+use crate::config::render::{Guide, Settings};
+use crate::config::repro::Custom;
+use templates::Templates;
+
 pub use balance::BalanceEntry;
 pub use templates::TemplateError;
-use templates::Templates;
 pub use words::fate;
-
-/// The `[render]` table of the config.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Settings {
-    /// A folder whose `.hbs` files replace the built-in ones of the same path.
-    pub templates: Option<PathBuf>,
-    /// The project's own guides, such as on benchmarking and profiling, which every issue links to.
-    pub docs: Vec<Guide>,
-}
-
-#[derive(Clone, Debug, PartialEq, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Guide {
-    pub title: String,
-    pub url: Url,
-}
 
 /// The most bytes of a rendered body or comment, which leaves room for markers and people's notes.
 pub const MAX_BODY_BYTES: usize = 56_000;
@@ -62,7 +43,7 @@ pub struct IssueInput<'a> {
     pub remarks: &'a HashMap<ChangeId, String>,
     /// The culprits that maintainers named, as Markdown.
     pub culprits: &'a [String],
-    pub repro: &'a [repro::Custom],
+    pub repro: &'a [Custom],
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

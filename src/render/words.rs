@@ -3,11 +3,10 @@
 use std::collections::HashMap;
 
 use itertools::Itertools;
+use perfsheriff_core::evidence::{Sides, short_class};
+use perfsheriff_core::model::{Change, DepartureCause, Direction, Range, Series};
+use perfsheriff_core::text::{markdown, units};
 use sha2::{Digest, Sha256};
-
-use super::{markdown, units};
-use crate::evidence::{Sides, short_class};
-use crate::model::{Change, DepartureCause, Direction, Range, Series};
 
 const LONGEST_NAME: usize = 300;
 const LONGEST_FACT: usize = 100;

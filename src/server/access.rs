@@ -3,11 +3,11 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
 use http::{HeaderMap, StatusCode, header};
+use perfsheriff_core::model::Secret;
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 
 use super::Refusal;
-use crate::config::Secret;
 
 /// The secret of `serve.KEY`. Without one, its route is closed.
 pub(super) fn configured<'a>(secret: &'a Secret, key: &str) -> Result<&'a str, Refusal> {

@@ -11,11 +11,11 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use http::{StatusCode, header};
 use jiff::Timestamp;
+use store::Store;
 use tokio::time::timeout;
 
 use super::{Refusal, Service};
-use crate::outbox::Entry;
-use crate::store::Store;
+use crate::state::outbox::Entry;
 use crate::tick::Summary;
 
 const DATABASE_PATIENCE: Duration = Duration::from_secs(3);

@@ -8,10 +8,10 @@ mod connections;
 mod metrics;
 mod pages;
 mod refusal;
-mod settings;
 mod uploads;
 mod webhooks;
 
+use crate::config::serve::Settings;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -20,9 +20,7 @@ use axum::{Router, middleware};
 use tokio::net::TcpListener;
 use tokio::sync::{Notify, Semaphore};
 
-pub use settings::Settings;
-
-use crate::bot::Bot;
+use crate::state::Bot;
 use crate::tick::Summary;
 use metrics::Metrics;
 use pages::Site;

@@ -8,12 +8,12 @@ use anyhow::{Context, Result};
 use axum::extract::State;
 use axum::response::{IntoResponse, Response};
 use http::{HeaderMap, StatusCode, Uri, header};
+use perfsheriff_core::model::Position;
 use tempfile::TempDir;
 use tokio::sync::Semaphore;
 
 use super::{Refusal, Service, access};
-use crate::model::Position;
-use crate::report;
+use crate::site;
 
 /// How long a reader waits for new pages before getting the old.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -67,7 +67,7 @@ impl Site {
         let write = async {
             let create = || TempDir::with_prefix("perfsheriff-").map(Arc::new);
             let folder = known.map_or_else(create, Ok).context("cannot make a folder for the report")?;
-            report::write(&service.bot, Position::MAX, folder.path()).await?;
+            site::write(&service.bot, Position::MAX, folder.path()).await?;
             *self.folder.lock().unwrap_or_else(PoisonError::into_inner) = Some(folder);
             Ok(())
         };

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use axum::Json;
 use axum::body::Body;
 use axum::extract::{RawQuery, State};
+use formats::{Input, Options};
 use http::{HeaderMap, StatusCode, header};
 use serde::Serialize;
 
 use super::{Refusal, Service, access, body};
-use crate::formats::{self, Input, Options};
 
 const FACTS: [&str; 6] = ["commit", "time", "branch", "machine", "os", "arch"];
 

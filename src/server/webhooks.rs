@@ -5,12 +5,12 @@ use std::sync::Arc;
 use axum::Json;
 use axum::body::Body;
 use axum::extract::State;
+use github::webhook::{self, Event};
 use http::{HeaderMap, StatusCode};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::{Refusal, Service, access, body};
-use crate::github::webhook::{self, Event};
 
 /// GitHub sends nothing larger.
 const MAX_MIB: u64 = 25;

@@ -4,77 +4,36 @@
 //! that is cut short anywhere is simply finished by the next. Of the processes that share a database,
 //! one at a time is the writer; only detection goes on outside that part.
 
-mod context;
-pub mod departures;
-mod detection;
-mod drafting;
-mod evidence;
-mod filing;
-mod grouping;
-pub mod imports;
-mod known;
-mod notices;
-mod observe;
 mod outage;
-mod outline;
-mod platform_scan;
-mod rebuild;
-pub mod records;
-mod rejudge;
-mod renaming;
-mod reorder;
-mod retraction;
-pub mod standing;
+mod pause;
+mod replay;
 mod summary;
-mod verdicts;
 
 use std::time::SystemTime;
 
 use anyhow::Result;
-use jiff::Timestamp;
+use perfsheriff_core::model::Duration;
 use serde::{Deserialize, Serialize};
+use store::Record;
 
-pub use context::TickContext;
-pub(crate) use detection::ReplayCache;
-pub use filing::hand_back_claimed;
-pub(crate) use rejudge::follow_exclusions;
-pub use reorder::{follow_moves, runs_judged};
+use crate::analysis::detection::{self, ReplayCache};
+use crate::analysis::rejudge::{self, follow_exclusions};
+use crate::analysis::{grouping, renaming, reorder};
+use crate::ingest::sources;
+use crate::issues::filing::{Filing, hand_back_claimed};
+use crate::issues::observe;
+use crate::issues::sending::OutboxSender;
+use crate::state::{Bot, Clock, TickContext, decisions, imports};
+use crate::{commands, health, jobs, site};
+use pause::{Pause, give_up};
+
+pub use replay::replay;
 pub use summary::Summary;
-
-use crate::bot::{Bot, Clock};
-use crate::config::Duration;
-use crate::outbox::OutboxSender;
-use crate::report;
-use crate::store::Record;
-use crate::{commands, github, health, sources};
-use filing::Filing;
 
 /// A new issue's number can be news to another issue, and that to a third. Anything further waits.
 const ROUNDS: usize = 3;
 /// GitHub gives up on a request after ten seconds; the rest is for getting it there.
 const SETTLING_TIME: Duration = Duration::seconds(15);
-
-/// The `[run]` table of the config.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Settings {
-    /// The pause between ticks.
-    pub interval: Duration,
-}
-
-impl Default for Settings {
-    fn default() -> Self {
-        Self { interval: Duration::seconds(300) }
-    }
-}
-
-/// GitHub has asked to be left alone until then, by the wall clock.
-#[derive(Default, Serialize, Deserialize)]
-struct Pause(Timestamp);
-
-impl Record for Pause {
-    const KIND: &'static str = "pause";
-}
 
 /// Kept so that the next process, be it a replica or cron's next run, holds to the same limits.
 #[derive(Default, Serialize, Deserialize)]
@@ -109,7 +68,7 @@ async fn gather(bot: &Bot, clock: &Clock) -> Result<sources::Polled> {
     let polled = sources::poll(bot, clock).await?;
     let Pause(until) = bot.store.batch().single().await?;
     let github = bot.github.as_ref().filter(|_| clock.wall >= until);
-    let branches = crate::order::arrange(bot, clock, github).await?;
+    let branches = reorder::arrange(bot, clock, github).await?;
     renaming::place_runs(bot, clock).await?;
     let failure = branches.run().await?;
     if github.is_some() && bot.writer().is_some() {
@@ -150,7 +109,7 @@ async fn as_writer<T>(bot: &Bot, work: impl Future<Output = Result<T>>) -> Resul
 /// than GitHub. Says why if GitHub could not be read; the points then wait.
 async fn prepare_detection(bot: &Bot, github: &github::Client, clock: Clock) -> Result<Option<String>> {
     let mut tick = TickContext::new(bot, clock);
-    if let Some(why) = pause(&tick).await? {
+    if let Some(why) = pause::reason(&tick).await? {
         return Ok(Some(why));
     }
     match recall_decisions(&mut tick, github).await {
@@ -168,16 +127,9 @@ async fn recall_decisions(tick: &mut TickContext<'_>, github: &github::Client) -
     follow_exclusions(tick.bot, tick.clock).await?;
     // An earlier database may hold rows that it never filed, and whose issues have verdicts by now.
     hand_back_claimed(tick).await?;
-    standing::place_decisions(tick).await?;
+    decisions::place_decisions(tick).await?;
     imports::derive_unrecorded(tick).await?;
     tick.batch.commit().await
-}
-
-/// Why GitHub is to be left alone, if it is.
-async fn pause(tick: &TickContext<'_>) -> Result<Option<String>> {
-    let Pause(until) = tick.batch.single().await?;
-    let is_paused = tick.bot.writer().is_some() && tick.clock.wall < until;
-    Ok(is_paused.then(|| format!("GitHub's rate limit lifts at {until:.0}")))
 }
 
 async fn decide(bot: &Bot, clock: Clock) -> Result<Summary> {
@@ -187,7 +139,7 @@ async fn decide(bot: &Bot, clock: Clock) -> Result<Summary> {
     let RecentWrites(earlier) = tick.batch.single().await?;
     bot.writer().iter().for_each(|github| github.recall_writes(&earlier));
     let (mut filing, mut sender) = (Filing::default(), OutboxSender::default());
-    let interrupted = if let Some(why) = pause(&tick).await? {
+    let interrupted = if let Some(why) = pause::reason(&tick).await? {
         Some(why)
     } else {
         match sync_with_github(&mut tick, &mut filing, &mut sender).await {
@@ -219,14 +171,15 @@ async fn sync_with_github(
         if rejudge::is_due(&tick.batch).await? {
             return Ok(());
         }
-        crate::jobs::advance(tick, github).await?;
+        jobs::advance(tick, github).await?;
     }
     for round in 0..ROUNDS {
+        commands::answer_splits(tick).await?;
         let triaged = filing.triage_queued(tick).await?;
         if !triaged && round > 0 {
             break;
         }
-        if !report::publish_charts(tick).await? {
+        if !site::publish_charts(tick).await? {
             filing.triage_queued(tick).await?;
         }
         if !sender.deliver(tick).await? && !triaged {
@@ -235,20 +188,10 @@ async fn sync_with_github(
     }
     // The next tick may be hours away, and may not have this database.
     if let Some(github) = tick.bot.writer()
-        && crate::jobs::is_bisection_wanted(tick).await?
+        && jobs::is_bisection_wanted(tick).await?
     {
-        crate::jobs::advance(tick, github).await?;
+        jobs::advance(tick, github).await?;
         sender.deliver(tick).await?;
     }
-    report::publish_site(tick).await
-}
-
-/// Drops the unfinished step, and notes how long GitHub wants to be left alone.
-async fn give_up(tick: &mut TickContext<'_>, error: github::Error) -> Result<String> {
-    tick.batch.discard();
-    if let github::Error::RateLimited { wait } = error {
-        tick.batch.put(&Pause(tick.clock.wall_now().checked_add(wait)?))?;
-        tick.batch.commit().await?;
-    }
-    Ok(error.to_string())
+    site::publish_site(tick).await
 }

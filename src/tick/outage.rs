@@ -5,13 +5,14 @@
 
 use anyhow::Result;
 use jiff::Timestamp;
+use perfsheriff_core::model::Duration;
 use serde::{Deserialize, Serialize};
+use store::Record;
 
-use super::records::Counters;
-use super::{TickContext, give_up, runs_judged};
-use crate::config::Duration;
-use crate::github;
-use crate::store::Record;
+use super::pause::give_up;
+use crate::state::TickContext;
+use crate::state::cursor::runs_judged;
+use crate::state::records::Counters;
 
 /// Points wait until an outage has lasted both this long…
 const LONGEST_WAIT: Duration = Duration::seconds(3_600);

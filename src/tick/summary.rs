@@ -2,9 +2,10 @@
 
 use std::fmt;
 
-use crate::outbox::Delivered;
-use crate::render::units::count;
-use crate::sources::Polled;
+use perfsheriff_core::text::units::count;
+
+use crate::ingest::sources::Polled;
+use crate::issues::sending::Delivered;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Summary {

@@ -3,7 +3,7 @@
 use std::fs;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use perfsheriff::journal;
+use perfsheriff::state::journal;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha512};
 

@@ -7,9 +7,8 @@ use std::fs;
 use std::path::Path;
 
 use perfsheriff::config::Config;
-use perfsheriff::formats;
-use perfsheriff::store::Store;
 use serde_json::{Value, json};
+use store::Store;
 use tempfile::TempDir;
 
 use crate::support::binary::{Output, output, perfsheriff};

@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use perfsheriff::detect::{Sample, TTest};
+use perfsheriff_core::detect::{Sample, TTest};
 use serde_json::{Value, json};
 
 use crate::support::binary::{Output, output, perfsheriff, shared, succeed};

@@ -3,10 +3,9 @@
 use std::fs;
 use std::path::Path;
 
-use perfsheriff::bot::Clock;
-use perfsheriff::evidence::disassembly;
-use perfsheriff::model::{Culprit, Incident};
-use perfsheriff::tick::TickContext;
+use perfsheriff::state::{Clock, TickContext};
+use perfsheriff_core::evidence::disassembly;
+use perfsheriff_core::model::{Culprit, Incident};
 use serde_json::json;
 
 use crate::render::fixture::Page;

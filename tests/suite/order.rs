@@ -1,7 +1,7 @@
 //! The order of commits.
 
 use itertools::Itertools;
-use perfsheriff::model::Position;
+use perfsheriff_core::model::Position;
 use serde_json::json;
 
 use crate::sources::only;
@@ -111,10 +111,12 @@ async fn djangos_commits_stand_in_the_order_of_the_nights_that_measured_them() {
     let sheriff = Sheriff::new();
     succeed(sheriff.command(&["ingest"]).arg(shared("histories/django")));
     let bot = sheriff.bot().await;
-    perfsheriff::order::arrange(&bot, &perfsheriff::bot::Clock::at(commit_time(0)), None).await.unwrap();
+    perfsheriff::analysis::reorder::arrange(&bot, &perfsheriff::state::Clock::at(commit_time(0)), None)
+        .await
+        .unwrap();
     let commits = bot.store.standings().await.unwrap();
     let week = 7 * 86_400_000_000;
-    let far = |at: fn(&perfsheriff::store::Standing) -> Position| {
+    let far = |at: fn(&perfsheriff_core::order::Standing) -> Position| {
         commits.iter().filter(|commit| commit.measured.unwrap() - at(commit) > week).count()
     };
     let (by_time, placed) = (far(|commit| commit.time), far(|commit| commit.position));

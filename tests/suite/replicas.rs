@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 use itertools::Itertools;
-use perfsheriff::bot::Clock;
+use perfsheriff::state::Clock;
 use perfsheriff::tick;
 use serde_json::json;
 

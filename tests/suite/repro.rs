@@ -2,9 +2,9 @@
 
 use std::process::Command;
 
-use perfsheriff::formats::class_of;
-use perfsheriff::model::{Platform, Series};
-use perfsheriff::repro::{self, Custom, Repro, Request};
+use perfsheriff::config::repro::Custom;
+use perfsheriff::render::repro::{self, Repro, Request};
+use perfsheriff_core::model::{Platform, Series, class_of};
 use serde_json::json;
 
 use crate::support::binary::succeed;

@@ -5,8 +5,7 @@ use std::io::{self, Cursor, Read};
 use std::path::Path;
 
 use encoding_rs::{Encoding, UTF_8};
-
-use crate::text;
+use perfsheriff_core::text;
 
 /// Little enough to stay in the processor's cache.
 const BYTES_A_CORE: usize = 1 << 18;

@@ -8,14 +8,14 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Context;
+use perfsheriff_core::detect::{Alert, Detector, Settings};
+use perfsheriff_core::text;
 use rayon::prelude::*;
 use serde::Serialize;
 use serde_json::Value;
 
 use super::terminal::progress_bar;
 use crate::config::Config;
-use crate::detect::{Alert, Detector, Settings};
-use crate::text;
 use batches::Batches;
 
 const EXAMPLES: &str = r#"Each line of FILE is a series, and gets one line of output:
@@ -32,7 +32,7 @@ Examples:
 #[command(after_help = EXAMPLES)]
 pub struct Args {
     /// The method [default: `detect.detector` in the config, or adaptive]
-    #[arg(long, value_enum)]
+    #[arg(long, value_parser = super::detectors())]
     detector: Option<Detector>,
     /// See one more point at a time, as ticks do, and print what would have been filed
     #[arg(long)]

@@ -5,13 +5,12 @@ use std::fmt::{self, Formatter};
 use std::marker::PhantomData;
 
 use jiff::Timestamp;
+use perfsheriff_core::detect::{Detector, Standalone};
+use perfsheriff_core::model::Better;
 use serde::de::{DeserializeOwned, IgnoredAny, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 use serde_json::value::RawValue;
-
-use crate::detect::{Detector, Standalone};
-use crate::model::Better;
 
 /// The line's id, which is null if that cannot be read, and its series or what is wrong with it.
 pub fn read(line: &str, detector: Detector) -> (Value, Result<Standalone, String>) {

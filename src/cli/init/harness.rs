@@ -2,9 +2,8 @@
 
 use std::path::Path;
 
+use perfsheriff_core::text;
 use wildmatch::WildMatch;
-
-use crate::text;
 
 const MAX_FILE_BYTES: u64 = 1 << 20;
 

@@ -9,11 +9,11 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
+use perfsheriff_core::model::{DEFAULT_BRANCH, Repo};
 use regex::Regex;
 
 use super::UsageError;
 use crate::config::DEFAULT_FILE;
-use crate::model::{DEFAULT_BRANCH, Repo};
 use survey::Survey;
 
 const EXAMPLES: &str = "\
@@ -82,7 +82,7 @@ pub async fn run(args: &Args, config: Option<&Path>) -> Result<ExitCode> {
 /// A local run leaves a database. Once committed, it would stand in wherever the cache has none.
 fn ignore_the_database(path: &Path) -> std::io::Result<()> {
     let mut file = fs::File::options().create(true).append(true).open(path)?;
-    let known = crate::text::decode(&fs::read(path)?).into_owned();
+    let known = perfsheriff_core::text::decode(&fs::read(path)?).into_owned();
     if known.lines().all(|line| line.trim() != DATABASE_FILES) {
         let line_end = if known.is_empty() || known.ends_with('\n') { "" } else { "\n" };
         writeln!(file, "{line_end}{DATABASE_FILES}")?;

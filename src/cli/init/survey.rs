@@ -3,12 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
+use perfsheriff_core::model::{DEFAULT_BRANCH, Repo};
 use regex::Regex;
 use url::Url;
 
 use super::harness::{self, Recipe};
 use crate::git::Git;
-use crate::model::{DEFAULT_BRANCH, Repo};
 
 const OTHER_CODE: [&str; 5] = [".git", "node_modules", "target", "third_party", "vendor"];
 

@@ -2,15 +2,16 @@
 
 use anyhow::Result;
 use itertools::Itertools;
+use perfsheriff_core::model::Label;
+use perfsheriff_core::text::markdown;
+use perfsheriff_core::triage::labels::area_label;
 use serde_json::json;
 
-use crate::commands::{Context, Effect, Mistake, Reply};
-use crate::model::Label;
-use crate::outbox::Write;
-use crate::owners::{self, Owners, Subscription, Subscriptions, is_same};
-use crate::render::markdown;
-use crate::tick::standing;
-use crate::triage::labels::area_label;
+use crate::commands::{Context, Effect, Reply};
+use crate::issues::owners::{self, Owners, Subscription, Subscriptions, is_same};
+use crate::issues::replies::Mistake;
+use crate::state::decisions;
+use crate::state::outbox::Write;
 
 /// Anyone may subscribe, so nobody may fill the database by it.
 const MOST_SUBSCRIPTIONS: usize = 200;
@@ -18,7 +19,7 @@ const MOST_SUBSCRIPTIONS: usize = 200;
 pub async fn area(context: &mut Context<'_, '_>, name: &str) -> Result<Reply> {
     let incident = context.incident().await?;
     // Its label may still wait in the outbox.
-    let chosen_before = standing::decisions(context.tick, &incident.id).await?.area;
+    let chosen_before = decisions::decisions(context.tick, &incident.id).await?.area;
     let owners = owners::load(context.tick).await?;
     let add = resolve(&owners, name)?;
     let labels = context.ticket.iter().flat_map(|ticket| &ticket.seen.labels);

@@ -1,12 +1,13 @@
 //! `discard` and `restore`.
 
 use anyhow::Result;
+use perfsheriff_core::text::markdown;
 use serde_json::json;
 
-use crate::commands::{Context, Effect, Mistake, Reply};
-use crate::discard::{self, BadRequest, Request};
-use crate::exclusions;
-use crate::render::markdown;
+use crate::commands::{Context, Effect, Reply};
+use crate::ingest::discard::{self, BadRequest, Request};
+use crate::issues::replies::Mistake;
+use crate::state::exclusions;
 
 /// The reply's marker names each run, and must stay small.
 const MOST_RUNS: usize = 200;

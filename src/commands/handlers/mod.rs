@@ -1,8 +1,9 @@
-//! What each command does. A handler gives the reply, or fails with a [`Mistake`](super::Mistake) that becomes it.
+//! What each command does. A handler gives the reply, or fails with a `Mistake` that becomes it.
 
 mod areas;
-pub mod culprit;
+mod culprit;
 mod discard;
+mod jobs;
 pub mod moves;
 pub mod mutes;
 pub mod recheck;
@@ -11,11 +12,11 @@ mod status;
 mod verdicts;
 
 use anyhow::Result;
+use perfsheriff_core::model::Verdict;
 use serde_json::json;
 
 use super::syntax::{Command, USAGES};
 use super::{Context, Reply};
-use crate::model::Verdict;
 
 pub(super) async fn handle(context: &mut Context<'_, '_>, command: Command) -> Result<Reply> {
     match command {
@@ -34,6 +35,6 @@ pub(super) async fn handle(context: &mut Context<'_, '_>, command: Command) -> R
         Command::Discard(request) => discard::discard(context, &request).await,
         Command::Subscribe(name) => areas::subscribe(context, &name).await,
         Command::Unsubscribe(name) => areas::unsubscribe(context, &name).await,
-        Command::Job(command) => crate::jobs::handle(context, command).await,
+        Command::Job(command) => jobs::handle(context, command).await,
     }
 }

@@ -1,18 +1,19 @@
 //! `duplicate` and `split`.
 
 use anyhow::Result;
+use github::unless_missing;
+use perfsheriff_core::model::{Incident, IncidentId, IssueRef, Pattern};
+use perfsheriff_core::text::markdown;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
+use store::Record;
 
 use super::rows;
-use crate::commands::inbox::unless_missing;
 use crate::commands::reference::Numbered;
-use crate::commands::{Context, Effect, Mistake, Receipt, Reply, effect, framed};
-use crate::model::{Incident, IncidentId, IssueRef, Pattern};
-use crate::outbox::{Thread, Write};
-use crate::render::markdown;
-use crate::store::Record;
-use crate::tick::TickContext;
+use crate::commands::{Context, Effect, Reply, effect};
+use crate::issues::replies::{Mistake, Receipt, framed};
+use crate::state::TickContext;
+use crate::state::outbox::{Thread, Write};
 
 pub async fn duplicate(context: &mut Context<'_, '_>, of: &Numbered) -> Result<Reply> {
     let mut incident = context.incident().await?;

@@ -3,15 +3,15 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
+use perfsheriff_core::model::{Duration, Incident, Pattern};
+use perfsheriff_core::text::{markdown, units};
+use perfsheriff_core::triage::mutes::{Mute, MuteChange, MuteLog, Turn};
 use serde_json::{Value, json};
 
 use super::rows;
-use crate::commands::{Context, Effect, Mistake, Reply};
-use crate::config::Duration;
-use crate::model::{Incident, Pattern};
-use crate::render::{markdown, units};
-use crate::tick::{TickContext, standing};
-use crate::triage::mutes::{Mute, MuteChange, MuteLog, Turn};
+use crate::commands::{Context, Effect, Reply};
+use crate::issues::replies::Mistake;
+use crate::state::{TickContext, decisions};
 
 const MOST_SHOWN: usize = 40;
 
@@ -32,7 +32,7 @@ pub async fn mute(
 }
 
 pub async fn unmute(context: &mut Context<'_, '_>, pattern: Pattern) -> Result<Reply> {
-    let mutes = standing::mutes(context.tick).await?.0;
+    let mutes = decisions::mutes(context.tick).await?.0;
     let (lifted, kept): (Vec<Mute>, _) = mutes.into_iter().partition(|mute| mute.is_lifted_by(&pattern));
     let wider = kept.iter().find(|mute| mute.pattern.matches(&pattern.to_string())).map(|mute| &mute.pattern);
     if lifted.is_empty() {

@@ -5,20 +5,22 @@ use std::collections::{BTreeMap, HashSet};
 use anyhow::Result;
 use itertools::Itertools;
 use jiff::{SignedDuration, Timestamp};
+use perfsheriff_core::detect::{self, Recheck, WINDOW};
+use perfsheriff_core::model::{Change, Duration, Incident, IncidentId, PlatformId, Point, Range, RowState};
+use perfsheriff_core::text::{markdown, units};
+use perfsheriff_core::triage;
+use perfsheriff_core::triage::decisions::{Outcome, Rows, Ruling};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use store::Record;
 
 use super::{rows, status, verdicts};
-use crate::commands::{Context, Effect, Mistake, Receipt, Reply, Stamp, answer, framed};
-use crate::config::Duration;
-use crate::detect::{self, Recheck, WINDOW};
-use crate::model::{Change, Incident, IncidentId, PlatformId, Point, Range, RowState};
-use crate::outbox::Thread;
-use crate::render::{markdown, units};
-use crate::store::Record;
-use crate::tick::{TickContext, departures, standing};
-use crate::triage::decisions::{Outcome, Rows, Ruling};
-use crate::{owners, triage};
+use crate::analysis::departures;
+use crate::commands::{Context, Effect, Reply, answer};
+use crate::issues::owners;
+use crate::issues::replies::{Mistake, Receipt, Stamp, framed};
+use crate::state::outbox::Thread;
+use crate::state::{TickContext, decisions};
 
 /// As many rows as a reply's marker has room to name. Another recheck takes the rest.
 const MOST_ENDED: usize = 1200;
@@ -75,7 +77,7 @@ pub async fn end_waits(tick: &mut TickContext<'_>) -> Result<()> {
             continue;
         };
         // The wait may have run out while the issue was closed, which a new database cannot see.
-        let decisions = standing::update(tick, &mut incident).await?;
+        let decisions = decisions::update(tick, &mut incident).await?;
         if decisions.withdrawn >= Some(wait.given_at) {
             continue;
         }
@@ -121,7 +123,7 @@ async fn judge_again(
         }
     }
     tick.save_incident(&incident).await?;
-    standing::note_recheck(tick, &incident, changed).await?;
+    decisions::note_recheck(tick, &incident, changed).await?;
     tick.refresh(&incident.id)?;
 
     let rulings = ended.into_rulings();
@@ -149,8 +151,8 @@ async fn judge_again(
 
 async fn range_and_areas(tick: &mut TickContext<'_>, incident: &Incident) -> Result<Value> {
     let Some(range) = incident.range() else { return Ok(Value::Null) };
-    let (owners, mutes) = (owners::load(tick).await?, standing::mutes(tick).await?);
-    let decisions = standing::decisions(tick, &incident.id).await?;
+    let (owners, mutes) = (owners::load(tick).await?, decisions::mutes(tick).await?);
+    let decisions = decisions::decisions(tick, &incident.id).await?;
     let source_url = tick.bot.config.github.source_url();
     Ok(json!({
         "baseline": markdown::commit(&range.baseline.hash, source_url.as_deref()),

@@ -1,11 +1,11 @@
 //! An issue's rows as replies show them. Pure.
 
 use itertools::Itertools;
+use perfsheriff_core::model::{Change, Incident, Pattern};
+use perfsheriff_core::text::{markdown, platforms, units};
 use serde::Serialize;
 
-use crate::commands::Mistake;
-use crate::model::{Change, Incident, Pattern};
-use crate::render::{markdown, platforms, units};
+use crate::issues::replies::Mistake;
 
 /// With these two bounds a table fits a comment, whatever the names hold.
 const MOST_ROWS: usize = 50;

@@ -4,15 +4,16 @@ use std::collections::HashMap;
 
 use anyhow::Result;
 use itertools::Itertools;
+use perfsheriff_core::model::{Change, ChangeId, Incident};
+use perfsheriff_core::text::units;
 use serde_json::{Value, json};
 
 use super::recheck::Wait;
 use super::{mutes, rows};
 use crate::commands::{Context, Reply};
-use crate::model::{Change, ChangeId, Incident};
-use crate::owners::Subscriptions;
-use crate::render::units;
-use crate::tick::{TickContext, standing};
+use crate::issues::culprits;
+use crate::issues::owners::Subscriptions;
+use crate::state::{TickContext, decisions};
 
 /// How many points back a row's newest value is looked for.
 const LATELY: usize = 30;
@@ -24,14 +25,14 @@ pub async fn status(context: &mut Context<'_, '_>) -> Result<Reply> {
         data["issue"] = issue(context, &incident).await?;
     }
     let subscriptions: Subscriptions = context.tick.batch.single().await?;
-    data["mutes"] = mutes::shown(&standing::mutes(context.tick).await?.0);
+    data["mutes"] = mutes::shown(&decisions::mutes(context.tick).await?.0);
     data["areas"] = json!(subscriptions.areas_of(&context.call.author).into_iter().take(50).collect_vec());
     context.reply("commands/status", &data)
 }
 
 async fn issue(context: &Context<'_, '_>, incident: &Incident) -> Result<Value> {
     let tick = &*context.tick;
-    let (mutes, newest) = (standing::mutes(tick).await?, newest_values(tick, incident).await?);
+    let (mutes, newest) = (decisions::mutes(tick).await?, newest_values(tick, incident).await?);
     let state = |change: &Change| {
         if change.is_open() && mutes.cover(change) { "muted" } else { change.state().name() }
     };
@@ -40,7 +41,7 @@ async fn issue(context: &Context<'_, '_>, incident: &Incident) -> Result<Value> 
         "count": incident.changes.len(),
         "open": incident.changes.iter().filter(|change| change.is_open()).count(),
         "table": rows::table(incident, state, |change| newest.get(&change.id).copied()),
-        "culprits": standing::culprit_links(&tick.bot.config.github, &incident.culprits),
+        "culprits": culprits::culprit_links(&tick.bot.config.github, &incident.culprits),
         "recheck_at": wait.map(|wait| units::minute(wait.until)),
     }))
 }

@@ -3,14 +3,14 @@
 use anyhow::Result;
 use itertools::Itertools;
 use jiff::Timestamp;
+use perfsheriff_core::detect::NOISE_EVIDENCE_FACTOR;
+use perfsheriff_core::model::{Incident, NameFilter, Pattern, Verdict};
+use perfsheriff_core::triage::decisions::{Outcome, Rows, Ruling};
 use serde_json::{Value, json};
 
 use super::rows;
 use crate::commands::{Context, Effect, Reply};
-use crate::detect::NOISE_EVIDENCE_FACTOR;
-use crate::model::{Incident, NameFilter, Pattern, Verdict};
-use crate::tick::{TickContext, standing};
-use crate::triage::decisions::{Outcome, Rows, Ruling};
+use crate::state::{TickContext, decisions};
 
 pub async fn give(
     context: &mut Context<'_, '_>,
@@ -46,7 +46,7 @@ pub async fn preview_outcome(
     rulings: &[Ruling],
 ) -> Result<Value> {
     let (ticket, mut after) = (tick.ticket(&incident.id.0).await?, incident.clone());
-    let mut decisions = standing::decisions(tick, &incident.id).await?;
+    let mut decisions = decisions::decisions(tick, &incident.id).await?;
     rulings.iter().for_each(|ruling| decisions.add(at, ruling.clone()));
     decisions.enforce(&mut after, &ticket);
     let open = after.changes.iter().filter(|change| change.is_open()).count();

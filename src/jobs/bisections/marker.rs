@@ -1,20 +1,20 @@
 //! A bisection as the marker of its comment holds it, so that any database can go on with it.
 
 use anyhow::Result;
+use github::Client;
 use jiff::Timestamp;
+use perfsheriff_core::model::{Culprit, Incident, IncidentId};
+use perfsheriff_core::ticket::marker::CommentMarker;
 use serde::{Deserialize, Serialize};
+use store::Record;
 
 use super::{BisectionJob, candidates, go_on};
-use crate::bisect::Conclusion;
-use crate::commands::Mistake;
-use crate::github::Client;
+use crate::bench::bisect::Conclusion;
+use crate::issues::replies::Mistake;
 use crate::jobs::job::Job;
 use crate::jobs::{quota, source_repo};
-use crate::model::{Culprit, Incident, IncidentId};
-use crate::outbox::{self, Entry, Thread, Write};
-use crate::store::Record;
-use crate::tick::TickContext;
-use crate::ticket::marker::CommentMarker;
+use crate::state::TickContext;
+use crate::state::outbox::{self, Entry, Thread, Write};
 
 /// The field of a marker's effect that holds a [`Recorded`].
 pub(super) const FIELD: &str = "bisection";

@@ -3,25 +3,26 @@
 mod marker;
 
 use anyhow::Result;
+use github::{Client, Pinned};
+use perfsheriff_core::model::{Change, Incident, IncidentId, Pattern};
+use perfsheriff_core::text::markdown;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
+use store::Record;
+
+use super::job::{Job, Origin};
+use super::{commits, quota, source_repo};
+use crate::bench::bisect::{Bisection, Candidate};
+use crate::bench::{Outcome, Request, process};
+use crate::config::jobs::{Settings, Target};
+use crate::issues::culprits;
+use crate::issues::replies::{self, Mistake, Receipt, mistake, quoted};
+use crate::state::TickContext;
+use crate::state::outbox::{self, Note, Thread, Write};
+use crate::state::records::BisectionWanted;
+use marker::Recorded;
 
 pub use marker::{is_bisection_ahead, recall_bisection};
-
-use super::flags::quoted;
-use super::job::{Job, Origin};
-use super::settings::{Settings, Target};
-use super::{mistake, pinning, quota, source_repo};
-use crate::bench::{Outcome, Request, process};
-use crate::bisect::{Bisection, Candidate};
-use crate::commands::{self, Context, Effect, Mistake, Receipt, Reply};
-use crate::github::{Client, Pinned};
-use crate::model::{Change, Direction, Incident, IncidentId, Pattern};
-use crate::outbox::{self, Note, Thread, Write};
-use crate::render::markdown;
-use crate::store::Record;
-use crate::tick::TickContext;
-use marker::Recorded;
 
 /// The most commits of a range that is bisected.
 const MOST_COMMITS: usize = 2000;
@@ -58,46 +59,15 @@ impl Record for BisectionJob {
     }
 }
 
-/// A new regression that the bot is to bisect by itself.
-#[derive(Serialize, Deserialize)]
-struct Wanted {
-    incident: IncidentId,
-    filed: Option<i64>,
-}
-
-impl Record for Wanted {
-    const KIND: &'static str = "bisection-wanted";
-
-    fn key(&self) -> String {
-        self.incident.0.clone()
-    }
-
-    fn rank(&self) -> i64 {
-        self.filed.unwrap_or_default()
-    }
-}
-
-/// Hears that an incident gets its issue.
-pub fn notice_filed(tick: &mut TickContext<'_>, incident: &Incident) -> Result<()> {
-    if tick.bot.config.jobs.auto_bisect && is_code_at_fault(incident) {
-        tick.batch.put(&Wanted { incident: incident.id.clone(), filed: incident.filed })?;
-    }
-    Ok(())
-}
-
 /// Whether a regression has been filed that is still to be bisected.
 pub async fn is_bisection_wanted(tick: &TickContext<'_>) -> Result<bool> {
-    Ok(!tick.batch.all::<Wanted>().await?.is_empty())
-}
-
-fn is_code_at_fault(incident: &Incident) -> bool {
-    incident.direction == Direction::Regression && !incident.follows_environment()
+    Ok(!tick.batch.all::<BisectionWanted>().await?.is_empty())
 }
 
 pub(super) async fn start_wanted(tick: &mut TickContext<'_>, github: &Client) -> Result<()> {
-    for wanted in tick.batch.all::<Wanted>().await? {
+    for wanted in tick.batch.all::<BisectionWanted>().await? {
         let is_unexplained = |it: &Incident| {
-            it.culprits.is_empty() && it.changes.iter().any(Change::is_open) && is_code_at_fault(it)
+            it.culprits.is_empty() && it.changes.iter().any(Change::is_open) && it.is_code_at_fault()
         };
         let thread = Thread::Ticket(wanted.key());
         if let Some(incident) = tick.incident(&wanted.incident).await?.filter(is_unexplained)
@@ -118,21 +88,25 @@ pub(super) async fn start_wanted(tick: &mut TickContext<'_>, github: &Client) ->
                 }
             }
         }
-        tick.batch.delete::<Wanted>(&wanted.key());
+        tick.batch.delete::<BisectionWanted>(&wanted.key());
         tick.batch.commit().await?;
     }
     Ok(())
 }
 
-pub(super) async fn bisect(context: &mut Context<'_, '_>, pattern: Option<&Pattern>) -> Result<Reply> {
-    let incident = &context.incident().await?;
-    let origin = Origin::new(Some(&context.call.author), &context.thread, context.given_at());
-    let command = Some((markdown::shorten(&context.call.words, 200).into_owned(), context.receipt(None)));
+/// Starts a bisection that a person asked for. `command` is its words and the receipt of its reply.
+pub async fn start(
+    tick: &mut TickContext<'_>,
+    github: &Client,
+    incident: &Incident,
+    pattern: Option<&Pattern>,
+    origin: Origin,
+    command: (String, Receipt),
+) -> Result<()> {
     let bisecting =
-        BisectionJob { command, ..plan(context.tick, context.github, incident, pattern, origin).await? };
-    go_on(context.tick, &bisecting).await?;
-    report(context.tick, &bisecting, Recorded::under_way(&bisecting), false).await?;
-    Ok(Reply::later())
+        BisectionJob { command: Some(command), ..plan(tick, github, incident, pattern, origin).await? };
+    go_on(tick, &bisecting).await?;
+    report(tick, &bisecting, Recorded::under_way(&bisecting), false).await
 }
 
 async fn plan(
@@ -196,12 +170,12 @@ async fn candidates(
     compare: &str,
 ) -> Result<Vec<Candidate>> {
     let repo = source_repo(&tick.bot.config)?;
-    let baseline = pinning::commit(github, repo, baseline).await?;
-    let compare = pinning::commit(github, repo, compare).await?;
+    let baseline = commits::commit(github, repo, baseline).await?;
+    let compare = commits::commit(github, repo, compare).await?;
     let line = match github.first_parent_line(repo, &baseline.hash, &compare.hash, MOST_COMMITS).await {
         Ok(None) => return mistake(format!("A bisection takes a range of {MOST_COMMITS} commits at most.")),
         Ok(Some(line)) if !line.is_empty() => line,
-        Err(error) if !pinning::names_nothing(&error) => return Err(error.into()),
+        Err(error) if !commits::names_nothing(&error) => return Err(error.into()),
         _ => {
             return mistake(
                 "The compare commit does not come after the baseline, so there is nothing to bisect.",
@@ -265,15 +239,16 @@ async fn record_culprit(tick: &mut TickContext<'_>, mut bisecting: BisectionJob)
     else {
         return report(tick, &bisecting, Recorded::over(&bisecting, Vec::new()), false).await;
     };
-    let culprits = vec![commands::identify_commit(tick, &found.hash).await?];
-    commands::record_culprits(tick, &bisecting.incident, culprits.clone()).await?;
+    let culprits = vec![culprits::identify_commit(tick, &found.hash).await?];
+    culprits::record_culprits(tick, &bisecting.incident, culprits.clone()).await?;
     if let Some((_, receipt)) = &mut bisecting.command {
-        (receipt.at, receipt.effect) = (tick.clock.wall, json!(Effect::Culprits(culprits.clone())));
+        // The same effect as that of `/perf culprit`.
+        (receipt.at, receipt.effect) = (tick.clock.wall, json!({ "culprits": culprits }));
     }
     report(tick, &bisecting, Recorded::over(&bisecting, culprits), false).await
 }
 
-pub(super) async fn cancel(tick: &mut TickContext<'_>, key: &str) -> Result<()> {
+pub async fn cancel(tick: &mut TickContext<'_>, key: &str) -> Result<()> {
     let Some(bisecting) = tick.batch.get::<BisectionJob>(key).await? else { return Ok(()) };
     tick.batch.delete::<BisectionJob>(key);
     report(tick, &bisecting, Recorded::over(&bisecting, Vec::new()), true).await
@@ -287,7 +262,7 @@ async fn report(
 ) -> Result<()> {
     let text = progress(tick, bisecting, cancelled)?;
     let mut note = match &bisecting.command {
-        Some((words, receipt)) => receipt.note(commands::framed(tick.bot, words, &text)?),
+        Some((words, receipt)) => receipt.note(replies::framed(tick.bot, words, &text)?),
         None => Note::kept_current(UNASKED, text),
     };
     note.effect.get_or_insert_default()[marker::FIELD] = json!(recorded);

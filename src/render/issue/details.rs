@@ -1,13 +1,14 @@
 //! The evidence for each of the worst changes: graph, histogram, detection logic and disassembly.
 
 use itertools::Itertools;
+use perfsheriff_core::evidence::disassembly::{Diff, MethodDiff};
+use perfsheriff_core::model::{Change, RuleOutcome};
+use perfsheriff_core::text::{markdown, units};
 use serde::Serialize;
 
 use super::{Allowance, Issue};
-use crate::evidence::disassembly::{Diff, MethodDiff};
-use crate::model::{Change, RuleOutcome};
 use crate::render::charts::{self, Course};
-use crate::render::{markdown, units, words};
+use crate::render::words;
 
 /// Changes past these share one fold, so that the folds do not fill a screen.
 const OWN_FOLDS: usize = 5;
@@ -136,7 +137,7 @@ impl Issue<'_> {
     }
 }
 
-fn rule(rule: &crate::model::Rule) -> Rule {
+fn rule(rule: &perfsheriff_core::model::Rule) -> Rule {
     let outcome = match rule.outcome {
         RuleOutcome::Holds => "holds",
         RuleOutcome::Fails => "does not hold",

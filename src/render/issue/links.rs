@@ -1,11 +1,12 @@
 //! Links to a benchmark's source and history, and to what its runs left behind.
 
 use itertools::Itertools;
+use perfsheriff_core::evidence::{Links, Sides};
+use perfsheriff_core::model::Change;
+use perfsheriff_core::text::markdown;
 
 use super::Issue;
-use crate::evidence::{Links, Sides};
-use crate::model::Change;
-use crate::render::{markdown, words};
+use crate::render::words;
 
 const MOST_KINDS: usize = 4;
 

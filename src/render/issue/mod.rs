@@ -10,13 +10,15 @@ mod suspects;
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
+use perfsheriff_core::evidence::ChangeEvidence;
+use perfsheriff_core::model::{Change, Platform, Range};
+use perfsheriff_core::text::{markdown, platforms};
 use serde::Serialize;
 
 use super::table::{self, Table};
 use super::templates::{TemplateError, Templates};
-use super::{Guide, IssueInput, MAX_BODY_BYTES, RenderedIssue, markdown, platforms, words};
-use crate::evidence::ChangeEvidence;
-use crate::model::{Change, Platform, Range};
+use super::{IssueInput, MAX_BODY_BYTES, RenderedIssue, words};
+use crate::config::render::Guide;
 
 const MAX_TITLE_CHARACTERS: usize = 256;
 const MAX_OVERFLOW_COMMENTS: usize = 3;

@@ -3,14 +3,15 @@
 use std::collections::HashMap;
 
 use itertools::Itertools;
+use perfsheriff_core::evidence::Sides;
+use perfsheriff_core::model::{Change, NoiseKind, RuleOutcome};
+use perfsheriff_core::text::{markdown, units};
 use serde::Serialize;
 
 use super::Issue;
-use crate::evidence::Sides;
-use crate::model::{Change, NoiseKind, RuleOutcome};
 use crate::render::charts::Course;
 use crate::render::table::Table;
-use crate::render::{markdown, units, words};
+use crate::render::words;
 
 /// Instruction counts closer than this share did not move.
 const SAME_INSTRUCTIONS: f64 = 0.01;

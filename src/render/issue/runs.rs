@@ -1,14 +1,14 @@
 //! Where the benchmarks ran, and how to run them again.
 
 use itertools::Itertools;
+use perfsheriff_core::evidence::PlatformEvidence;
+use perfsheriff_core::model::{Commit, Platform, Series};
+use perfsheriff_core::text::{markdown, platforms, units};
 use serde::Serialize;
 
 use super::{Issue, links};
-use crate::evidence::PlatformEvidence;
-use crate::model::{Commit, Platform, Series};
 use crate::render::table::Table;
-use crate::render::{markdown, platforms, units, words};
-use crate::repro;
+use crate::render::{repro, words};
 
 const MOST_PLATFORMS: usize = 12;
 const MOST_FACTS: usize = 8;

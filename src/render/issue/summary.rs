@@ -1,12 +1,13 @@
 //! The title and the first screen.
 
 use itertools::Itertools;
+use perfsheriff_core::evidence::{Sides, short_class};
+use perfsheriff_core::model::{Change, Direction};
+use perfsheriff_core::text::{markdown, platforms, units};
 use serde::Serialize;
 
 use super::Issue;
-use crate::evidence::{Sides, short_class};
-use crate::model::{Change, Direction};
-use crate::render::{markdown, platforms, units, words};
+use crate::render::words;
 
 const MOST_LISTED: usize = 6;
 

@@ -1,11 +1,12 @@
 //! The range's pull requests and commits, written so that none of them hears of it.
 
 use itertools::Itertools;
+use perfsheriff_core::evidence::suspects::{self, Reason};
+use perfsheriff_core::text::{markdown, units};
 use serde::Serialize;
 
 use super::Issue;
-use crate::evidence::suspects::{self, Reason};
-use crate::render::{markdown, units, words};
+use crate::render::words;
 
 const UNFOLDED: usize = 5;
 /// How far a suspect's score must lead the next for the first screen to name it.

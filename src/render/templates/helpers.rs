@@ -1,8 +1,7 @@
 //! The helpers that templates may call.
 
 use handlebars::{Handlebars, JsonRender, handlebars_helper};
-
-use crate::render::{markdown, units};
+use perfsheriff_core::text::{markdown, units};
 
 /// Every helper with the number of arguments that it needs: those of Handlebars, then ours.
 pub const HELPERS: &[(&str, usize)] = &[

@@ -12,10 +12,10 @@ use std::sync::OnceLock;
 
 use handlebars::{Handlebars, Template};
 use itertools::Itertools;
+use perfsheriff_core::text;
 use serde::Serialize;
 use walkdir::WalkDir;
 
-use crate::text;
 use built_in::BUILT_IN;
 use variables::Library;
 

@@ -7,9 +7,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use handlebars::template::{BlockParam, DecoratorTemplate, HelperTemplate, Parameter, TemplateElement};
 use handlebars::{Path, PathSeg, Template};
+use perfsheriff_core::text;
 
 use super::helpers::HELPERS;
-use crate::text;
 
 pub type Library = BTreeMap<String, Template>;
 

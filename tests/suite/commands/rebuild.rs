@@ -1,7 +1,7 @@
 //! What a new database reads from GitHub, and what reading costs.
 
-use perfsheriff::ticket::marker::IssueMarker;
-use perfsheriff::ticket::region;
+use perfsheriff_core::ticket::marker::IssueMarker;
+use perfsheriff_core::ticket::region;
 
 use super::{AREAS, END, assert_says, with_an_issue};
 use crate::support::github::state::Comment;

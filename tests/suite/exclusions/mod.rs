@@ -6,7 +6,7 @@ mod rewrites;
 
 use std::fs;
 
-use perfsheriff::model::Position;
+use perfsheriff_core::model::Position;
 
 use crate::support::project::Project;
 use crate::support::results::{Lab, WARM_UP, commit};

@@ -6,7 +6,7 @@ use std::task::Poll;
 use std::time::Duration;
 
 use jiff::SignedDuration;
-use perfsheriff::bot::{Bot, Clock};
+use perfsheriff::state::{Bot, Clock};
 use perfsheriff::tick;
 use tokio::sync::Notify;
 
@@ -187,5 +187,5 @@ impl Schedule {
 }
 
 async fn is_drained(bot: &Bot) -> bool {
-    bot.store.batch().all::<perfsheriff::outbox::Entry>().await.unwrap().is_empty()
+    bot.store.batch().all::<perfsheriff::state::outbox::Entry>().await.unwrap().is_empty()
 }

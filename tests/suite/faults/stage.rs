@@ -1,9 +1,9 @@
 //! Where a story is played under one schedule.
 
 use jiff::{SignedDuration, Timestamp};
-use perfsheriff::bot::Clock;
-use perfsheriff::model::Position;
+use perfsheriff::state::Clock;
 use perfsheriff::tick;
+use perfsheriff_core::model::Position;
 
 use super::ending::{self, Ending};
 use super::schedule::Schedule;

@@ -1,9 +1,9 @@
 //! GitHub fails in the middle of a write, and nothing is said twice.
 
-use perfsheriff::bot::Clock;
-use perfsheriff::config::Duration;
-use perfsheriff::github::{Client, Credential};
+use github::{Client, Credential};
+use perfsheriff::state::Clock;
 use perfsheriff::tick::tick;
+use perfsheriff_core::model::Duration;
 
 use crate::support::binary::succeed;
 use crate::support::github::{ACTIONS_TOKEN, Fault, TOKEN};

@@ -192,7 +192,7 @@ fn archives_are_read_like_files_and_folders() {
 #[test]
 fn the_config_gives_a_direction_that_the_file_does_not() {
     let mut options = options();
-    options.settings.higher_is_better = vec![perfsheriff::model::Pattern::new("hit *")];
+    options.settings.higher_is_better = vec![perfsheriff_core::model::Pattern::new("hit *")];
     let found = runs(read_as("a", std::fs::read(fixture("custom.json")).unwrap(), &options));
     assert_eq!(described(&found[0].benchmarks[1]), "hit rate in hit rate: value 93 %↑");
 }

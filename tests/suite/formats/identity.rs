@@ -1,7 +1,7 @@
 //! One benchmark stays one series, and two never become one.
 
-use perfsheriff::model::Better::{Higher, Lower, Unknown};
-use perfsheriff::model::Series;
+use perfsheriff_core::model::Better::{Higher, Lower, Unknown};
+use perfsheriff_core::model::Series;
 use serde_json::json;
 
 use super::*;
@@ -143,7 +143,7 @@ fn a_counter_has_the_direction_that_its_name_or_the_config_tells() {
         }
     }
     let mut options = options();
-    options.settings.higher_is_better = vec![perfsheriff::model::Pattern::new("Foo")];
+    options.settings.higher_is_better = vec![perfsheriff_core::model::Pattern::new("Foo")];
     assert_eq!(direction("Foo", &options), Higher);
 }
 
@@ -183,7 +183,7 @@ fn a_counter_of_unknown_direction_is_kept_but_is_neither_worse_nor_better() {
     let arguments = "compare --base base --head head --fail-on worse --fail-on better".split(' ');
     assert!(succeed(perfsheriff(folder.path()).args(arguments)).contains("widgets"));
 
-    let settings: ::perfsheriff::detect::Settings =
+    let settings: ::perfsheriff_core::detect::Settings =
         serde_json::from_value(json!({"metrics": ["*"]})).unwrap();
     assert!(!settings.may_file(&Series { better: Unknown, ..Series::default() }));
 }

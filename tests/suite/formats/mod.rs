@@ -12,8 +12,8 @@ mod tables;
 
 use std::path::PathBuf;
 
-use perfsheriff::formats::{self, Facts, Input, Options, Reading};
-use perfsheriff::model::{Benchmark, Run};
+use formats::{Facts, Input, Options, Reading};
+use perfsheriff_core::model::{Benchmark, Run};
 
 use crate::support::binary::project;
 
@@ -51,7 +51,7 @@ fn runs_in(name: &str) -> Vec<Run> {
 /// `name in class: metric value unit (samples), …`, with `↑` where higher is better.
 fn described(benchmark: &Benchmark) -> String {
     let metrics = benchmark.metrics.iter().map(|metric| {
-        let higher = if metric.better == perfsheriff::model::Better::Higher { "↑" } else { "" };
+        let higher = if metric.better == perfsheriff_core::model::Better::Higher { "↑" } else { "" };
         let samples =
             Some(metric.samples.len()).filter(|&count| count > 0).map(|count| format!(" ({count})"));
         let value = (metric.value * 100.0).round() / 100.0;

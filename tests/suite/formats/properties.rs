@@ -57,7 +57,7 @@ proptest! {
 
     #[test]
     fn a_class_is_the_start_of_its_name(name in r#"[aé.:/()<>\[\]"'\\ 1]{1,16}"#) {
-        let class = formats::class_of(&name);
+        let class = perfsheriff_core::model::class_of(&name);
         prop_assert!(!class.is_empty() && name.starts_with(class));
     }
 

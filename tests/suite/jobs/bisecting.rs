@@ -1,7 +1,7 @@
 //! `/perf bisect`, and bisection without being asked.
 
 use jiff::SignedDuration;
-use perfsheriff::model::Incident;
+use perfsheriff_core::model::Incident;
 use serde_json::json;
 
 use super::{ask, assert_holds, finish, on_this_machine, outcome, tick_until};

@@ -3,7 +3,7 @@
 use std::fs;
 
 use jiff::SignedDuration;
-use perfsheriff::ticket::marker::CommentMarker;
+use perfsheriff_core::ticket::marker::CommentMarker;
 
 use super::bisecting::{culprits, on_actions};
 use super::{ask, assert_holds, finish, next, outcome, with_a_pull};

@@ -6,8 +6,8 @@ use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::sync::{Arc, Mutex};
 
+use github::{Client, Credential, Settings};
 use itertools::Itertools;
-use perfsheriff::github::{Client, Credential, Settings};
 use serde_json::json;
 
 use super::{ask, assert_holds, finish, next, outcome};

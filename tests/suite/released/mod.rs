@@ -5,9 +5,10 @@ mod saved;
 use std::fs;
 
 use itertools::Itertools;
-use perfsheriff::commands::{Effect, Receipt};
-use perfsheriff::ticket::marker::CommentMarker;
-use perfsheriff::ticket::region;
+use perfsheriff::commands::Effect;
+use perfsheriff::issues::replies::Receipt;
+use perfsheriff_core::ticket::marker::CommentMarker;
+use perfsheriff_core::ticket::region;
 use serde_json::{Value, json};
 
 use crate::support::binary::succeed;

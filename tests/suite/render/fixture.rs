@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 
 use jiff::{SignedDuration, Timestamp};
-use perfsheriff::evidence::{ChangeEvidence, Evidence};
-use perfsheriff::formats::class_of;
-use perfsheriff::model::*;
-use perfsheriff::render::{IssueInput, Related, RenderedIssue, Renderer, Settings};
+use perfsheriff::config::render::Settings;
+use perfsheriff::render::{IssueInput, Related, RenderedIssue, Renderer};
+use perfsheriff_core::evidence::{ChangeEvidence, Evidence};
+use perfsheriff_core::model::{class_of, *};
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
 pub const SOURCE: &str = "https://github.com/acme/widgets";

@@ -1,7 +1,7 @@
 //! Issues within GitHub's limits.
 
-use perfsheriff::model::{Change, Platform};
 use perfsheriff::render::{MAX_BODY_BYTES, RenderedIssue};
+use perfsheriff_core::model::{Change, Platform};
 
 use super::fixture::*;
 

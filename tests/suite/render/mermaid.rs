@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use perfsheriff::model::Change;
+use perfsheriff_core::model::Change;
 
 use super::fixture::*;
 

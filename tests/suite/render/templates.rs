@@ -2,7 +2,8 @@
 
 use std::fs;
 
-use perfsheriff::render::{MAX_BODY_BYTES, Renderer, Settings};
+use perfsheriff::config::render::Settings;
+use perfsheriff::render::{MAX_BODY_BYTES, Renderer};
 use tempfile::TempDir;
 
 use super::fixture::*;

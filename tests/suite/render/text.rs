@@ -1,7 +1,7 @@
 //! Text from results stays text.
 
-use perfsheriff::model::{Change, EnvironmentChange, Platform};
-use perfsheriff::render::markdown;
+use perfsheriff_core::model::{Change, EnvironmentChange, Platform};
+use perfsheriff_core::text::markdown;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 

@@ -1,11 +1,12 @@
 //! Whole issues.
 
 use insta::assert_snapshot;
-use perfsheriff::evidence::listing::{ListedCommit, Listing};
-use perfsheriff::evidence::suspects::Subject;
-use perfsheriff::evidence::{Links, PlatformEvidence, Sides, disassembly};
-use perfsheriff::model::*;
-use perfsheriff::render::{Guide, Related};
+use perfsheriff::config::render::Guide;
+use perfsheriff::render::Related;
+use perfsheriff_core::evidence::listing::{ListedCommit, Listing};
+use perfsheriff_core::evidence::suspects::Subject;
+use perfsheriff_core::evidence::{Links, PlatformEvidence, Sides, disassembly};
+use perfsheriff_core::model::*;
 
 use super::fixture::*;
 

@@ -4,7 +4,7 @@ use std::io::{Read, Write};
 use std::net::TcpStream;
 
 use futures_util::future::join_all;
-use perfsheriff::model::Position;
+use perfsheriff_core::model::Position;
 use serde_json::{Value, json};
 
 use crate::support::database::{Database, on_both_databases};

@@ -1,5 +1,5 @@
 use perfsheriff::config::Config;
-use perfsheriff::sources::{Polled, Status};
+use perfsheriff::ingest::sources::{Polled, Status};
 use serde_json::json;
 
 use super::*;

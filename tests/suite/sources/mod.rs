@@ -12,9 +12,9 @@ pub mod web;
 use std::fs;
 use std::path::Path;
 
-use perfsheriff::bot::Clock;
-use perfsheriff::model::Run;
-use perfsheriff::sources::{self, Polled};
+use perfsheriff::ingest::sources::{self, Polled};
+use perfsheriff::state::Clock;
+use perfsheriff_core::model::Run;
 use serde_json::{Value, json};
 
 use crate::support::binary::{Output, output};

@@ -1,9 +1,8 @@
 //! Runs, points and their retention.
 
 use futures_util::future::join_all;
-use perfsheriff::config::Duration;
-use perfsheriff::model::{Platform, Position};
-use perfsheriff::store::Settings;
+use perfsheriff_core::model::{Duration, Platform, Position};
+use store::Settings;
 
 use super::{run, stored_like};
 use crate::support::database::{Database, on_both_databases};

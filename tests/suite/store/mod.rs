@@ -5,9 +5,9 @@ mod opening;
 mod state;
 mod transfer;
 
-use perfsheriff::model::{Benchmark, Machine, Metric, Platform, Run};
-use perfsheriff::store::{Record, Store};
+use perfsheriff_core::model::{Benchmark, Machine, Metric, Platform, Run};
 use serde::{Deserialize, Serialize};
+use store::{Record, Store};
 
 use crate::support::results::{commit, commit_time};
 

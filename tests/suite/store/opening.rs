@@ -9,11 +9,11 @@ use std::time::Duration;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use futures_util::future::join_all;
 use itertools::Itertools;
-use perfsheriff::model::{Incident, Position};
-use perfsheriff::store::{self, SCHEMA_VERSION, Settings, Store};
-use perfsheriff::ticket::Ticket;
+use perfsheriff_core::model::{Incident, Position};
+use perfsheriff_core::ticket::Ticket;
 use serde_json::Value;
 use sqlx::{AnyConnection, AssertSqlSafe, Connection};
+use store::{SCHEMA_VERSION, Settings, Store};
 use tokio::time::timeout;
 
 use super::{run, stored_like};

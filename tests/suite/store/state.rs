@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::join_all;
-use perfsheriff::store::{Settings, Store};
+use store::{Settings, Store};
 use tokio::sync::oneshot;
 use tokio::time::timeout;
 

@@ -5,7 +5,6 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use itertools::Itertools;
-use perfsheriff::store;
 
 use super::{AWKWARD, note, notes, put, run, stored_like};
 use crate::support::binary::{output, succeed};

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use perfsheriff::store::{Settings, Store};
 use sqlx::{AnyConnection, Connection};
+use store::{Settings, Store};
 use tempfile::TempDir;
 
 use super::postgres::Postgres;

@@ -4,13 +4,13 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use github::{Client, Credential};
 use jiff::SignedDuration;
-use perfsheriff::bot::{Bot, Clock};
 use perfsheriff::config::Config;
-use perfsheriff::github::{Client, Credential};
-use perfsheriff::store::Store;
+use perfsheriff::state::{Bot, Clock};
 use perfsheriff::tick::{self, Summary};
 use serde_json::Value;
+use store::Store;
 use tempfile::TempDir;
 
 use super::binary;

@@ -1,0 +1,66 @@
+//! What is known of an incident beyond its changes: history, machine code and suspects.
+
+mod addresses;
+pub mod disassembly;
+pub mod listing;
+pub mod suspects;
+mod words;
+
+use std::collections::{BTreeMap, HashMap};
+
+use crate::model::{ChangeId, Commit, Platform};
+pub use words::short_class;
+
+/// Any of it may be missing.
+#[derive(Clone, Debug, Default)]
+pub struct Evidence {
+    /// Platforms that measured the same benchmarks across the range and did not move.
+    pub unmoved: Vec<Platform>,
+    pub platforms: BTreeMap<Platform, PlatformEvidence>,
+    pub changes: HashMap<ChangeId, ChangeEvidence>,
+    pub suspects: Option<suspects::Suspects>,
+    /// Not all of their paths and pull requests could be looked up yet.
+    pub suspects_are_partial: bool,
+    /// The address of the incident's page in a published report.
+    pub report_url: Option<String>,
+}
+
+/// One thing at both ends of a range.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Sides<T> {
+    pub baseline: T,
+    pub compare: T,
+}
+
+impl<T> From<[T; 2]> for Sides<T> {
+    fn from([baseline, compare]: [T; 2]) -> Self {
+        Self { baseline, compare }
+    }
+}
+
+/// Addresses by name, such as `payload` or `trace`.
+pub type Links = BTreeMap<String, String>;
+
+#[derive(Clone, Debug, Default)]
+pub struct PlatformEvidence {
+    pub os_version: Option<String>,
+    /// The environment of the compare commit's run.
+    pub environment: BTreeMap<String, String>,
+    pub links: Sides<Links>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct ChangeEvidence {
+    /// The series' points around the step, in order.
+    pub history: Vec<(Commit, f64)>,
+    pub samples: Sides<Vec<f64>>,
+    pub instructions: Option<Sides<f64>>,
+    /// In bytes.
+    pub allocated: Option<Sides<f64>>,
+    pub links: Sides<Links>,
+    pub disassembly: Option<disassembly::Diff>,
+    /// The address of the benchmark's page in a published report, which charts it on all platforms.
+    pub history_url: Option<String>,
+    /// The address of an image of the series' history, shown in place of a Mermaid chart.
+    pub chart_url: Option<String>,
+}

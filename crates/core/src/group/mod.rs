@@ -1,0 +1,177 @@
+//! Sorts changes into incidents.
+
+mod affinity;
+
+use std::collections::{BTreeSet, HashMap};
+
+use serde::Deserialize;
+
+use crate::model::{Change, ChangeId, Commit, Finding, Incident, Range};
+
+/// The `[group]` table of the config.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    /// What shares an issue.
+    pub by: By,
+    /// Whether improvements get issues.
+    pub improvements: bool,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self { by: By::Cause, improvements: true }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum By {
+    /// One issue a cause, whatever classes and platforms it touches.
+    Cause,
+    /// One issue a class.
+    Class,
+    /// One issue a platform.
+    Platform,
+}
+
+/// Applies the findings of one point of one platform.
+///
+/// `incidents` holds at least those that own a finding's change or lie near its range. New ones come
+/// from `new_incident`, which sets the id and sequence, and are pushed. None is removed: one that is
+/// merged away is left empty, with `merged_into` set.
+pub fn apply(
+    incidents: &mut Vec<Incident>,
+    findings: Vec<Finding>,
+    by: By,
+    new_incident: &mut dyn FnMut() -> Incident,
+) {
+    if findings.is_empty() {
+        return;
+    }
+    let (mut homeless, mut touched) = update_rows(incidents, findings);
+    for &index in &touched {
+        homeless.extend(evict_strays(&mut incidents[index]));
+    }
+    // Kept up as rows come, since a shift of a whole suite brings thousands.
+    let mut ranges: Vec<Option<Range>> = incidents.iter().map(affinity::reach).collect();
+    for change in homeless {
+        let is_near =
+            |index: &usize| ranges[*index].as_ref().is_some_and(|range| range.overlaps(&change.range));
+        let fitting = (0..incidents.len())
+            .filter(is_near)
+            .filter(|index| affinity::takes(&incidents[*index], &change, by));
+        let rank = |incident: &Incident| (strangeness(incident, &change), seniority(incident));
+        let index = fitting.min_by_key(|index| rank(&incidents[*index])).unwrap_or_else(|| {
+            incidents.push(Incident { direction: change.direction, ..new_incident() });
+            ranges.push(Some(change.range.clone()));
+            incidents.len() - 1
+        });
+        if !incidents[index].settled {
+            ranges[index] = ranges[index].take().and_then(|range| range.intersection(&change.range));
+        }
+        incidents[index].changes.push(change);
+        touched.insert(index);
+    }
+    for index in touched {
+        merge_around(incidents, index, by);
+    }
+}
+
+/// Updates the rows that incidents already hold. Gives the other changes, and the incidents in which
+/// a range moved.
+fn update_rows(incidents: &mut [Incident], findings: Vec<Finding>) -> (Vec<Change>, BTreeSet<usize>) {
+    let mut by_id: HashMap<ChangeId, (usize, usize)> = HashMap::new();
+    let mut by_benchmark: HashMap<String, Vec<(usize, usize)>> = HashMap::new();
+    for (index, incident) in incidents.iter().enumerate() {
+        for (row, change) in incident.changes.iter().enumerate() {
+            by_id.insert(change.id.clone(), (index, row));
+            by_benchmark.entry(change.series.benchmark.clone()).or_default().push((index, row));
+        }
+    }
+    let (mut new, mut moved) = (Vec::<Change>::new(), BTreeSet::new());
+    for finding in findings {
+        let place = by_id.get(finding.change_id()).copied();
+        match finding {
+            Finding::Recovered { id, recovery } => {
+                let row = match place {
+                    Some((index, row)) => Some(&mut incidents[index].changes[row]),
+                    None => new.iter_mut().find(|change| change.id == id),
+                };
+                row.into_iter().for_each(|change| change.recovery = Some(recovery.clone()));
+            }
+            Finding::Change(fresh) => {
+                let namesakes = by_benchmark.get(&fresh.series.benchmark).into_iter().flatten().copied();
+                let mut twins =
+                    namesakes.filter(|&(index, row)| is_same(&incidents[index].changes[row], &fresh));
+                let Some((index, row)) = place.or_else(|| twins.next()) else {
+                    new.push(*fresh);
+                    continue;
+                };
+                let known = &mut incidents[index].changes[row];
+                if known.range != fresh.range {
+                    moved.insert(index);
+                }
+                let (recovery, verdict, historic) = (known.recovery.take(), known.verdict, known.historic);
+                let former = std::mem::take(&mut known.former).join(fresh.former.clone());
+                *known = Change { former, recovery, verdict, historic, ..*fresh };
+            }
+        }
+    }
+    (new, moved)
+}
+
+/// Whether two changes are one step, found twice.
+fn is_same(a: &Change, b: &Change) -> bool {
+    a.direction == b.direction
+        && a.range.overlaps(&b.range)
+        && a.series.identity() == b.series.identity()
+        && a.platform == b.platform
+}
+
+/// Takes out the rows that miss the commit which most of the incident's rows share.
+fn evict_strays(incident: &mut Incident) -> Vec<Change> {
+    let holds = |range: &Range, commit: &Commit| range.baseline < *commit && *commit <= range.compare;
+    let ends: BTreeSet<_> = incident.changes.iter().map(|change| change.range.compare.clone()).collect();
+    let rows_at = |end: &Commit| {
+        let rows = || incident.changes.iter().map(|change| holds(&change.range, end));
+        // On a tie the issue stays with its oldest row.
+        (rows().filter(|held| *held).count(), std::cmp::Reverse(rows().position(|held| held)))
+    };
+    match ends.into_iter().max_by_key(rows_at) {
+        Some(shared) if !incident.settled => {
+            incident.changes.extract_if(.., |change| !holds(&change.range, &shared)).collect()
+        }
+        _ => Vec::new(),
+    }
+}
+
+/// Where people split an issue, a later row goes where its benchmark is, or else its class.
+fn strangeness(incident: &Incident, change: &Change) -> (bool, bool) {
+    let rows = if incident.settled { incident.changes.as_slice() } else { &[] };
+    let series = || rows.iter().map(|row| &row.series);
+    let lacks_benchmark = series().all(|one| one.benchmark != change.series.benchmark);
+    (lacks_benchmark, series().all(|one| one.class != change.series.class))
+}
+
+/// The lowest is the one that survives a merge.
+fn seniority(incident: &Incident) -> (bool, Option<i64>, i64) {
+    (incident.filed.is_none(), incident.filed, incident.sequence)
+}
+
+/// Merges the incident at `index` with every other that turns out to share its cause.
+fn merge_around(incidents: &mut [Incident], mut index: usize, by: By) {
+    while let Some(other) = (0..incidents.len())
+        .find(|&other| other != index && affinity::merges(&incidents[index], &incidents[other], by))
+    {
+        let is_senior = seniority(&incidents[index]) < seniority(&incidents[other]);
+        let (survivor, merged) = if is_senior { (index, other) } else { (other, index) };
+        let rows = std::mem::take(&mut incidents[merged].changes);
+        incidents[survivor].changes.extend(rows);
+        incidents[merged].merged_into = Some(incidents[survivor].id.clone());
+        index = survivor;
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,12 @@
+//! What perfsheriff decides, as functions of their arguments: no database, no network and no clock.
+
+pub mod compare;
+pub mod detect;
+pub mod drift;
+pub mod evidence;
+pub mod group;
+pub mod model;
+pub mod order;
+pub mod text;
+pub mod ticket;
+pub mod triage;

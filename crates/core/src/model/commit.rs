@@ -1,0 +1,66 @@
+//! Commits, their order, and ranges of them.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+/// A commit's place in history: the microsecond at which it is taken to have landed.
+///
+/// That is the commit's time unless ancestry says otherwise. The commit table is the authority.
+pub type Position = i64;
+
+/// Commits compare by position, then by hash.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Commit {
+    pub position: Position,
+    pub hash: String,
+    pub time: Timestamp,
+}
+
+impl Commit {
+    /// When the commit is taken to have landed.
+    pub fn landed(&self) -> Timestamp {
+        Timestamp::from_microsecond(self.position).unwrap_or(self.time)
+    }
+}
+
+/// The commits of `(baseline, compare]`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Range {
+    pub baseline: Commit,
+    pub compare: Commit,
+}
+
+impl Range {
+    /// Whether the two share a commit. Ranges that merely touch do not.
+    pub fn overlaps(&self, other: &Self) -> bool {
+        self.baseline < other.compare && other.baseline < self.compare
+    }
+
+    /// The commits that both hold.
+    pub fn intersection(&self, other: &Self) -> Option<Self> {
+        self.overlaps(other).then(|| Self {
+            baseline: (&self.baseline).max(&other.baseline).clone(),
+            compare: (&self.compare).min(&other.compare).clone(),
+        })
+    }
+
+    /// The narrowest range that holds both.
+    pub fn hull(&self, other: &Self) -> Self {
+        Self {
+            baseline: (&self.baseline).min(&other.baseline).clone(),
+            compare: (&self.compare).max(&other.compare).clone(),
+        }
+    }
+
+    pub fn commits_mut(&mut self) -> [&mut Commit; 2] {
+        [&mut self.baseline, &mut self.compare]
+    }
+}
+
+/// Whether git would take the name for a branch's, and for nothing else.
+pub fn is_branch_name(name: &str) -> bool {
+    let is_fine = |part: &str| !part.is_empty() && !part.starts_with(['.', '-']) && !part.ends_with(".lock");
+    name.split('/').all(is_fine)
+        && !name.contains("..")
+        && !name.contains(|letter: char| letter.is_control() || " ~^:?*[\\{".contains(letter))
+}

@@ -1,0 +1,61 @@
+//! The values that every other module speaks in. Nothing here does I/O.
+
+mod change;
+mod claim;
+mod class;
+mod commit;
+mod duration;
+mod exclusion;
+mod former;
+mod history;
+mod incident;
+mod issue;
+mod pattern;
+mod platform;
+pub mod quantity;
+mod row_state;
+mod run;
+mod secret;
+mod series;
+mod succession;
+
+use sha2::{Digest, Sha256};
+
+pub use change::{
+    Change, ChangeId, Direction, EnvironmentChange, Finding, Noise, NoiseKind, Recovery, Rule, RuleOutcome,
+    Verdict,
+};
+pub use claim::{Claim, NameFilter};
+pub use class::{class_in, class_of};
+pub use commit::{Commit, Position, Range, is_branch_name};
+pub use duration::Duration;
+pub use exclusion::Exclusion;
+pub use former::FormerNames;
+pub use history::{Measurement, Point};
+pub use incident::{Culprit, Incident, IncidentId};
+pub use issue::{CloseReason, Comment, Issue, IssueEdit, IssueRef, Label, Repo};
+pub use pattern::Pattern;
+pub use platform::{Platform, PlatformId, SELF_HOSTED};
+pub use row_state::RowState;
+pub use run::{Benchmark, Better, DEFAULT_BRANCH, Machine, Metric, Run, SourceFile};
+pub use secret::Secret;
+pub use series::{Series, SeriesIndex};
+pub use succession::{Departure, DepartureCause, Predecessor};
+
+/// The median of `values`, which it reorders. `None` when there are none.
+pub fn median(values: &mut [f64]) -> Option<f64> {
+    if values.is_empty() {
+        return None;
+    }
+    let odd = values.len() % 2 == 1;
+    let (below, &mut upper, _) = values.select_nth_unstable_by(values.len() / 2, f64::total_cmp);
+    if odd {
+        return Some(upper);
+    }
+    Some(below.iter().copied().fold(f64::MIN, f64::max).midpoint(upper))
+}
+
+/// A short name for some bytes, which is the same in every release.
+pub fn digest(bytes: &[u8]) -> String {
+    hex::encode(&Sha256::digest(bytes)[..12])
+}

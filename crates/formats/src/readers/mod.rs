@@ -1,0 +1,124 @@
+//! One module a format, and the table that tells them apart.
+
+mod asv;
+mod benchmarkdotnet;
+mod bmf;
+mod cargo_criterion;
+mod cargo_targets;
+mod criterion_folder;
+mod criterion_text;
+mod custom_json;
+mod data_js;
+mod disassembly;
+mod divan;
+mod go;
+mod google_benchmark;
+mod gungraun;
+mod hyperfine;
+mod jmh;
+mod libtest;
+mod perflab;
+mod printed;
+mod pytest;
+mod side_files;
+mod summary;
+mod table;
+
+use anyhow::{Context, Result};
+
+use crate::draft::Drafts;
+use crate::source::Source;
+
+pub use side_files::fuller_reports;
+pub use table::Settings as TableSettings;
+
+struct Format {
+    name: &'static str,
+    recognise: fn(&Source<'_>) -> bool,
+    read: fn(&Source<'_>) -> Result<Drafts>,
+}
+
+/// Formats that fill a file. The first that recognises it reads it; those without a marker come last.
+const DOCUMENTS: &[Format] = &[
+    benchmarkdotnet::FORMAT,
+    asv::FORMAT,
+    data_js::FORMAT,
+    google_benchmark::FORMAT,
+    pytest::FORMAT,
+    summary::FORMAT,
+    perflab::FORMAT,
+    jmh::FORMAT,
+    hyperfine::FORMAT,
+    criterion_folder::FORMAT,
+    custom_json::FORMAT,
+    bmf::FORMAT,
+    table::FORMAT,
+];
+
+/// Documents that may come on standard output, with other text around them.
+const PRINTED: &[Format] = &[
+    benchmarkdotnet::FORMAT,
+    google_benchmark::FORMAT,
+    pytest::FORMAT,
+    jmh::FORMAT,
+    hyperfine::FORMAT,
+    custom_json::FORMAT,
+];
+
+/// Console output, of which one log may hold several kinds.
+const LOGS: &[Format] = &[
+    go::FORMAT,
+    criterion_text::FORMAT,
+    cargo_criterion::FORMAT,
+    libtest::FORMAT,
+    divan::FORMAT,
+    gungraun::FORMAT,
+];
+
+/// What `--format` takes.
+pub fn format_names() -> impl Iterator<Item = &'static str> {
+    DOCUMENTS.iter().chain(LOGS).map(|format| format.name)
+}
+
+/// No drafts for a file in no known format.
+pub fn read(source: &Source<'_>, format: Option<&str>) -> Result<Drafts> {
+    if !source.origin.named && side_files::is_repeat(source) {
+        return Ok(Vec::new());
+    }
+    let found = DOCUMENTS.iter().find(|format| (format.recognise)(source));
+    let has_more = source.outline.first.is_some_and(|first| first.len() < source.text.trim().len());
+    let is_table = found.is_some_and(|found| found.name == table::FORMAT.name);
+    let document = found.filter(|found| {
+        let is_among_text = has_more && PRINTED.iter().any(|one| one.name == found.name);
+        if is_table { table::starts_file(source) } else { !is_among_text }
+    });
+    let wanted: Vec<&Format> =
+        PRINTED.iter().filter(|one| format.is_none_or(|name| name == one.name)).collect();
+    let mut drafts = if document.is_none() { printed::read(source, &wanted) } else { Vec::new() };
+    match (format, document) {
+        (Some(name), _) if drafts.is_empty() => return read_as(source, name),
+        (Some(_), _) => {}
+        (None, Some(document)) => return (document.read)(source),
+        (None, None) => {
+            for log in LOGS.iter().filter(|format| (format.recognise)(source)) {
+                drafts.extend((log.read)(source).unwrap_or_else(|error| vec![Err(error)]));
+            }
+            if drafts.is_empty() && is_table {
+                return (table::FORMAT.read)(source);
+            }
+        }
+    }
+    Ok(drafts)
+}
+
+fn read_as(source: &Source<'_>, name: &str) -> Result<Drafts> {
+    let format = DOCUMENTS.iter().chain(LOGS).find(|format| format.name == name);
+    let format = format.with_context(|| format!("there is no format called {name:?}"))?;
+    if source.origin.named || (format.recognise)(source) {
+        return (format.read)(source);
+    }
+    // Any other file of a folder counts only if it turns out to hold results.
+    let mut drafts = (format.read)(source).unwrap_or_default();
+    drafts.retain(|draft| draft.as_ref().is_ok_and(|draft| !draft.cases.is_empty()));
+    Ok(drafts)
+}

@@ -1,0 +1,311 @@
+//! Sends requests through octocrab, with its risky defaults turned off.
+//!
+//! octocrab repeats a POST after an unclear failure, which can file an issue twice, and turns a
+//! redirected POST into a GET. Here only reads are repeated, and redirects are followed by hand.
+
+mod installations;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, SystemTime};
+
+use self::installations::Installations;
+use anyhow::Context;
+use bytes::Bytes;
+use futures_util::future::BoxFuture;
+use http::{HeaderMap, Method, StatusCode, header};
+use http_body_util::BodyExt;
+use octocrab::Octocrab;
+use octocrab::service::middleware::retry::RetryConfig;
+use perfsheriff_core::model::Repo;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use tokio::sync::OnceCell;
+use url::Url;
+
+use crate::pace::Pace;
+use crate::{Error, Identity, Result, Settings};
+
+const ATTEMPTS: u32 = 3;
+
+/// How the bot signs in. It has no `Debug`, so that it cannot reach a log.
+#[derive(Clone)]
+pub enum Credential {
+    Token(String),
+    App { id: u64, private_key: String },
+}
+
+impl Credential {
+    /// The App of the config if it names one, or else `GITHUB_TOKEN` if that is set.
+    pub fn from_environment(settings: &Settings) -> anyhow::Result<Option<Self>> {
+        let variable = |name| std::env::var(name).ok().filter(|value| !value.trim().is_empty());
+        let Some(id) = settings.app_id else {
+            return Ok(variable("GITHUB_TOKEN").map(|token| Self::Token(token.trim().to_owned())));
+        };
+        let private_key = match &settings.app_key_file {
+            Some(path) => std::fs::read_to_string(path).with_context(|| path.display().to_string())?,
+            None => variable("GITHUB_APP_KEY")
+                .context("`github.app_id` needs `github.app_key_file` or the variable GITHUB_APP_KEY")?,
+        };
+        Ok(Some(Self::App { id, private_key }))
+    }
+}
+
+/// A reply whose status is a success, or a redirect away from the API.
+pub(super) struct Reply {
+    request: String,
+    pub status: StatusCode,
+    pub headers: HeaderMap,
+    pub body: Bytes,
+}
+
+impl Reply {
+    pub fn json<T: DeserializeOwned>(&self) -> Result<T> {
+        let body: &[u8] = if self.body.is_empty() { b"null" } else { &self.body };
+        serde_json::from_slice(body).map_err(|error| Error::Unclear {
+            request: self.request.clone(),
+            cause: format!("the reply ({}) is not what GitHub sends: {error}", self.status),
+        })
+    }
+
+    pub fn header(&self, name: impl header::AsHeaderName) -> Option<&str> {
+        self.headers.get(name)?.to_str().ok()
+    }
+}
+
+/// One page of a list.
+pub struct Page<T> {
+    pub items: T,
+    /// The address of the next page.
+    pub next: Option<String>,
+}
+
+/// Is asked right before each write, and may withhold it.
+type Gate = Box<dyn Fn() -> BoxFuture<'static, anyhow::Result<()>> + Send + Sync>;
+
+pub struct Client {
+    pub(super) settings: Settings,
+    /// Signed in with the token, or as the App itself.
+    pub(super) signed_in: Octocrab,
+    /// For an App.
+    installations: Option<Installations>,
+    pub(super) identity: OnceCell<Identity>,
+    pace: Mutex<Pace>,
+    gate: Option<Gate>,
+}
+
+impl Client {
+    /// Makes no request yet.
+    pub fn new(settings: &Settings, credential: &Credential) -> anyhow::Result<Self> {
+        let mut http = reqwest::Client::builder();
+        if settings.api_url.scheme() == "http" {
+            // Loading the system's certificates takes longer than a tick with nothing to do.
+            http = http.tls_certs_only([]);
+        }
+        let http = http
+            .redirect(reqwest::redirect::Policy::none())
+            .retry(reqwest::retry::never())
+            .timeout(settings.timeout.to_std())
+            .build()?;
+        let builder =
+            Octocrab::builder().add_retry_config(RetryConfig::None).base_uri(settings.api_url.as_str())?;
+        let builder = match credential {
+            Credential::Token(token) => {
+                anyhow::ensure!(token.chars().all(|c| c.is_ascii_graphic()), "GITHUB_TOKEN is not a token");
+                builder.personal_token(token.as_str())
+            }
+            Credential::App { id, private_key } => builder
+                .app_from_rsa_pem((*id).into(), private_key)
+                .map_err(|_| anyhow::anyhow!("the App's private key is not an RSA key in PEM form"))?,
+        };
+        let client = Self {
+            settings: settings.clone(),
+            signed_in: builder.build_with_reqwest(http)?,
+            installations: matches!(credential, Credential::App { .. }).then(Installations::default),
+            identity: OnceCell::new(),
+            pace: Mutex::new(Pace::new(settings.write_interval.to_std())),
+            gate: None,
+        };
+        Ok(client.reaching(settings.repos()))
+    }
+
+    /// Lets an App use its installations on these repositories, whoever owns them.
+    pub fn reaching<'a>(mut self, repos: impl IntoIterator<Item = &'a Repo>) -> Self {
+        let main = self.settings.repos().first().map(|repo| repo.owner().to_ascii_lowercase());
+        if let Some(installations) = &mut self.installations {
+            let others = repos.into_iter().filter(|repo| Some(repo.owner().to_ascii_lowercase()) != main);
+            others.for_each(|repo| installations.add(repo));
+        }
+        self
+    }
+
+    pub fn behind(self, gate: Gate) -> Self {
+        Self { gate: Some(gate), ..self }
+    }
+
+    pub(super) fn is_app(&self) -> bool {
+        self.installations.is_some()
+    }
+
+    pub(super) async fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
+        self.request(Method::GET, path, None).await?.json()
+    }
+
+    /// `path` may be the `next` of the page before.
+    pub(super) async fn page<T: DeserializeOwned>(&self, path: &str) -> Result<Page<T>> {
+        let reply = self.request(Method::GET, path, None).await?;
+        let next = reply.header(header::LINK).and_then(next_link).and_then(|link| self.within_api(link));
+        if let Some((installations, next)) = self.installations.as_ref().zip(next.as_ref()) {
+            installations.note_link(path, next);
+        }
+        Ok(Page { items: reply.json()?, next })
+    }
+
+    pub(super) async fn all_pages<T: DeserializeOwned>(&self, path: &str) -> Result<Vec<T>> {
+        let (mut items, mut next) = (Vec::new(), Some(path.to_owned()));
+        while let Some(path) = next {
+            let page: Page<Vec<T>> = self.page(&path).await?;
+            items.extend(page.items);
+            next = page.next;
+        }
+        Ok(items)
+    }
+
+    /// A paced write that is never sent again after an unclear failure.
+    pub(super) async fn write<T: DeserializeOwned>(
+        &self,
+        method: Method,
+        path: &str,
+        body: impl Serialize,
+    ) -> Result<T> {
+        let body = serde_json::json!(body);
+        self.wait_for_pace().await?;
+        self.request(method, path, Some(&body).filter(|body| !body.is_null())).await?.json()
+    }
+
+    pub(super) async fn request(&self, method: Method, path: &str, body: Option<&Value>) -> Result<Reply> {
+        self.request_as(self.signed_in_for(path).await?, method, path, body).await
+    }
+
+    pub(super) async fn request_as(
+        &self,
+        octocrab: &Octocrab,
+        method: Method,
+        path: &str,
+        body: Option<&Value>,
+    ) -> Result<Reply> {
+        let max_wait = self.settings.max_wait.to_std();
+        let mut path = path.to_owned();
+        for attempt in 1..ATTEMPTS {
+            let outcome = self.send_if_permitted(octocrab, &method, &path, body).await;
+            let wait = match &outcome {
+                Ok(reply) => match self.redirect_of(reply) {
+                    Some(location) => {
+                        path = location;
+                        Duration::ZERO
+                    }
+                    None => return outcome,
+                },
+                Err(Error::RateLimited { wait }) if *wait <= max_wait => *wait,
+                Err(Error::Unclear { .. }) if method == Method::GET => {
+                    max_wait.min(attempt * Duration::from_millis(500))
+                }
+                Err(_) => return outcome,
+            };
+            tokio::time::sleep(wait).await;
+        }
+        self.send_if_permitted(octocrab, &method, &path, body).await
+    }
+
+    async fn send_if_permitted(
+        &self,
+        octocrab: &Octocrab,
+        method: &Method,
+        path: &str,
+        body: Option<&Value>,
+    ) -> Result<Reply> {
+        if let Some(gate) = self.gate.as_ref().filter(|_| !method.is_safe()) {
+            let withheld =
+                |error| Error::Withheld { request: format!("{method} {path}"), cause: format!("{error:#}") };
+            gate().await.map_err(withheld)?;
+        }
+        send(octocrab, method, path, body).await
+    }
+
+    /// Where to ask again, for a renamed repository or a transferred issue.
+    fn redirect_of(&self, reply: &Reply) -> Option<String> {
+        let follow =
+            [StatusCode::MOVED_PERMANENTLY, StatusCode::TEMPORARY_REDIRECT, StatusCode::PERMANENT_REDIRECT]
+                .contains(&reply.status);
+        self.within_api(reply.header(header::LOCATION).filter(|_| follow)?)
+    }
+
+    /// The token must never follow a link to another host.
+    fn within_api(&self, link: &str) -> Option<String> {
+        let url: Url = self.settings.api_url.join(link).ok()?;
+        (url.origin() == self.settings.api_url.origin()).then(|| url.into())
+    }
+
+    /// The times of the writes that still count towards GitHub's limits.
+    pub fn recent_writes(&self) -> Vec<SystemTime> {
+        self.pace().writes.clone()
+    }
+
+    /// Counts writes that another process made.
+    pub fn recall_writes(&self, times: &[SystemTime]) {
+        let mut pace = self.pace();
+        pace.writes.extend(times);
+        pace.writes.sort_unstable();
+        pace.writes.dedup();
+    }
+
+    fn pace(&self) -> MutexGuard<'_, Pace> {
+        self.pace.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    async fn wait_for_pace(&self) -> Result<()> {
+        let wait = self.pace().wait(SystemTime::now());
+        if wait > self.settings.write_interval.max(self.settings.max_wait).to_std() {
+            return Err(Error::RateLimited { wait });
+        }
+        tokio::time::sleep(wait).await;
+        self.pace().record(SystemTime::now());
+        Ok(())
+    }
+}
+
+async fn send(octocrab: &Octocrab, method: &Method, path: &str, body: Option<&Value>) -> Result<Reply> {
+    let request = format!("{method} {}", path.split('?').next().unwrap_or(path));
+    let exchange = async {
+        let builder = http::Request::builder().method(method).uri(path);
+        let builder = builder.header(header::ACCEPT, "application/vnd.github+json, application/json");
+        let mut outgoing = octocrab.build_request(builder, body)?;
+        // Without a length the body goes out in chunks, which some proxies refuse.
+        if let Some(body) = body {
+            outgoing.headers_mut().insert(header::CONTENT_LENGTH, body.to_string().len().into());
+        }
+        let (head, body) = octocrab.execute(outgoing).await?.into_parts();
+        Ok((head, body.collect().await?.to_bytes()))
+    };
+    let (head, body) = exchange.await.map_err(|error| Error::from_octocrab(request.clone(), error))?;
+    tracing::debug!("{request}: {}", head.status);
+    // GitHub answers so for some parts of a transferred issue.
+    let leads_nowhere = head.status == StatusCode::MOVED_PERMANENTLY
+        && head.headers.get(header::LOCATION).is_none_or(|location| location.is_empty());
+    if head.status.is_client_error() || head.status.is_server_error() || leads_nowhere {
+        return Err(Error::from_reply(request, head.status, &head.headers, &body));
+    }
+    Ok(Reply { request, status: head.status, headers: head.headers, body })
+}
+
+fn next_link(header: &str) -> Option<&str> {
+    let next = header.split('<').find(|link| link.contains("rel=\"next\""))?;
+    Some(next.split_once('>')?.0)
+}
+
+/// Text as one part of a path, or as a value in a query.
+pub(super) fn escape(text: &str) -> String {
+    const UNSAFE: &percent_encoding::AsciiSet =
+        &percent_encoding::NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
+    percent_encoding::utf8_percent_encode(text, UNSAFE).to_string()
+}

@@ -1,0 +1,144 @@
+//! The writer: the one process at a time that polls, decides and writes to GitHub.
+//!
+//! A request can outlive its sender's lock. So each write leaves its time behind, a writer that ends
+//! in good order removes that, and one that finds it waits until GitHub has done with the request.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::time::{Duration, SystemTime};
+
+use anyhow::{Context, Result, ensure};
+
+use crate::lock::{DETECTION, Lock, Sharing};
+use crate::{Batch, Store};
+
+/// A connection that is silent for this long is taken to be broken.
+const SILENCE: Duration = Duration::from_secs(30);
+
+/// What the clones of one [`Store`] know of their part as the writer.
+#[derive(Default)]
+pub(super) struct Writer {
+    term: Mutex<Weak<Term>>,
+    has_resigned: AtomicBool,
+}
+
+/// One spell of holding the writer's lock.
+pub(super) struct Term {
+    pub lock: tokio::sync::Mutex<Lock>,
+    has_sent: AtomicBool,
+}
+
+impl Writer {
+    pub fn term(&self) -> Option<Arc<Term>> {
+        self.term.lock().unwrap_or_else(PoisonError::into_inner).upgrade()
+    }
+}
+
+impl Store {
+    /// Waits to become the writer, and does `work`. Meanwhile no batch of this store commits, and
+    /// [`Self::permit_write`] permits nothing, once the lock is lost.
+    ///
+    /// `settling` is how long a request to GitHub may still take effect after it was sent.
+    pub async fn as_writer<T>(&self, settling: Duration, work: impl Future<Output = Result<T>>) -> Result<T> {
+        let mut lock = Lock::empty(&self.state).await?;
+        lock.take("writer", Sharing::Exclusive).await?;
+        if let Some(age) = age_of_last_write(&mut lock).await? {
+            if let Some(wait) = settling.checked_sub(age) {
+                tracing::warn!("the last writer was cut short; waiting {wait:.0?} for GitHub to settle");
+                tokio::time::sleep(wait).await;
+            }
+            forget_last_write(&mut lock).await?;
+        }
+        let term = Arc::new(Term { lock: lock.into(), has_sent: false.into() });
+        *self.state.writer.term.lock().unwrap_or_else(PoisonError::into_inner) = Arc::downgrade(&term);
+        let outcome = work.await;
+
+        let mut lock = term.lock.lock().await;
+        // If this fails, the next writer waits a little longer than it need have.
+        if !term.has_sent.load(Ordering::SeqCst) || forget_last_write(&mut lock).await.is_ok() {
+            lock.release().await;
+        }
+        outcome
+    }
+
+    /// To be asked right before each write to GitHub.
+    pub async fn permit_write(&self) -> Result<()> {
+        let term = self.state.writer.term();
+        term.iter().for_each(|term| term.has_sent.store(true, Ordering::SeqCst));
+        ensure!(!self.state.writer.has_resigned.load(Ordering::SeqCst), "perfsheriff is stopping");
+        let Some(term) = term else { return Ok(()) };
+        let noted = tokio::time::timeout(SILENCE, note_write(&mut *term.lock.lock().await)).await;
+        noted.unwrap_or_else(|silence| Err(silence.into())).context("the writer's lock cannot be confirmed")
+    }
+
+    /// Permits no further write to GitHub. Says whether one may be under way or yet to be recorded.
+    pub fn resign(&self) -> bool {
+        self.state.writer.has_resigned.store(true, Ordering::SeqCst);
+        self.state.writer.term().is_some_and(|term| term.has_sent.load(Ordering::SeqCst))
+    }
+
+    /// Waits for all detection under way, and allows none until the writer's work is done.
+    pub async fn exclude_detection(&self) -> Result<()> {
+        self.batch().exclude_detection().await
+    }
+}
+
+impl Batch {
+    /// See [`Store::exclude_detection`].
+    pub async fn exclude_detection(&self) -> Result<()> {
+        let Some(term) = self.state.writer.term() else { return Ok(()) };
+        term.lock.lock().await.take(DETECTION, Sharing::Exclusive).await
+    }
+}
+
+impl Drop for Term {
+    fn drop(&mut self) {
+        // Only the death of the process leaves the lock file marked.
+        if let Some(file) = self.lock.get_mut().files.first() {
+            file.set_len(0).ok();
+        }
+    }
+}
+
+/// On PostgreSQL the time is a record, in milliseconds of the server's clock.
+macro_rules! with_now {
+    ($before:literal, $after:literal) => {
+        concat!($before, " CAST(1000 * EXTRACT(EPOCH FROM clock_timestamp()) AS BIGINT) ", $after)
+    };
+}
+
+async fn note_write(lock: &mut Lock) -> Result<()> {
+    if let Some(session) = &mut lock.session {
+        let note = with_now!(
+            "INSERT INTO records (kind, key, body, rank) VALUES ('last-write', '', 'null',",
+            ") ON CONFLICT (kind, key) DO UPDATE SET rank = excluded.rank"
+        );
+        sqlx::query(note).execute(&mut **session).await?;
+    } else if let Some(file) = lock.files.first() {
+        // A hole takes no room, so this works on a full disk.
+        file.set_len(1)?;
+        file.set_modified(SystemTime::now())?;
+    }
+    Ok(())
+}
+
+async fn age_of_last_write(lock: &mut Lock) -> Result<Option<Duration>> {
+    if let Some(session) = &mut lock.session {
+        let age = with_now!("SELECT", "- rank FROM records WHERE kind = 'last-write'");
+        let age: Option<i64> = sqlx::query_scalar(age).fetch_optional(&mut **session).await?;
+        return Ok(age.map(|age| Duration::from_millis(age.try_into().unwrap_or(0))));
+    }
+    match lock.files.first().map(std::fs::File::metadata).transpose()? {
+        Some(file) if file.len() > 0 => Ok(Some(file.modified()?.elapsed().unwrap_or_default())),
+        _ => Ok(None),
+    }
+}
+
+async fn forget_last_write(lock: &mut Lock) -> Result<()> {
+    if let Some(session) = &mut lock.session {
+        sqlx::query("DELETE FROM records WHERE kind = 'last-write'").execute(&mut **session).await?;
+    } else if let Some(file) = lock.files.first() {
+        file.set_len(0)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,334 @@
+//! Feeds new points to the detector, in commit order across platforms, and queues what it finds.
+//!
+//! Replicas share the work: each claims a platform only when its turn comes, and passes over those
+//! that another has claimed. A platform's points are in memory only while it is being judged.
+
+use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
+
+use anyhow::Result;
+use perfsheriff_core::detect::{self, Context, WINDOW};
+use perfsheriff_core::model::{Change, Commit, Finding, Platform, PlatformId, Point, Position};
+use perfsheriff_core::triage::imports::{FirstImport, Imports};
+use perfsheriff_core::triage::mutes::MuteLog;
+use serde::{Deserialize, Serialize};
+use store::{Batch, Lock, RETRY_LOCK_AFTER, Record, Store, StoredPlatform};
+use tokio::task::JoinSet;
+
+use super::known::Known;
+use super::platform_scan::PlatformScan;
+use super::verdicts::{PendingVerdicts, RuledIssues};
+use crate::config::aliases::Renames;
+use crate::ingest::sources;
+use crate::state::cursor::Cursor;
+use crate::state::{Bot, Clock, imports};
+
+/// What the detector remembers of one platform.
+#[derive(Serialize, Deserialize)]
+pub struct Memory {
+    pub platform: PlatformId,
+    pub state: detect::State,
+}
+
+impl Record for Memory {
+    const KIND: &'static str = "detector";
+
+    fn key(&self) -> String {
+        self.platform.0.clone()
+    }
+}
+
+/// What one tick's detection found, until it is grouped.
+#[derive(Default, Serialize, Deserialize)]
+pub struct PendingFindings {
+    pub id: String,
+    /// Counts up from the last findings that wait.
+    pub sequence: i64,
+    /// The findings of each point that had any, in commit order.
+    pub findings: Vec<Vec<Finding>>,
+    /// The platforms that got points, each with the ends of the ranges that those points tell about.
+    pub advanced: Vec<(Platform, RangeInclusive<Position>)>,
+    /// The first imports that no marker or journal knew of.
+    #[serde(default)]
+    pub imports: Imports,
+}
+
+impl Record for PendingFindings {
+    const KIND: &'static str = "harvest";
+
+    fn key(&self) -> String {
+        self.id.clone()
+    }
+
+    fn rank(&self) -> i64 {
+        self.sequence
+    }
+}
+
+/// The detector's state and window on the platforms that have hidden points left. A replay hands them
+/// from tick to tick instead of reading them again, as nothing else changes its store.
+#[derive(Default)]
+pub struct ReplayCache(BTreeMap<PlatformId, (detect::State, Vec<Point>)>);
+
+/// Whether [`detect`] has anything to do.
+pub async fn is_due(bot: &Bot, clock: &Clock) -> Result<bool> {
+    Ok(!due_platforms(bot, clock, bot.store.platforms().await?).await?.is_empty())
+}
+
+/// Sees to it that every visible point that is new or follows a late run is judged, here or by
+/// another replica. Returns how many changes are new here.
+pub async fn detect(bot: &Bot, clock: &Clock, replay_cache: &mut ReplayCache) -> Result<usize> {
+    let (mut platforms, mut new_changes) = (bot.store.platforms().await?, 0);
+    loop {
+        let due = due_platforms(bot, clock, platforms).await?;
+        if due.is_empty() {
+            return Ok(new_changes);
+        }
+        let mut pass = DetectionPass::join(bot, clock, replay_cache).await?;
+        pass.work(due).await?;
+        new_changes += pass.known.new_changes;
+        platforms = pass.passed_over;
+        if !platforms.is_empty() {
+            tokio::time::sleep(RETRY_LOCK_AFTER).await;
+        }
+    }
+}
+
+/// A platform with runs that its cursor has not taken into account, or points to judge.
+struct Due {
+    platform: StoredPlatform,
+    /// The first commit to judge.
+    first: Option<Commit>,
+}
+
+/// Last comes the platform whose turn is first.
+async fn due_platforms(bot: &Bot, clock: &Clock, platforms: Vec<StoredPlatform>) -> Result<Vec<Due>> {
+    let cursors = bot.store.batch().all::<Cursor>().await?;
+    let mut cursors: BTreeMap<String, Cursor> = cursors.into_iter().map(|one| (one.key(), one)).collect();
+    let mut due = Vec::new();
+    for platform in platforms {
+        let mut cursor = cursors.remove(&platform.id.0).unwrap_or_else(|| Cursor::new(platform.id.clone()));
+        if !cursor.imported && sources::any_half_read(&bot.store.batch(), clock).await? {
+            continue;
+        }
+        let has_news = cursor.catch_up(&bot.store, &platform).await?;
+        if let Some(position) = cursor.next.filter(|next| has_news || *next <= clock.horizon) {
+            let start = Commit { position, ..Commit::default() };
+            let first = bot.store.commits_after(&platform.id, &start, 1).await?.pop();
+            due.push(Due { platform, first });
+        }
+    }
+    due.sort_by(|a, b| b.turn().cmp(&a.turn()));
+    Ok(due)
+}
+
+impl Due {
+    fn turn(&self) -> (Option<&Commit>, &Platform) {
+        (self.first.as_ref(), &self.platform.platform)
+    }
+
+    /// Brings its window into the store's cache while another platform is judged. A failure shows
+    /// when the window is read in earnest.
+    fn read_ahead(&self, store: Store) -> impl Future<Output = ()> + use<> {
+        let (id, first) = (self.platform.id.clone(), self.first.as_ref().map(|commit| commit.position));
+        async move {
+            if let Some(position) = first {
+                store.points_until(&id, position, WINDOW).await.ok();
+            }
+        }
+    }
+}
+
+/// This process's part of the detection, which is stored in one transaction.
+struct DetectionPass<'a> {
+    bot: &'a Bot,
+    horizon: Position,
+    lock: Lock,
+    batch: Batch,
+    known: Known,
+    issues: RuledIssues,
+    /// Read once a scan makes its first import.
+    mutes: MuteLog,
+    imports: Imports,
+    /// Read once a change is found.
+    renames: Option<Renames>,
+    scans: Vec<PlatformScan>,
+    replay_cache: &'a mut ReplayCache,
+    pending: PendingFindings,
+    /// The platforms that another replica had claimed.
+    passed_over: Vec<StoredPlatform>,
+}
+
+impl<'a> DetectionPass<'a> {
+    async fn join(bot: &'a Bot, clock: &Clock, replay_cache: &'a mut ReplayCache) -> Result<Self> {
+        Ok(Self {
+            bot,
+            horizon: clock.horizon,
+            lock: bot.store.join_detection().await?,
+            batch: bot.store.batch(),
+            known: Known::default(),
+            issues: RuledIssues::default(),
+            mutes: MuteLog::default(),
+            imports: Imports::default(),
+            renames: None,
+            scans: Vec::new(),
+            replay_cache,
+            pending: PendingFindings { id: uuid::Uuid::new_v4().to_string(), ..PendingFindings::default() },
+            passed_over: Vec::new(),
+        })
+    }
+
+    async fn work(&mut self, mut due: Vec<Due>) -> Result<()> {
+        let (mut done, mut reading_ahead) = (0, JoinSet::new());
+        loop {
+            let next = self.scans.iter().enumerate().min_by_key(|(_, scan)| scan.turn());
+            let is_first = |due: &mut Due| next.is_none_or(|(_, scan)| due.turn() < scan.turn());
+            if let Some(Due { platform, .. }) = due.pop_if(is_first) {
+                reading_ahead.join_next().await;
+                self.open(platform).await?;
+                if let Some(next) = due.last().filter(|next| {
+                    self.scans.iter().any(PlatformScan::is_large)
+                        && !self.replay_cache.0.contains_key(&next.platform.id)
+                }) {
+                    reading_ahead.spawn(next.read_ahead(self.bot.store.clone()));
+                }
+            } else if let Some((index, _)) = next {
+                let remaining = due.len() + self.scans.iter().map(PlatformScan::remaining).sum::<usize>();
+                (self.bot.progress)("Detecting", done, done + remaining);
+                done += 1;
+                self.advance(index).await?;
+            } else {
+                return self.store().await;
+            }
+        }
+    }
+
+    async fn open(&mut self, platform: StoredPlatform) -> Result<()> {
+        if !self.lock.claim(&platform.id).await? {
+            self.passed_over.push(platform);
+            return Ok(());
+        }
+        // Another replica may have moved the cursor since it was last read.
+        let cursor = self.batch.get(&platform.id.0).await?;
+        let mut cursor = cursor.unwrap_or_else(|| Cursor::new(platform.id.clone()));
+        if cursor.catch_up(&self.bot.store, &platform).await? {
+            self.batch.put(&cursor)?;
+        }
+        if cursor.next.is_none_or(|next| next > self.horizon) {
+            return Ok(());
+        }
+        let (state, judged) = self.replay_cache.0.remove(&platform.id).unzip();
+        let state = match state {
+            Some(state) => state,
+            None => self.batch.get::<Memory>(&platform.id.0).await?.map(|one| one.state).unwrap_or_default(),
+        };
+        let mut scan = PlatformScan::open(self.bot, self.horizon, platform, cursor, state, judged).await?;
+        self.recall_import(&mut scan).await?;
+        self.known.reach_back(&self.batch, scan.window_start().unwrap_or(Position::MAX)).await?;
+        let judged = scan.judged();
+        scan.verdicts =
+            PendingVerdicts::load(&mut self.batch, &scan.platform.id, &mut scan.state, judged).await?;
+        self.give_verdicts(&mut scan).await?;
+        self.pending.advanced.extend(scan.telling_for().map(|ends| (scan.platform.platform.clone(), ends)));
+        self.keep(scan)
+    }
+
+    /// What is a first import to this database may have been made by an earlier one.
+    async fn recall_import(&mut self, scan: &mut PlatformScan) -> Result<()> {
+        let Some(import) = scan.import else { return Ok(()) };
+        self.mutes = self.batch.single().await?;
+        self.imports = imports::known(&self.batch).await?;
+        match self.imports.of(&scan.platform.id).filter(|earlier| earlier.rules == import.rules) {
+            Some(earlier) => scan.import = Some(earlier),
+            None => self.pending.imports.add(scan.platform.id.clone(), import),
+        }
+        Ok(())
+    }
+
+    async fn advance(&mut self, index: usize) -> Result<()> {
+        let mut scan = self.scans.swap_remove(index);
+        scan.step(&self.bot.store).await?;
+        let mut findings = judge(&mut scan, &self.bot.config.detect, &self.known);
+        for finding in &mut findings {
+            if let Finding::Change(change) = finding {
+                self.complete(change, scan.import, scan.judged()).await?;
+            }
+        }
+        let judged = scan.judged();
+        scan.verdicts.follow(self.bot, &self.batch, &mut self.issues, &findings, judged).await?;
+        self.take(findings);
+        self.give_verdicts(&mut scan).await?;
+        self.keep(scan)
+    }
+
+    /// Adds what the detector cannot know: the names that the row had, and whether it is too old to file.
+    async fn complete(
+        &mut self,
+        change: &mut Change,
+        import: Option<FirstImport>,
+        judged: Position,
+    ) -> Result<()> {
+        if self.renames.is_none() {
+            self.renames = Some(sources::renames(&self.bot.store, &self.bot.config.aliases).await?);
+        }
+        change.former = self.renames.get_or_insert_default().of_series(&change.platform, &change.series);
+        // Its runs may have been imported under another platform's name.
+        let is_left_out = import.is_some_and(|own| {
+            let mut imports = change.platform_ids().filter_map(|id| self.imports.of(&id)).chain([own]);
+            imports.any(|import| import.leaves_out(change, judged))
+        });
+        change.historic = is_left_out && !self.mutes.held_back(change);
+        Ok(())
+    }
+
+    /// Tells the detector what people decided before the scan's next point.
+    async fn give_verdicts(&mut self, scan: &mut PlatformScan) -> Result<()> {
+        let reached = scan.reached();
+        let passed = scan.verdicts.pass(self.bot, &mut self.batch, reached).await?;
+        self.take(passed.findings);
+        for change in &passed.ruled {
+            scan.state.apply_verdict(change);
+            self.known.learn_verdict(change);
+        }
+        Ok(())
+    }
+
+    fn take(&mut self, findings: Vec<Finding>) {
+        findings.iter().for_each(|finding| self.known.learn(finding));
+        self.pending.findings.extend(Some(findings).filter(|findings| !findings.is_empty()));
+    }
+
+    /// Of a scan that is through, only its cursor and the detector's state are kept.
+    fn keep(&mut self, scan: PlatformScan) -> Result<()> {
+        if scan.remaining() > 0 {
+            self.scans.push(scan);
+            return Ok(());
+        }
+        self.batch.put(&scan.cursor)?;
+        let memory = Memory { platform: scan.platform.id, state: scan.state };
+        self.batch.put(&memory)?;
+        if scan.cursor.next.is_some() {
+            self.replay_cache.0.insert(memory.platform, (memory.state, scan.window.into_points()));
+        }
+        Ok(())
+    }
+
+    async fn store(&mut self) -> Result<()> {
+        let PendingFindings { advanced, findings, imports, .. } = &self.pending;
+        if !(advanced.is_empty() && findings.is_empty() && imports.is_empty()) {
+            let waiting = self.batch.all::<PendingFindings>().await?;
+            self.pending.sequence = waiting.last().map_or(0, |last| last.sequence + 1);
+            self.batch.put(&self.pending)?;
+        }
+        self.batch.commit_under(&mut self.lock).await?;
+        self.lock.release().await;
+        Ok(())
+    }
+}
+
+fn judge(scan: &mut PlatformScan, settings: &detect::Settings, known: &Known) -> Vec<Finding> {
+    let platform = &scan.platform.platform;
+    let elsewhere = known.beside(platform, scan.window_start().unwrap_or(Position::MIN));
+    let context = Context { platform, series: &scan.series, settings, elsewhere: &elsewhere };
+    detect::advance(&mut scan.state, &context, scan.window.points())
+}

@@ -1,0 +1,113 @@
+//! Sorts what detection found into the stored incidents.
+
+use std::collections::HashSet;
+use std::ops::RangeInclusive;
+
+use anyhow::Result;
+use itertools::Itertools;
+use perfsheriff_core::group;
+use perfsheriff_core::model::{ChangeId, Finding, Incident, Platform, Position, Range};
+use store::Record;
+
+use super::departures;
+use super::detection::PendingFindings;
+use crate::state::outline::Outline;
+use crate::state::records::{Counters, Membership};
+use crate::state::{TickContext, journal};
+
+pub async fn group_findings(tick: &mut TickContext<'_>) -> Result<()> {
+    let all_pending = tick.batch.all::<PendingFindings>().await?;
+    let has_news = !all_pending.is_empty();
+    for pending in all_pending {
+        tick.batch.delete::<PendingFindings>(&pending.key());
+        if !pending.imports.is_empty() {
+            journal::record(&mut tick.batch, &pending.imports)?;
+        }
+        if !pending.findings.is_empty() {
+            group(tick, pending.findings).await?;
+        }
+        queue_newly_measured(tick, &pending.advanced).await?;
+    }
+    if has_news {
+        departures::update(tick).await?;
+    }
+    tick.batch.commit().await
+}
+
+async fn group(tick: &mut TickContext<'_>, findings: Vec<Vec<Finding>>) -> Result<()> {
+    let mut incidents = incidents_concerned(tick, &findings.iter().flatten().collect_vec()).await?;
+    let before = incidents.clone();
+    let mut counters: Counters = tick.batch.single().await?;
+    for findings in findings {
+        group::apply(&mut incidents, findings, tick.bot.config.group.by, &mut || counters.new_incident());
+    }
+    tick.batch.put(&counters)?;
+    for (index, incident) in incidents.iter().enumerate() {
+        if before.get(index) != Some(incident) {
+            tick.save_incident(incident).await?;
+        }
+    }
+    Ok(())
+}
+
+/// The incidents that own one of the changes, and those that a change or a row of theirs may go to.
+async fn incidents_concerned(tick: &TickContext<'_>, findings: &[&Finding]) -> Result<Vec<Incident>> {
+    let (mut incidents, mut placed) = (Vec::<Incident>::new(), HashSet::<ChangeId>::new());
+    for id in findings.iter().map(|finding| finding.change_id()) {
+        if placed.insert(id.clone())
+            && let Some(membership) = tick.batch.get::<Membership>(&id.0).await?
+            && incidents.iter().all(|incident| incident.id != membership.incident)
+            && let Some(owner) = tick.incident(&membership.incident).await?
+        {
+            placed.extend(owner.changes.iter().map(|change| change.id.clone()));
+            incidents.push(owner);
+        }
+    }
+
+    let raised = findings.iter().filter_map(|finding| match finding {
+        Finding::Change(change) => Some(change.range.clone()),
+        Finding::Recovered { .. } => None,
+    });
+    let raised: HashSet<Range> = raised.collect();
+    if !raised.is_empty() {
+        add_overlapping(tick, &mut incidents, &raised).await?;
+        // A range that moves can drive other rows out of their incident, and those go to its neighbours.
+        let hulls = incidents.iter().filter_map(Incident::hull).collect();
+        add_overlapping(tick, &mut incidents, &hulls).await?;
+    }
+    incidents.sort_by_key(|incident| incident.sequence);
+    Ok(incidents)
+}
+
+async fn add_overlapping(
+    tick: &TickContext<'_>,
+    incidents: &mut Vec<Incident>,
+    ranges: &HashSet<Range>,
+) -> Result<()> {
+    let Some(start) = ranges.iter().map(|range| range.baseline.position).min() else { return Ok(()) };
+    let is_wanted = |other: &Outline| {
+        other.hull.as_ref().is_some_and(|hull| ranges.iter().any(|range| range.overlaps(hull)))
+            && incidents.iter().all(|known| known.id != other.id)
+    };
+    let overlapping = tick.incidents_from(start, is_wanted).await?;
+    incidents.extend(overlapping);
+    Ok(())
+}
+
+/// An issue names the platforms that did not move, and one that has just got points may be among them.
+async fn queue_newly_measured(
+    tick: &mut TickContext<'_>,
+    advanced: &[(Platform, RangeInclusive<Position>)],
+) -> Result<()> {
+    let start = advanced.iter().map(|(_, ends)| *ends.start()).min().unwrap_or(Position::MAX);
+    for outline in Outline::ending(&tick.batch, start..=Position::MAX).await? {
+        let Some(range) = outline.range.as_ref().filter(|_| outline.filed.is_some()) else { continue };
+        let has_news = |(platform, ends): &(_, RangeInclusive<_>)| {
+            ends.contains(&range.compare.position) && !outline.has_changes_on(platform)
+        };
+        if advanced.iter().any(has_news) {
+            tick.queue_triage(&outline.id).await?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,71 @@
+//! What detection on one platform knows of the changes on the others.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use anyhow::Result;
+use itertools::Itertools;
+use perfsheriff_core::detect::ChangeSummary;
+use perfsheriff_core::model::{Change, ChangeId, Finding, Platform, Position, Verdict};
+use store::Batch;
+
+use super::detection::PendingFindings;
+use crate::state::outline::Outline;
+
+/// The changes of all platforms, as far back as any scan's window reaches.
+#[derive(Default)]
+pub(super) struct Known {
+    changes: BTreeMap<ChangeId, Arc<ChangeSummary>>,
+    since: Option<Position>,
+    pub new_changes: usize,
+}
+
+impl Known {
+    pub async fn reach_back(&mut self, batch: &Batch, start: Position) -> Result<()> {
+        if self.since.is_some_and(|since| since <= start) {
+            return Ok(());
+        }
+        // Read first: the writer may be moving them into incidents.
+        let ungrouped = if self.since.is_none() { batch.all::<PendingFindings>().await? } else { Vec::new() };
+        let end = self.since.replace(start).map_or(Position::MAX, |since| since - 1);
+        for (summary, ids) in Outline::ending(batch, start..=end).await?.iter().flat_map(|one| &one.summaries)
+        {
+            for id in ids {
+                self.changes.entry(id.clone()).or_insert_with(|| summary.clone());
+            }
+        }
+        ungrouped.iter().flat_map(|pending| &pending.findings).flatten().for_each(|one| self.remember(one));
+        Ok(())
+    }
+
+    pub fn learn(&mut self, finding: &Finding) {
+        let before = self.changes.len();
+        self.remember(finding);
+        self.new_changes += self.changes.len() - before;
+    }
+
+    pub fn learn_verdict(&mut self, change: &Change) {
+        if let Some(summary) = self.changes.get_mut(&change.id) {
+            Arc::make_mut(summary).is_noise = change.verdict == Some(Verdict::Noise);
+        }
+    }
+
+    /// What the other platforms have seen from `start` on.
+    pub fn beside(&self, platform: &Platform, start: Position) -> Vec<&ChangeSummary> {
+        let all = self.changes.values().dedup().map(Arc::as_ref);
+        all.filter(|one| one.range.compare.position >= start && one.platform != *platform).collect()
+    }
+
+    fn remember(&mut self, finding: &Finding) {
+        match finding {
+            Finding::Change(change) => {
+                drop(self.changes.insert(change.id.clone(), ChangeSummary::of(change).into()))
+            }
+            Finding::Recovered { id, recovery } => {
+                if let Some(summary) = self.changes.get_mut(id) {
+                    Arc::make_mut(summary).recovery = Some(recovery.range.clone());
+                }
+            }
+        }
+    }
+}

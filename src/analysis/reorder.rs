@@ -1,0 +1,93 @@
+//! Follows the commit table when commits that may already have been judged change places.
+
+use std::collections::HashMap;
+
+use anyhow::Result;
+use github::Client;
+use perfsheriff_core::model::{Commit, Finding, Incident, Position};
+use serde::{Deserialize, Serialize};
+use store::{Batch, Record};
+
+use super::detection::{Memory, PendingFindings};
+use crate::ingest::order::{self, BranchCheck};
+use crate::state::cursor::{Cursor, runs_judged};
+use crate::state::outline::put_incident;
+use crate::state::{Bot, Clock};
+
+/// The last move of commits that the bot's state has followed. Moves are part of the history, so a
+/// dry run can make them too.
+#[derive(Default, Serialize, Deserialize)]
+struct Followed(i64);
+
+impl Record for Followed {
+    const KIND: &'static str = "followed-move";
+}
+
+/// Gives new commits their places, and rewinds detection if that moves any that it has judged.
+pub async fn arrange<'a>(bot: &'a Bot, clock: &Clock, github: Option<&'a Client>) -> Result<BranchCheck<'a>> {
+    let branches = order::arrange(bot, clock, github).await?;
+    follow(bot).await?;
+    Ok(branches)
+}
+
+async fn follow(bot: &Bot) -> Result<()> {
+    let mut batch = bot.store.batch();
+    let (Followed(followed), last) = (batch.single().await?, bot.store.last_move().await?);
+    if followed == last {
+        return Ok(());
+    }
+    batch.exclude_detection().await?;
+    let (mut moved, mut earliest) = (HashMap::new(), Position::MAX);
+    for (platform, runs) in runs_judged(&batch).await? {
+        for (hash, was, is) in bot.store.moves_after(followed, &platform, runs).await? {
+            earliest = earliest.min(was).min(is);
+            moved.insert(hash, is);
+        }
+    }
+    if !moved.is_empty() {
+        follow_moves(&mut batch, &moved, earliest).await?;
+    }
+    batch.put(&Followed(last))?;
+    batch.commit().await
+}
+
+/// Gives every stored mention of a commit in `moved` (by hash) its new position, and rewinds
+/// detection to `earliest`, the lowest position that any of them had or has. Safe to do twice.
+async fn follow_moves(
+    batch: &mut Batch,
+    moved: &HashMap<String, Position>,
+    earliest: Position,
+) -> Result<()> {
+    batch.exclude_detection().await?;
+    let follow = |commit: &mut Commit| {
+        if let Some(&position) = moved.get(&commit.hash) {
+            commit.position = position;
+        }
+    };
+    for mut cursor in batch.all::<Cursor>().await? {
+        cursor.rewind_to(Some(earliest));
+        batch.put(&cursor)?;
+    }
+    for mut memory in batch.all::<Memory>().await? {
+        memory.state.for_each_commit(follow);
+        batch.put(&memory)?;
+    }
+    for mut incident in batch.ranked::<Incident>(earliest..=Position::MAX).await? {
+        incident.changes.iter_mut().flat_map(|change| change.commits_mut()).for_each(follow);
+        let claimed = incident.claim.iter_mut().flat_map(|claim| &mut claim.ranges);
+        claimed.flat_map(|range| range.commits_mut()).for_each(follow);
+        put_incident(batch, &incident)?;
+    }
+    for mut pending in batch.all::<PendingFindings>().await? {
+        for finding in pending.findings.iter_mut().flatten() {
+            match finding {
+                Finding::Change(change) => change.commits_mut().for_each(follow),
+                Finding::Recovered { recovery, .. } => {
+                    recovery.range.commits_mut().into_iter().for_each(follow)
+                }
+            }
+        }
+        batch.put(&pending)?;
+    }
+    Ok(())
+}

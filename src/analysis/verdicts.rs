@@ -1,0 +1,259 @@
+//! Gives the detector each verdict at its own place in history, whenever that is judged.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use anyhow::Result;
+use itertools::Itertools;
+use perfsheriff_core::detect::{self, Recheck, WINDOW};
+use perfsheriff_core::model::{
+    Change, ChangeId, Claim, Commit, Direction, Finding, IncidentId, PlatformId, Position,
+};
+use perfsheriff_core::ticket::Ticket;
+use perfsheriff_core::triage::claims;
+use perfsheriff_core::triage::decisions::{Decisions, Rows};
+use perfsheriff_core::triage::phases::Phase;
+use store::Batch;
+
+use super::rebuild;
+use crate::state::Bot;
+use crate::state::outline::Outline;
+use crate::state::records::NewVerdict;
+
+/// What people have decided on the issues, read when it is first needed.
+#[derive(Default)]
+pub(super) struct RuledIssues {
+    /// Only those that have phases.
+    decisions: Option<HashMap<IncidentId, Arc<Decisions>>>,
+    /// Of all issues whose range ends at `since` or later.
+    claims: Vec<IssueClaim>,
+    since: Option<Position>,
+}
+
+struct IssueClaim {
+    incident: IncidentId,
+    filed: i64,
+    direction: Direction,
+    claim: Claim,
+    /// Those of its platforms.
+    branches: Vec<String>,
+    is_rebuilt: bool,
+}
+
+impl RuledIssues {
+    async fn decisions(&mut self, batch: &Batch) -> Result<&HashMap<IncidentId, Arc<Decisions>>> {
+        if self.decisions.is_none() {
+            let ruled = batch.all::<Decisions>().await?.into_iter().filter(|one| !one.phases.is_empty());
+            self.decisions = Some(ruled.map(|one| (one.incident.clone(), Arc::new(one))).collect());
+        }
+        Ok(self.decisions.get_or_insert_default())
+    }
+
+    /// The decisions on the issue that a change will go to, if there are any.
+    async fn on(&mut self, bot: &Bot, batch: &Batch, change: &Change) -> Result<Option<Arc<Decisions>>> {
+        if self.decisions(batch).await?.is_empty() {
+            return Ok(None);
+        }
+        self.reach_back(bot, batch, change.range.baseline.position).await?;
+        let fits = self.claims.iter().filter(|one| one.is_near(change)).filter_map(|one| {
+            Some((claims::fit(change, &one.claim, bot.config.group.by)?, -one.filed, &one.incident))
+        });
+        let best = fits.max().map(|(.., incident)| incident.clone());
+        let decisions = self.decisions(batch).await?;
+        Ok(best.and_then(|incident| decisions.get(&incident).cloned()))
+    }
+
+    async fn reach_back(&mut self, bot: &Bot, batch: &Batch, start: Position) -> Result<()> {
+        if self.since.is_some_and(|since| since <= start) {
+            return Ok(());
+        }
+        let end = self.since.replace(start).map_or(Position::MAX, |since| since - 1);
+        let platforms = bot.store.platforms().await?;
+        for outline in Outline::ending(batch, start..=end).await? {
+            let Some(filed) = outline.filed else { continue };
+            let ticket = batch.get::<Ticket>(&outline.id.0).await?.unwrap_or_default();
+            let Some(subject) = ticket.incident_subject().filter(|one| one.merged_into.is_none()) else {
+                continue;
+            };
+            let own = platforms.iter().filter(|one| subject.claim.platforms.may_hold(&one.id.0));
+            self.claims.push(IssueClaim {
+                incident: outline.id.clone(),
+                filed,
+                direction: subject.direction,
+                claim: rebuild::placed(&bot.store, subject.claim.clone()).await?,
+                branches: own.map(|one| one.platform.branch.clone()).unique().collect(),
+                is_rebuilt: outline.is_claimant,
+            });
+        }
+        Ok(())
+    }
+}
+
+impl IssueClaim {
+    /// Grouping joins a change only to rows of its branch whose range it overlaps. A new database also
+    /// hands back one that merely touches.
+    fn is_near(&self, change: &Change) -> bool {
+        let (mut ranges, own) = (self.claim.ranges.iter(), &change.range);
+        self.direction == change.direction
+            && ranges.any(|range| {
+                let touches = range.compare == own.baseline || range.baseline == own.compare;
+                let is_close = range.overlaps(own) || (touches && self.is_rebuilt);
+                range == own || (is_close && self.branches.contains(&change.platform.branch))
+            })
+    }
+}
+
+/// One platform's changes whose issues have phases that the detector is yet to pass.
+#[derive(Default)]
+pub(super) struct PendingVerdicts(BTreeMap<ChangeId, Row>);
+
+struct Row {
+    change: Change,
+    decisions: Arc<Decisions>,
+    /// How many phases it has passed.
+    passed: usize,
+    /// A recheck before this position is in its estimate already, or came before it was raised.
+    since: Position,
+    /// The record that is deleted once it has passed them all.
+    news: Option<NewVerdict>,
+}
+
+impl Row {
+    fn due_phase(&self, reached: Position) -> Option<&Phase> {
+        self.decisions.phases.get(self.passed).filter(|phase| phase.after <= reached)
+    }
+}
+
+impl PendingVerdicts {
+    /// Starts with the stored changes whose verdicts the detector has not heard.
+    pub async fn load(
+        batch: &mut Batch,
+        platform: &PlatformId,
+        state: &mut detect::State,
+        judged: Position,
+    ) -> Result<Self> {
+        let (mut rows, mut ruled) = (BTreeMap::new(), HashMap::new());
+        for news in batch.all::<NewVerdict>().await?.into_iter().filter(|news| news.platform == *platform) {
+            // They are read after the news, as the writer may be adding to both.
+            if let Some(incident) = news.incident.as_ref().filter(|one| !ruled.contains_key(*one)) {
+                let decisions: Decisions = batch.get(&incident.0).await?.unwrap_or_default();
+                ruled.insert(incident.clone(), Arc::new(decisions));
+            }
+            let decisions = news.incident.as_ref().and_then(|incident| ruled.get(incident));
+            let Some(decisions) = decisions.filter(|one| !one.phases.is_empty()).cloned() else {
+                state.apply_verdict(&news.change);
+                batch.delete_unless_changed(&news)?;
+                continue;
+            };
+            let change = Change { verdict: None, ..news.change.clone() };
+            rows.insert(
+                change.id.clone(),
+                Row { change, decisions, passed: 0, since: judged, news: Some(news) },
+            );
+        }
+        Ok(Self(rows))
+    }
+
+    /// Takes in what the detector found when it had got to `judged`.
+    pub async fn follow(
+        &mut self,
+        bot: &Bot,
+        batch: &Batch,
+        issues: &mut RuledIssues,
+        findings: &[Finding],
+        judged: Position,
+    ) -> Result<()> {
+        for finding in findings {
+            match (self.0.get_mut(finding.change_id()), finding) {
+                (Some(row), _) => update(&mut row.change, finding),
+                (None, Finding::Change(change)) => {
+                    let Some(decisions) = issues.on(bot, batch, change).await? else { continue };
+                    let row =
+                        Row { change: (**change).clone(), decisions, passed: 0, since: judged, news: None };
+                    self.0.insert(change.id.clone(), row);
+                }
+                (None, _) => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// Passes the phases that begin at or before `reached`.
+    pub async fn pass(&mut self, bot: &Bot, batch: &mut Batch, reached: Position) -> Result<Passed> {
+        let mut passed = Passed::default();
+        while let Some((phase, decisions, index)) = self
+            .0
+            .values()
+            .find_map(|row| Some((row.due_phase(reached)?.clone(), row.decisions.clone(), row.passed)))
+        {
+            let is_due = |row: &&mut Row| Arc::ptr_eq(&row.decisions, &decisions) && row.passed == index;
+            let mut rows = self.0.values_mut().filter(is_due).collect_vec();
+            if let Some(names) = &phase.rechecked {
+                let open = rows.iter_mut().filter(|row| row.change.is_open() && row.since <= phase.after);
+                let changes = open
+                    .map(|row| &mut row.change)
+                    .filter(|one| Rows::names_of(one).any(|name| names.may_hold(&name)))
+                    .collect_vec();
+                passed.findings.extend(recheck(bot, changes, phase.after).await?);
+            }
+            for row in rows {
+                row.passed += 1;
+                row.change.verdict = decisions.verdict_under(phase.terms, &row.change);
+                if row.due_phase(reached).is_none() {
+                    passed.ruled.push(row.change.clone());
+                }
+            }
+        }
+        let through = self.0.extract_if(.., |_, row| row.decisions.phases.get(row.passed).is_none());
+        for news in through.filter_map(|(_, row)| row.news) {
+            batch.delete_unless_changed(&news)?;
+        }
+        Ok(passed)
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Passed {
+    /// The changes, with the verdicts that they have from here on.
+    pub ruled: Vec<Change>,
+    /// What rechecks found.
+    pub findings: Vec<Finding>,
+}
+
+fn update(change: &mut Change, finding: &Finding) {
+    match finding {
+        Finding::Change(fresh) => {
+            *change =
+                Change { recovery: change.recovery.take(), verdict: change.verdict, ..(**fresh).clone() }
+        }
+        Finding::Recovered { recovery, .. } => change.recovery = Some(recovery.clone()),
+    }
+}
+
+/// Repeats a recheck of one platform's changes on the points up to `until`. What it called noise is
+/// among the rulings.
+async fn recheck(bot: &Bot, changes: Vec<&mut Change>, until: Position) -> Result<Vec<Finding>> {
+    let Some(first) = changes.iter().min_by_key(|change| &change.range.baseline) else {
+        return Ok(Vec::new());
+    };
+    let (platform, start) = (first.platform.id(), first.range.baseline.position);
+    let mut points = bot.store.points_until(&platform, start, WINDOW).await?;
+    let ends = [start, until].map(|end| Commit { position: end.saturating_add(1), ..Commit::default() });
+    points.extend(bot.store.points_of(&platform, &ends).await?);
+
+    let mut findings = Vec::new();
+    for change in changes {
+        let finding = match detect::recheck(change, &bot.config.detect, &points) {
+            Recheck::Confirmed(fresh) => Finding::Change(Box::new(Change {
+                id: change.id.clone(),
+                historic: change.historic,
+                ..*fresh
+            })),
+            Recheck::Recovered(recovery) => Finding::Recovered { id: change.id.clone(), recovery },
+            Recheck::Noise => continue,
+        };
+        update(change, &finding);
+        findings.push(finding);
+    }
+    Ok(findings)
+}

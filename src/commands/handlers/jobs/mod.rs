@@ -1,0 +1,173 @@
+//! The commands `bench`, `bisect` and `cancel`: who may give them, and which jobs they store.
+
+mod flags;
+mod pinning;
+mod tracking;
+
+use anyhow::Result;
+use github::Access;
+use itertools::Itertools;
+use perfsheriff_core::model::{Incident, Pattern};
+use perfsheriff_core::text::markdown;
+use perfsheriff_core::ticket::{Subject, Ticket, Tracked};
+use serde_json::json;
+
+use crate::bench::Request;
+use crate::commands::syntax::JobCommand;
+use crate::commands::{Context, Effect, Reply};
+use crate::config::jobs::{Settings, Target};
+use crate::issues::replies::{Mistake, mistake};
+use crate::jobs::accepted::{self, Accepted};
+use crate::jobs::job::{Job, Origin};
+use crate::jobs::{bisections, quota, source_repo};
+use flags::Flags;
+
+/// The most benchmarks of an issue that a job runs by default.
+const MOST_FILTERS: usize = 50;
+
+/// GitHub takes 65,535 characters of inputs.
+const MOST_REQUEST_CHARACTERS: usize = 60_000;
+
+pub async fn handle(context: &mut Context<'_, '_>, command: JobCommand) -> Result<Reply> {
+    let (config, user) = (&context.tick.bot.config, &context.call.author);
+    // What counts is the repository whose code and runners are used, wherever the comment stands.
+    let repo = source_repo(config)?;
+    let access = context.github.access_of(repo, user).await?;
+    let may_write = access >= Access::Write;
+    let is_allowed = config.jobs.allows(user);
+    if access == Access::Unknown && !is_allowed {
+        return mistake(format!(
+            "The bot cannot see permissions in `{repo}`, so jobs need a place in `jobs.allow`."
+        ));
+    }
+    if !may_write && !is_allowed {
+        return mistake(format!(
+            "Jobs run code, so they need write permission in `{repo}` or a place in `jobs.allow`."
+        ));
+    }
+    match command {
+        JobCommand::Bench(line) => {
+            // Elsewhere, and in an issue that has lost its rows, the flags must say what to run.
+            let incident = match context.incident().await {
+                Err(error) if error.is::<Mistake>() => None,
+                found => Some(found?),
+            };
+            bench(context, &line, incident.as_ref()).await
+        }
+        JobCommand::Bisect(pattern) => bisect(context, pattern.as_ref()).await,
+        JobCommand::Cancel(_) => cancel(context, may_write).await,
+    }
+}
+
+/// Stores a job for each target.
+async fn bench(context: &mut Context<'_, '_>, line: &str, incident: Option<&Incident>) -> Result<Reply> {
+    let (config, call) = (&context.tick.bot.config, context.call);
+    let flags = Flags::parse(line, &config.jobs.targets()).map_err(Mistake)?;
+    let tracked = match context.ticket.as_ref().and_then(Ticket::subject) {
+        Some(Subject::Benchmarks(tracked)) => Some(tracked.clone()),
+        _ => None,
+    };
+    let range = incident.and_then(Incident::range).map(|range| [range.baseline.hash, range.compare.hash]);
+    let default = tracked.clone().unwrap_or(Tracked { about: call.comment.issue.clone(), commits: range });
+    let pinning::Pins { subject, commits, is_unmerged } = pinning::pin(context, &flags, default).await?;
+    let request = request(context, &flags, incident, &commits)?;
+    let targets = targets(&config.jobs, flags, incident)?;
+    quota::check(context.tick, Some(&call.author), targets.len()).await?;
+
+    let (mut tracking, mut tracking_issue) = (None, None);
+    if config.jobs.tracking_issue && tracked.is_none() {
+        let ticket = tracking::ticket_for(context.tick, call, subject).await?;
+        tracking_issue = context.tick.ticket(&ticket).await?.issue;
+        tracking = Some(ticket);
+    }
+    let job = |Target { name, .. }: &Target| {
+        (Job::id_of(&format!("{} {name}", call.stamp.key()), &request), name.clone())
+    };
+    let (user, at, jobs) = (call.author.clone(), context.tick.clock.now, targets.iter().map(job).collect());
+    let accepted = Accepted { user, at, tracking, jobs, request, is_whole: true, is_unmerged };
+    accepted.store(context.tick, &context.thread, call.comment.updated_at).await?;
+    let [base, head] = commits.map(|hash| markdown::commit(&hash, config.github.source_url().as_deref()));
+    let data = json!({
+        "base": base,
+        "head": head,
+        "targets": targets.iter().map(|target| &target.name).join(", "),
+        "has_code": accepted.request.code.is_some(),
+        "elsewhere": accepted.tracking.is_some(),
+        "tracking_issue": tracking_issue.map(|issue| issue.seen_from(&call.comment.issue.repo)),
+    });
+    Ok(context.reply("job_accepted", &data)?.with(Effect::Jobs(Box::new(accepted.for_a_marker()))))
+}
+
+fn request(
+    context: &Context<'_, '_>,
+    flags: &Flags,
+    incident: Option<&Incident>,
+    [base, head]: &[String; 2],
+) -> Result<Request> {
+    let config = &context.tick.bot.config;
+    let code = context.call.code_blocks.first().map(|block| block.code.clone());
+    if code.is_some() && config.bench.code.is_none() {
+        return mistake(
+            "A code block is the benchmark to run, but the config has no `[bench.code]` table that says how.",
+        );
+    }
+    let filters = match incident {
+        Some(incident) if flags.filters.is_empty() && code.is_none() => {
+            let names = incident.worst_first().into_iter().map(|change| &change.series.benchmark).unique();
+            names.take(MOST_FILTERS).map(|name| Pattern::new(name)).collect()
+        }
+        _ => flags.filters.clone(),
+    };
+    let request = Request { filters, code, profile: flags.profile, ..Request::new(base, head, config) };
+    if json!(request).to_string().chars().count() > MOST_REQUEST_CHARACTERS {
+        return mistake(format!(
+            "A job's code and filters hold {MOST_REQUEST_CHARACTERS} characters at most."
+        ));
+    }
+    Ok(request)
+}
+
+fn targets(settings: &Settings, flags: Flags, incident: Option<&Incident>) -> Result<Vec<Target>> {
+    let targets: Vec<Target> = match incident {
+        _ if !flags.targets.is_empty() => flags.targets,
+        None => settings.default_targets(),
+        Some(incident) => {
+            let platforms = incident.worst_first().into_iter().map(|change| &change.platform).unique();
+            platforms
+                .filter_map(|platform| settings.target_for(platform))
+                .unique_by(|it| it.name.clone())
+                .collect()
+        }
+    };
+    if targets.is_empty() {
+        let names = settings.targets().iter().map(|target| format!("`-{}`", target.name)).join(", ");
+        return mistake(format!("No target stands for this issue's platforms. Name one of {names}."));
+    }
+    Ok(targets)
+}
+
+async fn bisect(context: &mut Context<'_, '_>, pattern: Option<&Pattern>) -> Result<Reply> {
+    let incident = context.incident().await?;
+    let origin = Origin::new(Some(&context.call.author), &context.thread, context.given_at());
+    let command = (markdown::shorten(&context.call.words, 200).into_owned(), context.receipt(None));
+    bisections::start(context.tick, context.github, &incident, pattern, origin, command).await?;
+    Ok(Reply::later())
+}
+
+/// Stops the jobs that were asked for here or answer here: everyone's, or only the user's own.
+async fn cancel(context: &mut Context<'_, '_>, everyones: bool) -> Result<Reply> {
+    accepted::forget_answered(context.tick).await?;
+    let is_meant = |Job { origin, abandoned, .. }: &Job| {
+        let is_own = origin.user.as_ref().is_some_and(|user| user.eq_ignore_ascii_case(&context.call.author));
+        let is_here = [&origin.asked_on, &origin.answer_on].iter().any(|it| it.key() == context.thread.key());
+        !abandoned && is_here && (everyones || is_own)
+    };
+    let jobs: Vec<Job> = context.tick.batch.all().await?.into_iter().filter(is_meant).collect();
+    for job in &jobs {
+        if let Some(key) = &job.origin.bisection {
+            bisections::cancel(context.tick, key).await?;
+        }
+    }
+    let reply = context.reply("job_cancelled", &json!({ "count": jobs.len(), "everyones": everyones }))?;
+    Ok(reply.with(Effect::JobsCancelled(jobs.into_iter().map(|job| job.id).collect())))
+}

@@ -1,0 +1,89 @@
+//! Turns what a command names into whole hashes, once, when it is accepted.
+
+use anyhow::Result;
+use github::{Client, Pinned, PinnedPull};
+use jiff::Timestamp;
+use perfsheriff_core::model::{IssueRef, Repo};
+use perfsheriff_core::text::markdown::short_hash;
+use perfsheriff_core::ticket::Tracked;
+
+use super::flags::Flags;
+use crate::commands::Context;
+use crate::issues::replies::{Mistake, mistake, quoted};
+use crate::jobs::commits::{commit, names_nothing};
+use crate::jobs::source_repo;
+
+pub(super) struct Pins {
+    pub subject: Tracked,
+    /// The base and the head.
+    pub commits: [String; 2],
+    /// The head is that of a pull request that is not merged.
+    pub is_unmerged: bool,
+}
+
+/// What is compared, as it was when the comment was written. Without flags that is `default`.
+pub(super) async fn pin(context: &Context<'_, '_>, flags: &Flags, default: Tracked) -> Result<Pins> {
+    let (github, repo) = (context.github, source_repo(&context.tick.bot.config)?);
+    // An edit does not show that anyone has looked at the code again.
+    let written = context.call.comment.created_at;
+    let here = |commits| Tracked { about: context.call.comment.issue.clone(), commits: Some(commits) };
+    let subject = match (flags.pull, flags.commits.as_slice()) {
+        (Some(number), _) => Tracked { about: repo.issue(number), commits: None },
+        (_, [base, head]) => here([base.clone(), head.clone()]),
+        (_, [only]) => {
+            let Pinned { hash, first_parent, .. } = commit_at(github, repo, only, written).await?;
+            here([first_parent.ok_or_else(|| Mistake(format!("{} has no parent.", quoted(only))))?, hash])
+        }
+        _ => default,
+    };
+    let Some([base, head]) = &subject.commits else {
+        let PinnedPull { commits, is_merged, .. } = pull(github, repo, &subject.about, written).await?;
+        return Ok(Pins { subject, commits, is_unmerged: !is_merged });
+    };
+    let (base, head) =
+        (commit_at(github, repo, base, written).await?, commit_at(github, repo, head, written).await?);
+    let commits = [base.hash, head.hash];
+    Ok(Pins { subject: Tracked { commits: Some(commits.clone()), ..subject }, commits, is_unmerged: false })
+}
+
+async fn pull(github: &Client, repo: &Repo, pull: &IssueRef, written: Timestamp) -> Result<PinnedPull> {
+    let name = quoted(&pull.seen_from(repo));
+    if pull.repo == *repo {
+        match github.pin_pull(pull, written).await {
+            Err(error) if names_nothing(&error) => {}
+            Ok(PinnedPull { commits: [base, head], is_unchanged: false, .. }) => {
+                return mistake(format!(
+                    "{name} may have changed since that comment was written, so nothing was started. \
+                     Once you have reviewed `{}`, ask in a new comment with `-commits {base},{head}`.",
+                    short_hash(&head)
+                ));
+            }
+            pinned => return Ok(pinned?),
+        }
+    }
+    mistake(format!(
+        "{name} is no pull request of `{repo}`. Say what to compare with `-pr N` or `-commits a,b`."
+    ))
+}
+
+/// The commit that a hash, a tag or a branch named at that time.
+async fn commit_at(github: &Client, repo: &Repo, name: &str, time: Timestamp) -> Result<Pinned> {
+    let short = name.strip_prefix("refs/").unwrap_or(name);
+    if short.starts_with("pull/") || name.contains(':') {
+        return mistake(format!(
+            "{} moves with other people's pushes. Give a hash, or `-pr N`.",
+            quoted(name)
+        ));
+    }
+    let now = commit(github, repo, name).await?;
+    if now.hash.starts_with(&name.to_lowercase()) {
+        return Ok(now);
+    }
+    match github.earlier_tip(repo, short.strip_prefix("heads/").unwrap_or(short), time).await? {
+        None => Ok(now),
+        Some(hash) if hash.bytes().all(|digit| digit == b'0') => {
+            mistake(format!("{} was pushed after that comment was written. Give a hash.", quoted(name)))
+        }
+        Some(hash) => commit(github, repo, &hash).await,
+    }
+}

@@ -1,0 +1,126 @@
+//! Finds the runs that a maintainer wants to discard or restore.
+
+use anyhow::Result;
+use itertools::Itertools;
+use perfsheriff_core::model::{Exclusion, Platform};
+use perfsheriff_core::text::{markdown, platforms};
+use serde::Serialize;
+use store::{Batch, RunEntry, Store, StoredPlatform};
+
+use crate::state::exclusions;
+
+const SHORTEST_PREFIX: usize = 7;
+const ID_LENGTH: usize = 10;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Request {
+    /// Each is a commit, a range `FIRST..LAST` of commits with both ends, or the id of one run.
+    pub names: Vec<String>,
+    /// A machine, an OS, or a platform's name.
+    pub on: Option<String>,
+    pub is_undo: bool,
+}
+
+#[derive(Serialize)]
+pub struct Selected {
+    #[serde(skip)]
+    pub digest: String,
+    pub id: String,
+    pub commit: String,
+    pub platform: String,
+}
+
+/// What is wrong with a request. It holds the person's own words, so it must be escaped.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct BadRequest(pub String);
+
+/// The runs that the request would change, in commit order. None is a [`BadRequest`].
+pub async fn select(store: &Store, batch: &Batch, request: &Request) -> Result<Vec<Selected>> {
+    let (stored, runs) = (store.platforms().await?, store.run_entries().await?);
+    let names = platforms::distinct_names(&stored.iter().map(|one| &one.platform).collect_vec());
+    let discarded = exclusions::runs_excluded_as(batch, Exclusion::Discarded).await?;
+    let mut named: Vec<&RunEntry> = Vec::new();
+    for name in &request.names {
+        named.extend(runs_named(&runs, &stored, name)?);
+    }
+    named.sort_by_key(|run| (&run.commit, &run.platform, run.number));
+    named.dedup_by_key(|run| run.digest.clone());
+
+    let place = |run: &RunEntry| stored.iter().zip(&names).find(|(one, _)| one.id == run.platform);
+    if let Some(on) = &request.on {
+        let all = named.iter().filter_map(|run| place(run));
+        let known =
+            all.map(|(one, name)| one.platform.machine.as_ref().unwrap_or(name)).unique().take(10).join(", ");
+        named.retain(|run| place(run).is_some_and(|(one, name)| is_called(&one.platform, name, on)));
+        if named.is_empty() {
+            return Err(
+                BadRequest(format!("none of those runs is on {}, only on {known}", quoted(on))).into()
+            );
+        }
+    }
+    named.retain(|run| discarded.contains_key(&run.digest) == request.is_undo);
+    if named.is_empty() {
+        let why = if request.is_undo {
+            "none of those runs is discarded"
+        } else {
+            "those runs are discarded already"
+        };
+        return Err(BadRequest(why.to_owned()).into());
+    }
+    let selected = |run: &RunEntry| Selected {
+        digest: run.digest.clone(),
+        id: run.digest.chars().take(ID_LENGTH).collect(),
+        commit: markdown::short_hash(&run.commit.hash).into_owned(),
+        platform: place(run).map(|(_, name)| name.clone()).unwrap_or_default(),
+    };
+    Ok(named.into_iter().map(selected).collect())
+}
+
+fn is_called(platform: &Platform, name: &str, wanted: &str) -> bool {
+    let names = [platform.machine.as_deref(), platform.os.as_deref(), Some(name)];
+    names.into_iter().flatten().any(|name| name.eq_ignore_ascii_case(wanted))
+}
+
+/// A range keeps to the branches on which its last commit was measured.
+fn runs_named<'a>(
+    runs: &'a [RunEntry],
+    platforms: &[StoredPlatform],
+    name: &str,
+) -> Result<Vec<&'a RunEntry>, BadRequest> {
+    let Some((first, last)) = name.split_once("..") else { return runs_of(runs, name) };
+    let (starts, ends) = (runs_of(runs, first)?, runs_of(runs, last.trim_start_matches('.'))?);
+    let (first, last) = (&starts[0].commit, &ends[0].commit);
+    if first > last {
+        return Err(BadRequest(format!("the range {} ends before it begins", quoted(name))));
+    }
+    let branch_of =
+        |run: &RunEntry| platforms.iter().find(|one| one.id == run.platform).map(|one| &one.platform.branch);
+    let branches = ends.iter().map(|run| branch_of(run)).collect_vec();
+    Ok(runs
+        .iter()
+        .filter(|run| (first..=last).contains(&&run.commit) && branches.contains(&branch_of(run)))
+        .collect())
+}
+
+/// At least one. Results may hold a hash abbreviated, and a person may give more or less of it.
+fn runs_of<'a>(runs: &'a [RunEntry], name: &str) -> Result<Vec<&'a RunEntry>, BadRequest> {
+    let lower = name.to_lowercase();
+    let begins = |whole: &str, start: &str| start.len() >= SHORTEST_PREFIX && whole.starts_with(start);
+    let is_near = |run: &&RunEntry| {
+        begins(&run.commit.hash, &lower) || begins(&lower, &run.commit.hash) || begins(&run.digest, &lower)
+    };
+    let mut found = runs.iter().filter(|run| run.commit.hash == name).collect_vec();
+    if found.is_empty() {
+        found = runs.iter().filter(is_near).collect();
+    }
+    match found.iter().map(|run| &run.commit.hash).unique().count() {
+        0 => Err(BadRequest(format!("{} is no measured commit and no run", quoted(name)))),
+        1 => Ok(found),
+        _ => Err(BadRequest(format!("{} fits several commits", quoted(name)))),
+    }
+}
+
+fn quoted(text: &str) -> String {
+    format!("“{}”", markdown::shorten(text, 80))
+}

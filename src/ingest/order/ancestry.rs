@@ -1,0 +1,48 @@
+//! Asks a local clone, and then GitHub, how commits descend from each other.
+
+use anyhow::{Result, ensure};
+use itertools::Itertools;
+use perfsheriff_core::model::Position;
+use perfsheriff_core::order::graph::is_hash;
+use perfsheriff_core::order::{Stage, Standing};
+
+use super::clone::LocalClone;
+use super::walk::{Walk, Walks};
+
+fn is_sought(commit: &Standing) -> bool {
+    commit.stage < Stage::Asked && commit.landed.is_none() && is_hash(&commit.hash)
+}
+
+pub(super) async fn ask_clone(clone: &LocalClone, commits: &mut [Standing], now: Position) -> Result<()> {
+    if commits.iter().any(is_sought) {
+        let hashes =
+            commits.iter().map(|commit| commit.hash.as_str()).filter(|hash| is_hash(hash)).collect_vec();
+        clone.ancestors(&hashes, None).await?.place(commits, now);
+    }
+    Ok(())
+}
+
+/// A new commit usually costs one request: the first page of its branch.
+pub(super) async fn ask_github(walks: &mut Walks<'_>, commits: &mut [Standing], now: Position) -> Result<()> {
+    let sought = commits.iter().filter(|commit| is_sought(commit));
+    for branch in sought.map(|commit| commit.branch.clone()).unique().collect_vec() {
+        let on_branch = commits.iter().filter(|commit| commit.branch == branch).collect_vec();
+        let Some(walk) = walks.of(&branch, |walk| lacks_any(walk, &on_branch)).await? else { continue };
+        // What has come is the newest part, and asking again would get no further.
+        let has_any = on_branch.iter().any(|commit| walk.graph.find(&commit.hash).is_some());
+        ensure!(has_any || !walk.is_out_of_time, "GitHub did not answer in time");
+        walk.graph.place(commits, now);
+    }
+    Ok(())
+}
+
+/// A walk must hold the sought commits, and one below them that has its place already.
+fn lacks_any(walk: &Walk, commits: &[&Standing]) -> bool {
+    let found = commits.iter().filter_map(|commit| Some((walk.graph.find(&commit.hash)?, commit)));
+    let lowest_is_new =
+        found.max_by_key(|(depth, _)| *depth).is_some_and(|(_, commit)| commit.landed.is_none());
+    let mut missing = commits.iter().filter(|commit| walk.graph.find(&commit.hash).is_none());
+    missing.any(|commit| {
+        (is_sought(commit) || (lowest_is_new && commit.landed.is_some())) && !walk.has_passed(commit.position)
+    })
+}

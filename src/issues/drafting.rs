@@ -1,0 +1,286 @@
+//! Works out how an incident's issue should be, and queues whatever differs.
+
+use std::collections::HashMap;
+
+use anyhow::Result;
+use itertools::Itertools;
+use perfsheriff_core::model::{Change, ChangeId, Claim, Incident, Position, Range};
+use perfsheriff_core::text::units;
+use perfsheriff_core::ticket::marker::IssueMarker;
+use perfsheriff_core::ticket::{Closing, Draft, IncidentSubject, Subject, Ticket};
+use perfsheriff_core::triage::decisions::Decisions;
+use perfsheriff_core::triage::mutes::Mutes;
+use perfsheriff_core::triage::{self, Fate, areas, labels, news};
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+use store::Record;
+
+use super::owners::Owners;
+use super::{culprits, evidence, notices, retraction};
+use crate::render::{IssueInput, Related};
+use crate::site;
+use crate::state::outbox::{self, Note, Thread, Write};
+use crate::state::outline::Outline;
+use crate::state::records::{Alarm, Link};
+use crate::state::{TickContext, decisions};
+
+/// How long after a range another that overlaps it may end: two months.
+const LONGEST_RANGE: Position = 60 * 86_400 * 1_000_000;
+/// Ends the facts of an issue that was written while GitHub failed to list its suspects.
+const SUSPECTS_OWED: char = '?';
+
+/// A filed incident, with all that bears on its issue.
+pub(super) struct Case<'a> {
+    pub incident: &'a Incident,
+    pub decisions: &'a Decisions,
+    pub mutes: &'a Mutes,
+    pub owners: &'a Owners,
+}
+
+/// With `refresh`, the issue is rendered again even if it reports the same facts.
+pub(super) async fn draft_issue(tick: &mut TickContext<'_>, case: &Case<'_>, refresh: bool) -> Result<()> {
+    let Case { incident, decisions, mutes, owners } = *case;
+    let config = &tick.bot.config;
+    let ticket = tick.ticket(&incident.id.0).await?;
+    if ticket.is_let_go() {
+        return Ok(());
+    }
+    if ticket.closed_by_person() && !refresh {
+        return mark_closing(tick, &ticket, decisions).await;
+    }
+    let closed = match triage::fate(incident, decisions, &ticket, tick.clock.now, &config.issues) {
+        Fate::Open => None,
+        Fate::OpenUntil(at) => tick.batch.put(&Alarm { incident: incident.id.clone(), at }).map(|()| None)?,
+        Fate::Closed(closing) => Some(closing),
+    };
+    if incident.changes.is_empty() && incident.merged_into.is_none() {
+        // A new database may never find its rows again. An improvement still closes on time.
+        let is_due = closed == Some(Closing::untouched()) && !ticket.seen.closed;
+        let Some(draft) = ticket.standing_draft().filter(|draft| is_due && draft.closed.is_none()) else {
+            return Ok(());
+        };
+        return tick.publish(&ticket.id, Draft { closed, ..draft }).await;
+    }
+    if closed.is_none() && retraction::awaits_recovery(tick, incident, &ticket).await? {
+        return tick.queue_triage(&incident.id).await;
+    }
+    let news = news::news(incident, ticket.incident_subject().filter(|_| ticket.issue.is_some()), mutes);
+    let subject = Subject::Incident(IncidentSubject {
+        direction: incident.direction,
+        claim: Claim::of(&incident.changes),
+        filed_at: ticket.incident_subject().map_or(tick.clock.now, |subject| subject.filed_at),
+        merged_into: incident.merged_into.clone(),
+        settled: incident.settled,
+        culprits: incident.culprits.clone(),
+        withdrawn: decisions.withdrawn,
+        worst: Some(news.worst),
+        judged: decisions::judged(tick, incident).await?,
+        phases: decisions.phases.clone(),
+    });
+    if incident.merged_into.is_some() {
+        return close_as_merged(tick, case, ticket, closed, subject).await;
+    }
+    if (closed.is_none() || ticket.seen.reopened) && !ticket.closed_by_person() {
+        notices::announce(tick, incident, &news).await?;
+        notices::tag_areas(tick, incident, &ticket, owners).await?;
+    }
+    draft_report(tick, case, &ticket, closed, subject, refresh).await
+}
+
+/// To reopen an issue takes back its verdicts, and GitHub does not show that it was ever closed. So where
+/// there are verdicts, a person's closing goes into the marker. Nothing that people see changes.
+async fn mark_closing(tick: &mut TickContext<'_>, ticket: &Ticket, decisions: &Decisions) -> Result<()> {
+    let Some(mut draft) = ticket.standing_draft().filter(|_| decisions.has_rulings_in_force()) else {
+        return Ok(());
+    };
+    match &mut draft.subject {
+        Subject::Incident(subject) if subject.judged.is_some() && subject.phases != decisions.phases => {
+            subject.phases = decisions.phases.clone();
+            tick.publish(&ticket.id, draft).await
+        }
+        _ => Ok(()),
+    }
+}
+
+async fn draft_report(
+    tick: &mut TickContext<'_>,
+    case: &Case<'_>,
+    ticket: &Ticket,
+    closed: Option<Closing>,
+    subject: Subject,
+    refresh: bool,
+) -> Result<()> {
+    let Case { incident, decisions, mutes, owners } = *case;
+    let config = &tick.bot.config;
+    let areas = areas::labels(incident, decisions, mutes, |series| owners.areas_of(series));
+    let labels = labels::labels_of(incident, decisions, &areas, &config.labels);
+    let muted = incident.changes.iter().filter(|change| change.is_open() && mutes.cover(change));
+    let remarks = muted.map(|change| (change.id.clone(), "muted".to_owned())).collect();
+    let opposite = link_opposites(tick, incident, ticket).await?;
+    let said = json!([incident.culprits, decisions.withdrawn]);
+    let reported = digest(&json!([rows(incident, &remarks), opposite, said]));
+    let looks_right = |marker: &IssueMarker| {
+        marker.closed == closed && marker.labels.iter().eq(labels.iter().map(|one| &one.name))
+    };
+    let standing =
+        ticket.intended().filter(|marker| !refresh && looks_right(marker)).map(|marker| marker.facts);
+    let says = |facts: &str| standing.as_ref().is_some_and(|standing| standing.starts_with(facts));
+    // New evidence alone is no reason to edit a closed issue, unless it is still owed its suspects.
+    let is_owed = standing.as_ref().is_some_and(|standing| standing.ends_with(SUSPECTS_OWED));
+    if closed.is_some() && !ticket.seen.reopened && says(&reported) && !is_owed {
+        return Ok(());
+    }
+    let mut evidence = evidence::gather(tick, incident).await?;
+    let mut facts = reported + &digest(&json!(evidence.unmoved));
+    // A new database may be unable to list the suspects for now, and the issue keeps those it has.
+    let grade = evidence::grade_of_suspects(&evidence);
+    if (grade..=evidence::BEST_GRADE).any(|grade| says(&format!("{facts}{grade}"))) {
+        return Ok(());
+    }
+    facts += &grade.to_string();
+    if evidence::are_suspects_owed(tick, incident).await? {
+        facts.push(SUSPECTS_OWED);
+    }
+
+    evidence::complete(tick, incident, &mut evidence).await?;
+    site::illustrate(tick, incident, &mut evidence).await?;
+    let source_url = config.github.source_url();
+    let issue = tick.bot.renderer.issue(&IssueInput {
+        incident,
+        evidence: &evidence,
+        source_url: source_url.as_deref(),
+        opposite: &opposite,
+        remarks: &remarks,
+        culprits: &culprits::culprit_links(&config.github, &incident.culprits),
+        repro: &config.repro,
+    })?;
+    queue_overflow(tick, ticket, issue.overflow).await?;
+    if let Some(range) = triage::recovered_in(incident).filter(|_| !ticket.seen.closed) {
+        notices::announce_recovery(tick, incident, &range).await?;
+    }
+    if !ticket.seen.closed {
+        notices::announce_departures(tick, incident).await?;
+    }
+    tick.publish(&ticket.id, Draft { title: issue.title, body: issue.body, labels, closed, facts, subject })
+        .await
+}
+
+/// What the issue's table says, without ids and positions, which differ between databases.
+fn rows(incident: &Incident, remarks: &HashMap<ChangeId, String>) -> Vec<Value> {
+    let ends = |range: &Range| [range.baseline.hash.clone(), range.compare.hash.clone()];
+    let row = |change: &Change| {
+        let levels = [change.before, change.after].map(|level| units::scaled(level, &change.series.unit));
+        // A new database sees the end of a row that the old one no longer followed.
+        let recovery =
+            change.recovery.as_ref().filter(|_| change.verdict.is_none()).map(|back| ends(&back.range));
+        json!([
+            change.series.identity(),
+            change.platform,
+            ends(&change.range),
+            levels,
+            recovery,
+            change.verdict,
+            remarks.get(&change.id)
+        ])
+    };
+    let changes = incident.worst_first();
+    let departed = changes.iter().filter(|change| change.state().has_departed());
+    let departures =
+        departed.map(|change| json!([change.series.identity(), change.platform, change.state().name()]));
+    changes.iter().copied().map(row).chain(departures).collect()
+}
+
+fn digest(facts: &Value) -> String {
+    hex::encode(&Sha256::digest(facts.to_string())[..8])
+}
+
+/// The issues of the opposite direction in the same range. They are told of this one in turn.
+async fn link_opposites(
+    tick: &mut TickContext<'_>,
+    incident: &Incident,
+    ticket: &Ticket,
+) -> Result<Vec<Related>> {
+    let Some(range) = incident.range() else { return Ok(Vec::new()) };
+    let reach = range.baseline.position..=range.compare.position.saturating_add(LONGEST_RANGE);
+    let mut opposites = Outline::ending(&tick.batch, reach).await?;
+    opposites.retain(|other| other.direction != incident.direction && other.overlaps(&range));
+    opposites.sort_by_key(|other| other.filed);
+
+    let here = ticket.issue.as_ref().map_or_else(|| tick.bot.repo(), |issue| issue.repo.clone());
+    let mut related = Vec::new();
+    for other in opposites {
+        let theirs = tick.ticket(&other.id.0).await?;
+        let Some(issue) = theirs.issue.as_ref().filter(|_| !theirs.seen.deleted) else { continue };
+        related.push(Related { reference: issue.seen_from(&here) });
+        let link = ticket.issue.clone().map(|issue| Link { from: theirs.id, to: issue });
+        if let Some(link) = link
+            && tick.batch.get::<Link>(&link.key()).await?.is_none()
+        {
+            tick.batch.put(&link)?;
+            tick.queue_triage(&other.id).await?;
+        }
+    }
+    Ok(related)
+}
+
+/// Keeps the comments that continue the table current, and empties those no longer needed.
+async fn queue_overflow(tick: &mut TickContext<'_>, ticket: &Ticket, parts: Vec<String>) -> Result<()> {
+    let thread = Thread::Ticket(ticket.id.clone());
+    let mut parts = parts.into_iter();
+    for key in (1..).map(|number| format!("overflow-{number}")) {
+        let text = match parts.next() {
+            Some(text) => text,
+            None if outbox::has_comment(&tick.batch, &thread, &key).await? => {
+                tick.bot.renderer.template("comments/overflow-emptied", &json!({}))?
+            }
+            None => break,
+        };
+        tick.send(thread.clone(), Write::Comment(Note::kept_current(key, text))).await?;
+    }
+    Ok(())
+}
+
+/// Whether the marker that the issue has names all those rows.
+fn is_marked(ticket: &Ticket, changes: &[Change]) -> bool {
+    let Some(Subject::Incident(IncidentSubject { claim, .. })) =
+        ticket.marker.as_ref().map(|one| &one.subject)
+    else {
+        return false;
+    };
+    changes.iter().all(|change| {
+        claim.benchmarks.may_hold(&change.series.benchmark)
+            && claim.platforms.may_hold(&change.platform.id().0)
+    })
+}
+
+/// The issue keeps its text; it only says where its rows went, and closes.
+async fn close_as_merged(
+    tick: &mut TickContext<'_>,
+    Case { incident, decisions, .. }: &Case<'_>,
+    ticket: Ticket,
+    closed: Option<Closing>,
+    subject: Subject,
+) -> Result<()> {
+    let is_done = ticket.incident_subject().is_some_and(|subject| subject.merged_into.is_some());
+    let Some(mut draft) = ticket.standing_draft().filter(|_| !is_done) else { return Ok(()) };
+    let Some(survivor) = tick.survivor_of(&incident.id).await? else { return Ok(()) };
+    let other = tick.ticket(&survivor.id.0).await?;
+    // The other issue comes first. Were the database lost while neither marker claims the rows, they
+    // would be filed again.
+    let is_ready = other.is_let_go() || other.closed_by_person() || is_marked(&other, &survivor.changes);
+    let Some(there) = other.issue.filter(|_| is_ready) else {
+        return tick.queue_triage(&incident.id).await;
+    };
+    if decisions.duplicate_of().is_some() {
+        // The reply to the command says where they went.
+        let settings = &tick.bot.config.labels;
+        let kept = draft.labels.into_iter().filter(|label| label.name != settings.untriaged);
+        let labels = kept.chain(labels::verdict_labels(incident, decisions, settings));
+        draft.labels = labels.unique_by(|label| label.name.clone()).collect();
+    } else {
+        let here = ticket.issue.map_or_else(|| tick.bot.repo(), |issue| issue.repo);
+        let data = json!({ "issue": there.seen_from(&here) });
+        tick.say_once(Thread::Ticket(ticket.id.clone()), "merged", "merged", &data).await?;
+    }
+    tick.publish(&ticket.id, Draft { closed, subject, ..draft }).await
+}

@@ -1,0 +1,92 @@
+//! Keeps one balance sheet current on each pull request that was named as a culprit.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Result;
+use perfsheriff_core::model::{Incident, IncidentId, IssueRef, Position, Range};
+use serde::{Deserialize, Serialize};
+use store::Record;
+
+use crate::render::BalanceEntry;
+use crate::state::TickContext;
+use crate::state::outbox::{Note, Thread, Write};
+
+#[derive(Serialize, Deserialize)]
+struct Sheet {
+    pull: IssueRef,
+    /// The incidents that name it as their culprit, or have done so.
+    incidents: BTreeSet<IncidentId>,
+    /// Where the pull request landed, as far as those incidents tell.
+    range: Option<Range>,
+}
+
+impl Record for Sheet {
+    const KIND: &'static str = "balance-sheet";
+
+    fn key(&self) -> String {
+        self.pull.key()
+    }
+}
+
+/// Updates the sheets on which the `changed` incidents stand, or should.
+pub async fn update_balance_sheets(tick: &mut TickContext<'_>, changed: &[Incident]) -> Result<()> {
+    if changed.is_empty() {
+        return Ok(());
+    }
+    let stored = tick.batch.all::<Sheet>().await?;
+    let mut sheets: BTreeMap<_, _> = stored.into_iter().map(|sheet| (sheet.key(), sheet)).collect();
+    let repos = tick.bot.config.github.repos();
+    for incident in changed.iter().filter(|incident| !incident.changes.is_empty()) {
+        let is_ours = |pull: &&IssueRef| repos.iter().any(|repo| repo.key() == pull.repo.key());
+        if let Some(pull) = culprit_pull(incident).filter(is_ours) {
+            let blank = Sheet { pull: pull.clone(), incidents: BTreeSet::new(), range: None };
+            sheets.entry(pull.key()).or_insert(blank).incidents.insert(incident.id.clone());
+        }
+    }
+    for sheet in sheets.into_values() {
+        let concerns =
+            |incident: &Incident| sheet.incidents.contains(&incident.id) || sheet.shares_range(incident);
+        if changed.iter().any(concerns) {
+            sheet.publish(tick).await?;
+        }
+    }
+    Ok(())
+}
+
+fn culprit_pull(incident: &Incident) -> Option<&IssueRef> {
+    incident.culprit()?.pull.as_ref()
+}
+
+impl Sheet {
+    fn shares_range(&self, incident: &Incident) -> bool {
+        self.range.as_ref().zip(incident.range()).is_some_and(|(ours, theirs)| ours.overlaps(&theirs))
+    }
+
+    async fn publish(mut self, tick: &mut TickContext<'_>) -> Result<()> {
+        let mut named = Vec::new();
+        for id in &self.incidents {
+            let names_it =
+                |incident: &Incident| culprit_pull(incident).is_some_and(|pull| pull.key() == self.key());
+            named.extend(tick.incident(id).await?.filter(names_it));
+        }
+        named.sort_by_key(|incident| incident.filed);
+        let ranges = named.iter().filter_map(Incident::range);
+        self.range = ranges.reduce(|shared, range| shared.intersection(&range).unwrap_or(shared));
+        let start = self.range.as_ref().map_or(Position::MAX, |range| range.baseline.position);
+        let mut others =
+            tick.incidents_from(start, |other| self.range.iter().any(|ours| other.overlaps(ours))).await?;
+        others.retain(|other| other.culprit().is_none() && !other.follows_environment());
+        others.sort_by_key(|incident| incident.filed);
+
+        let mut entries = Vec::new();
+        for incident in named.into_iter().chain(others) {
+            let issue =
+                tick.ticket(&incident.id.0).await?.issue.map(|issue| issue.seen_from(&self.pull.repo));
+            entries.push(BalanceEntry { confirmed: incident.culprit().is_some(), incident, issue });
+        }
+        let text =
+            tick.bot.renderer.balance_sheet(&entries, tick.bot.config.github.source_url().as_deref())?;
+        tick.batch.put(&self)?;
+        tick.send(Thread::Issue(self.pull), Write::Comment(Note::kept_current("balance-sheet", text))).await
+    }
+}

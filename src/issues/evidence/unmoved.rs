@@ -1,0 +1,73 @@
+//! The platforms that measured an incident's benchmarks across its range, and did not move.
+
+use anyhow::Result;
+use itertools::Itertools;
+use perfsheriff_core::model::{Change, Commit, Incident, Platform, Point, Range, Series, median};
+use store::StoredPlatform;
+
+use crate::analysis::platform_scan::{FEWEST_POINTS, POINTS_AFTER};
+use crate::state::TickContext;
+
+const POINTS_BEFORE: usize = 10;
+const MOST_BENCHMARKS: usize = 20;
+/// A series that goes less than this share of a change's way has stayed where it was.
+const LARGEST_SHARE: f64 = 1.0 / 3.0;
+
+pub async fn platforms(tick: &TickContext<'_>, incident: &Incident) -> Result<Vec<Platform>> {
+    let Some(range) = incident.range() else { return Ok(Vec::new()) };
+    let changes = incident.worst_first().into_iter().unique_by(|change| measure(&change.series));
+    let changes = changes.take(MOST_BENCHMARKS).collect_vec();
+    let mut unmoved = Vec::new();
+    for platform in tick.bot.store.platforms().await? {
+        if is_bystander(&platform.platform, incident) && stayed(tick, &platform, &range, &changes).await? {
+            unmoved.push(platform.platform);
+        }
+    }
+    Ok(unmoved)
+}
+
+/// Whether the platform measures the incident's branch, and has none of its changes.
+fn is_bystander(platform: &Platform, incident: &Incident) -> bool {
+    let moved = || incident.changes.iter().map(|change| &change.platform);
+    moved().any(|other| other.branch == platform.branch) && moved().all(|other| other != platform)
+}
+
+fn measure(series: &Series) -> (&str, &str, &str) {
+    (&series.benchmark, &series.metric, &series.unit)
+}
+
+/// Whether the worst benchmark that the platform has stayed, and all but a fifth of the others, for noise.
+async fn stayed(
+    tick: &TickContext<'_>,
+    platform: &StoredPlatform,
+    range: &Range,
+    changes: &[&Change],
+) -> Result<bool> {
+    let store = &tick.bot.store;
+    let just_before_compare = Commit { hash: String::new(), ..range.compare.clone() };
+    let mut after = store.points_after(&platform.id, &just_before_compare, POINTS_AFTER).await?;
+    after.retain(|point| point.commit >= range.compare && point.commit.position <= tick.clock.horizon);
+    if after.len() < FEWEST_POINTS {
+        return Ok(false);
+    }
+    let before = store.points_until(&platform.id, range.baseline.position, POINTS_BEFORE).await?;
+    let series = store.shared_series(&platform.id).await?;
+    let has_stayed = |change: &&Change| {
+        let lasted =
+            |point: &Point| change.recovery.as_ref().is_none_or(|back| point.commit <= back.range.baseline);
+        let after = &after[..after.partition_point(lasted)];
+        let mut versions = series.iter().positions(|other| measure(other) == measure(&change.series));
+        let (from, to) = versions.find_map(|index| level(&before, index).zip(level(after, index)))?;
+        let is_slight = !tick.bot.config.detect.limits(&change.series).matters(from, to);
+        let way = change.ratio().map_or(f64::INFINITY, f64::ln);
+        Some(is_slight || (way.is_finite() && (to / from).ln().abs() < LARGEST_SHARE * way.abs()))
+    };
+    let verdicts = changes.iter().filter_map(has_stayed).collect_vec();
+    Ok(verdicts.first() == Some(&true)
+        && 5 * verdicts.iter().filter(|stayed| !**stayed).count() <= verdicts.len())
+}
+
+fn level(points: &[Point], series: usize) -> Option<f64> {
+    let mut values = points.iter().filter_map(|point| point.value(series)).collect_vec();
+    median(&mut values).filter(|_| values.len() >= FEWEST_POINTS)
+}

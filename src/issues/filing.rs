@@ -1,0 +1,149 @@
+//! Goes through the incidents that need triage, and decides which get an issue now.
+
+use anyhow::Result;
+use perfsheriff_core::model::Incident;
+use perfsheriff_core::triage::mutes::Mutes;
+use perfsheriff_core::triage::{self, claims};
+use store::Record;
+
+use super::drafting::{self, Case};
+use super::owners::{self, Owners};
+use super::{evidence, retraction};
+use crate::state::records::{Alarm, BisectionWanted, NeedsTriage};
+use crate::state::{TickContext, decisions};
+
+/// Lives for one tick.
+#[derive(Default)]
+pub struct Filing {
+    filed: usize,
+    /// Read when the first issue is drafted, so that an idle tick asks for no file.
+    owners: Option<Owners>,
+    /// Incidents that are due an issue and wait for a later tick.
+    pub waiting: usize,
+}
+
+impl Filing {
+    /// Says whether any incident needed triage.
+    pub async fn triage_queued(&mut self, tick: &mut TickContext<'_>) -> Result<bool> {
+        for alarm in tick.batch.ranked::<Alarm>(i64::MIN..=tick.clock.now.as_second()).await? {
+            tick.batch.delete::<Alarm>(&alarm.key());
+            tick.queue_triage(&alarm.incident).await?;
+        }
+        evidence::queue_due_retries(tick).await?;
+        let mutes = decisions::mutes(tick).await?;
+        let mut queued = queued_incidents(tick).await?;
+        if hand_back(tick, &queued).await? {
+            queued = queued_incidents(tick).await?;
+        }
+        if retraction::retract_issues(tick).await? {
+            queued = queued_incidents(tick).await?;
+        }
+        // Issues that exist come first, oldest first.
+        queued.sort_by(|(a, _), (b, _)| {
+            (a.filed.is_none(), a.filed)
+                .cmp(&(b.filed.is_none(), b.filed))
+                .then_with(|| triage::worst_first(a, b))
+        });
+
+        self.waiting = 0;
+        let mut triaged = false;
+        let mut changed = Vec::new();
+        for (mut incident, request) in queued {
+            let is_hidden = incident.range().is_some_and(|range| range.compare.position > tick.clock.horizon);
+            if is_hidden {
+                continue;
+            }
+            if incident.filed.is_none() && triage::is_due(&incident, &tick.bot.config.group, &mutes) {
+                if self.filed >= tick.bot.config.issues.per_tick {
+                    self.waiting += 1;
+                    continue;
+                }
+                self.filed += 1;
+                incident.filed = Some(tick.next_filed().await?);
+                if tick.bot.config.jobs.auto_bisect && incident.is_code_at_fault() {
+                    tick.batch
+                        .put(&BisectionWanted { incident: incident.id.clone(), filed: incident.filed })?;
+                }
+                tick.save_incident(&incident).await?;
+            }
+            if let Some(at) = mutes.next_end(&incident.changes) {
+                tick.batch.put(&Alarm { incident: incident.id.clone(), at })?;
+            }
+            match incident.filed {
+                Some(_) => {
+                    self.follow(tick, &mut incident, &mutes, request.refresh).await?;
+                    triaged = true;
+                }
+                None => tick.batch.delete::<NeedsTriage>(&request.key()),
+            }
+            changed.push(incident);
+        }
+        evidence::update_balance_sheets(tick, &changed).await?;
+        tick.batch.commit().await?;
+        Ok(triaged)
+    }
+
+    /// Brings an incident that has an issue, or is getting one, up to date.
+    async fn follow(
+        &mut self,
+        tick: &mut TickContext<'_>,
+        incident: &mut Incident,
+        mutes: &Mutes,
+        refresh: bool,
+    ) -> Result<()> {
+        let decisions = decisions::update(tick, incident).await?;
+        tick.batch.delete::<NeedsTriage>(&incident.id.0);
+        let owners = match &mut self.owners {
+            Some(owners) => owners,
+            unread => unread.insert(owners::load(tick).await?),
+        };
+        drafting::draft_issue(tick, &Case { incident, decisions: &decisions, mutes, owners }, refresh).await
+    }
+}
+
+async fn queued_incidents(tick: &mut TickContext<'_>) -> Result<Vec<(Incident, NeedsTriage)>> {
+    let mut queued = Vec::new();
+    for request in tick.batch.all::<NeedsTriage>().await? {
+        match tick.incident(&request.incident).await? {
+            Some(incident) => queued.push((incident, request)),
+            None => tick.batch.delete::<NeedsTriage>(&request.key()),
+        }
+    }
+    Ok(queued)
+}
+
+/// Moves changes to the issues that an earlier database filed for them.
+pub async fn hand_back_claimed(tick: &mut TickContext<'_>) -> Result<()> {
+    let queued = queued_incidents(tick).await?;
+    hand_back(tick, &queued).await.map(drop)
+}
+
+/// Says whether any change moved.
+async fn hand_back(tick: &mut TickContext<'_>, queued: &[(Incident, NeedsTriage)]) -> Result<bool> {
+    let mut unfiled: Vec<&Incident> =
+        queued.iter().map(|(one, _)| one).filter(|one| one.filed.is_none()).collect();
+    unfiled.sort_by_key(|incident| incident.sequence);
+    let Some(start) = unfiled.iter().filter_map(|one| Some(one.hull()?.baseline.position)).min() else {
+        return Ok(false);
+    };
+    retraction::follow_rewrites(tick, &unfiled).await?;
+    let mut claimants = tick.incidents_from(start, |outline| outline.is_claimant).await?;
+    if claimants.is_empty() {
+        return Ok(false);
+    }
+    let rows_before: Vec<usize> = claimants.iter().map(|claimant| claimant.changes.len()).collect();
+    let mut moved = false;
+    for incident in unfiled {
+        let mut emptied = incident.clone();
+        claims::hand_back(&mut emptied, &mut claimants, tick.bot.config.group.by);
+        if emptied != *incident {
+            tick.save_incident(&emptied).await?;
+            moved = true;
+        }
+    }
+    for (claimant, _) in claimants.iter().zip(rows_before).filter(|(one, rows)| one.changes.len() > *rows) {
+        tick.save_incident(claimant).await?;
+        decisions::note_handed_back(tick, &claimant.id).await?;
+    }
+    Ok(moved)
+}

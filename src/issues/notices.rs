@@ -1,0 +1,143 @@
+//! The comments that notify people: tags for an area's owners, news, and the end of an issue.
+
+use anyhow::Result;
+use itertools::Itertools;
+use perfsheriff_core::model::{Change, DepartureCause, Direction, Incident, Range, RowState};
+use perfsheriff_core::text::{markdown, platforms, units};
+use perfsheriff_core::ticket::Ticket;
+use perfsheriff_core::triage::areas;
+use perfsheriff_core::triage::news::News;
+use serde_json::{Value, json};
+
+use super::owners::{Owners, Subscriptions, is_same};
+use crate::render;
+use crate::state::TickContext;
+use crate::state::outbox::{self, Thread};
+
+/// GitHub notifies nobody past the fiftieth mention of a comment.
+const MOST_MENTIONS: usize = 50;
+const MOST_PLATFORMS: usize = 20;
+const MOST_DEPARTED: usize = 20;
+
+/// Tags the people of each area whose label the issue has, whoever put it there.
+pub(super) async fn tag_areas(
+    tick: &mut TickContext<'_>,
+    incident: &Incident,
+    ticket: &Ticket,
+    owners: &Owners,
+) -> Result<()> {
+    let is_theirs = incident.direction == Direction::Regression && !incident.follows_environment();
+    if !tick.bot.config.owners.tag || !is_theirs || ticket.seen.closed {
+        return Ok(());
+    }
+    let (thread, subscriptions) =
+        (Thread::Ticket(ticket.id.clone()), tick.batch.single::<Subscriptions>().await?);
+    for area in &ticket.seen.labels {
+        let key = |part: usize| format!("tag-{part}-{}", area.to_lowercase());
+        if outbox::has_comment(&tick.batch, &thread, &key(0)).await? {
+            continue;
+        }
+        let subscribers = subscriptions.active().filter(|one| is_same(&one.area, area));
+        let people = owners.owners_of(area, incident.changes.iter().map(|change| &change.series));
+        let people = people.into_iter().chain(subscribers.filter_map(|one| areas::mention(&one.login)));
+        for (part, some) in
+            people.unique_by(|one| one.to_lowercase()).collect_vec().chunks(MOST_MENTIONS).enumerate()
+        {
+            let manual_url = &tick.bot.config.commands.manual_url;
+            let data = json!({ "area": area, "mentions": some.join(" "), "manual_url": manual_url });
+            tick.say_once(thread.clone(), &key(part), "tag", &data).await?;
+        }
+    }
+    Ok(())
+}
+
+pub(super) async fn announce(tick: &mut TickContext<'_>, incident: &Incident, news: &News<'_>) -> Result<()> {
+    let key = match (news.platforms.iter().map(|change| change.platform.id()).min(), news.worse) {
+        (Some(platform), _) => format!("platform-{}", platform.0),
+        (None, Some(_)) => format!("worse-{:.1}", news.worst),
+        (None, None) => return Ok(()),
+    };
+    let all = incident.changes.iter().map(|change| &change.platform).unique().collect_vec();
+    let names = platforms::distinct_names(&all);
+    let row = |change: &Change| -> Value {
+        json!({
+            "platform": all.iter().zip(&names).find(|(one, _)| ***one == change.platform).map(|(_, name)| name),
+            "name": markdown::shorten(&change.series.benchmark, 200),
+            "before": units::scaled(change.before, &change.series.unit),
+            "after": units::scaled(change.after, &change.series.unit),
+            "ratio": units::ratio(change.ratio()),
+        })
+    };
+    let data = json!({
+        "platforms": news.platforms.iter().take(MOST_PLATFORMS).map(|change| row(change)).collect_vec(),
+        "count": news.platforms.len(),
+        "worse": news.worse.map(row),
+    });
+    tick.say_once(Thread::Ticket(incident.id.0.clone()), &key, "news", &data).await
+}
+
+/// Says what became of the rows that are no longer measured, once no other is open.
+pub(super) async fn announce_departures(tick: &mut TickContext<'_>, incident: &Incident) -> Result<()> {
+    let departed = incident.worst_first().into_iter().filter(|change| change.state().has_departed());
+    let departed = departed.filter_map(|change| Some((change, change.departure.as_ref()?))).collect_vec();
+    let Some((_, first)) = departed.first().filter(|_| !incident.changes.iter().any(Change::is_open)) else {
+        return Ok(());
+    };
+    let source_url = tick.bot.config.github.source_url();
+    let all = incident.changes.iter().map(|change| &change.platform).unique().collect_vec();
+    let names = platforms::distinct_names(&all);
+    let rows = departed.iter().take(MOST_DEPARTED).map(|(change, departure)| {
+        let scaled = |level: f64| units::scaled(level, &change.series.unit);
+        let level = match departure.cause {
+            DepartureCause::Renamed { level, .. } | DepartureCause::NewVersion { level } => Some(scaled(level)),
+            DepartureCause::Removed | DepartureCause::PlatformRetired => None,
+        };
+        json!({
+            "platform": all.iter().zip(&names).find(|(one, _)| ***one == change.platform).map(|(_, name)| name),
+            "name": markdown::shorten(&change.series.benchmark, 200),
+            "before": scaled(change.before),
+            "after": scaled(change.after),
+            "fate": render::fate(change, source_url.as_deref()),
+            "level": level,
+        })
+    });
+    let may_be_renamed =
+        |change: &Change| matches!(change.state(), RowState::Renamed | RowState::PlatformRetired);
+    let data = json!({
+        "regression": incident.direction == Direction::Regression,
+        "count": departed.len(),
+        "single": departed.len() == 1,
+        "rows": rows.collect_vec(),
+        "more": departed.len().saturating_sub(MOST_DEPARTED),
+        "renamed": incident.changes.iter().any(may_be_renamed),
+    });
+    // A series can come back and end again.
+    let key = format!("departed-{}", markdown::short_hash(&first.last));
+    tick.say_once(Thread::Ticket(incident.id.0.clone()), &key, "departed", &data).await
+}
+
+pub(super) async fn announce_recovery(
+    tick: &mut TickContext<'_>,
+    incident: &Incident,
+    range: &Range,
+) -> Result<()> {
+    let source_url = tick.bot.config.github.source_url();
+    let (baseline, compare) = (&range.baseline.hash, &range.compare.hash);
+    let diff = |url: &String| {
+        format!("{url}/compare/{}...{}", markdown::path_segment(baseline), markdown::path_segment(compare))
+    };
+    let count = incident.changes.iter().filter(|change| change.verdict.is_none()).count();
+    let data = json!({
+        "regression": incident.direction == Direction::Regression,
+        "count": count,
+        "single": count == 1,
+        "others": incident.changes.len() - count,
+        "baseline": markdown::commit(baseline, source_url.as_deref()),
+        "compare": markdown::commit(compare, source_url.as_deref()),
+        "date": units::date(range.compare.landed()),
+        "diff_url": source_url.as_ref().map(diff),
+    });
+    // A platform that reports late can reopen the issue, and its recovery is news again.
+    let key = format!("recovered-{}", incident.changes.len());
+    tick.say_once(Thread::Ticket(incident.id.0.clone()), &key, "recovered", &data).await
+}

@@ -1,0 +1,96 @@
+//! Gets the owners' files: from beside the config, or else from the source repository.
+
+use std::io::ErrorKind;
+
+use anyhow::{Context, Result, ensure};
+use jiff::Timestamp;
+use perfsheriff_core::model::Duration;
+use perfsheriff_core::text;
+use serde::{Deserialize, Serialize};
+use store::Record;
+
+use super::Owners;
+use crate::state::{Bot, TickContext};
+
+/// How long a file from the repository is used before it is asked for again.
+const FRESH: Duration = Duration::seconds(3600);
+
+/// The file as it was last read.
+#[derive(Serialize, Deserialize)]
+struct Copy {
+    path: String,
+    text: String,
+    /// By the wall clock.
+    read_at: Timestamp,
+}
+
+impl Record for Copy {
+    const KIND: &'static str = "owners-file";
+
+    fn key(&self) -> String {
+        self.path.clone()
+    }
+}
+
+/// Call it only when there is something to label or look up: it may cost a request for each file.
+pub async fn load(tick: &mut TickContext<'_>) -> Result<Owners> {
+    let config = &tick.bot.config;
+    let table = latest(tick, config.owners.table.as_deref()).await?;
+    let codeowners = latest(tick, config.owners.codeowners.as_deref()).await?;
+    Ok(Owners::new(&config.areas, &config.owners.prefix, &table, &codeowners))
+}
+
+/// Fails, where a tick would only warn, if a file cannot be read or names no area.
+pub async fn check(bot: &Bot) -> Result<Owners> {
+    let settings = &bot.config.owners;
+    let [mut table, mut codeowners] = [const { String::new() }; 2];
+    if let Some(path) = &settings.table {
+        table = read(bot, path).await?;
+        ensure!(
+            !super::table::rows(&table).is_empty(),
+            "{path} has no table with the columns Area and Owners"
+        );
+    }
+    if let Some(path) = &settings.codeowners {
+        codeowners = read(bot, path).await?;
+        ensure!(!super::codeowners::rules(&codeowners, "").is_empty(), "{path} holds no rule");
+    }
+    Ok(Owners::new(&bot.config.areas, &settings.prefix, &table, &codeowners))
+}
+
+/// A file that has gone missing must not strip every issue of its labels, so the last copy stands in.
+async fn latest(tick: &mut TickContext<'_>, path: Option<&str>) -> Result<String> {
+    let Some(path) = path else { return Ok(String::new()) };
+    let copy: Option<Copy> = tick.batch.get(path).await?;
+    let is_local = tick.bot.config.folder.join(path).exists();
+    if let Some(copy) = copy.as_ref().filter(|copy| !is_local && tick.clock.wall < FRESH.after(copy.read_at))
+    {
+        return Ok(copy.text.clone());
+    }
+    let text = match read(tick.bot, path).await {
+        Ok(text) => text,
+        Err(error) if copy.is_none() && may_pass(&error) => return Err(error),
+        Err(error) => {
+            tracing::warn!("{error:#}; the owners stay as they were last read");
+            copy.map(|copy| copy.text).unwrap_or_default()
+        }
+    };
+    tick.batch.put(&Copy { path: path.to_owned(), text: text.clone(), read_at: tick.clock.wall })?;
+    Ok(text)
+}
+
+fn may_pass(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<github::Error>().is_some_and(|error| error.status().is_none())
+}
+
+async fn read(bot: &Bot, path: &str) -> Result<String> {
+    let bytes =
+        match (std::fs::read(bot.config.folder.join(path)), &bot.github, bot.config.github.source_repo()) {
+            (Err(error), Some(github), Some(repo)) if error.kind() == ErrorKind::NotFound => github
+                .text_file(repo, path)
+                .await
+                .with_context(|| format!("{path} is not beside the config"))?,
+            (local, ..) => local.with_context(|| path.to_owned())?,
+        };
+    Ok(text::decode(&bytes).into())
+}

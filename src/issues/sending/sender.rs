@@ -1,0 +1,201 @@
+//! Works through the outbox, and decides what to do when a write fails.
+
+use std::collections::HashSet;
+
+use anyhow::Result;
+use http::StatusCode;
+use perfsheriff_core::model::{Duration, Repo};
+use serde_json::Value;
+use store::Record;
+
+use super::{comments, dry_run, issues};
+use crate::state::outbox::{Entry, JournaledReceipt, Note, Posted, Thread, Write};
+use crate::state::{TickContext, journal};
+
+/// After this many time-outs in one tick, GitHub is taken to be down.
+const MAX_TIME_OUTS: usize = 3;
+/// A comment that GitHub refuses this often is dropped, so that its issue can go on.
+const MAX_REFUSALS: u32 = 10;
+/// A missing permission can be granted, so that is waited for, at one try an hour, for two weeks.
+const MAX_FORBIDDEN: u32 = 14 * 24;
+/// How long a write whose reply was lost is given to show in GitHub's lists, before a tick can look.
+const LISTING_LAG: Duration = Duration::seconds(2);
+
+/// What one tick wrote.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Delivered {
+    /// The ids of the tickets that got an issue.
+    pub opened: Vec<String>,
+    pub edited: usize,
+    pub closed: usize,
+    pub comments: usize,
+    /// Writes that failed and will be tried again.
+    pub failed: usize,
+}
+
+/// Lives for one tick, in which no failed write is tried twice.
+#[derive(Default)]
+pub struct OutboxSender {
+    pub delivered: Delivered,
+    /// The repositories' labels in lower case, by repository, once asked for.
+    pub(super) labels: std::collections::HashMap<String, HashSet<String>>,
+    /// Issues that were, or may have been, created.
+    pub(super) creations: usize,
+    held_threads: HashSet<String>,
+    time_outs: usize,
+}
+
+impl OutboxSender {
+    /// Sends what waits. The tick must have seen GitHub's issues first: that is how an issue whose
+    /// creation went unanswered is found instead of being created again. Says whether anything waited.
+    pub async fn deliver(&mut self, tick: &mut TickContext<'_>) -> Result<bool> {
+        let entries: Vec<Entry> = tick.batch.all().await?;
+        for (done, entry) in entries.iter().enumerate() {
+            (tick.bot.progress)("Writing", done, entries.len());
+            let too_early = entry.not_before.is_some_and(|time| tick.clock.wall < time);
+            if self.held_threads.contains(&entry.thread.key())
+                || too_early
+                || self.must_wait(tick, entry).await?
+            {
+                self.held_threads.insert(entry.thread.key());
+                continue;
+            }
+            match self.send(tick, entry).await.map_err(anyhow::Error::downcast::<github::Error>) {
+                Ok(()) => tick.batch.delete::<Entry>(&entry.key()),
+                Err(Ok(error)) => self.note_failure(tick, entry.clone(), error).await?,
+                Err(Err(error)) => return Err(error),
+            }
+            tick.batch.commit().await?;
+        }
+        Ok(!entries.is_empty())
+    }
+
+    /// Whether the entry would open an issue past the tick's limit.
+    async fn must_wait(&self, tick: &TickContext<'_>, entry: &Entry) -> Result<bool> {
+        let Thread::Ticket(id) = &entry.thread else { return Ok(false) };
+        Ok(self.creations >= tick.bot.config.issues.per_tick && tick.ticket(id).await?.issue.is_none())
+    }
+
+    async fn send(&mut self, tick: &mut TickContext<'_>, entry: &Entry) -> Result<()> {
+        if let Thread::Ticket(id) = &entry.thread
+            && (entry.write == Write::Publish || tick.ticket(id).await?.issue.is_none())
+        {
+            match tick.bot.writer() {
+                Some(github) => issues::publish(self, tick, github, id).await?,
+                None => dry_run::publish(self, tick, id).await?,
+            }
+        }
+        match (&entry.write, tick.bot.writer()) {
+            (Write::Comment(note), _) => self.comment(tick, entry, note).await,
+            (Write::Publish, _) | (_, None) => Ok(()),
+            (Write::React { repo, comment, content }, Some(github)) => {
+                match github.react(repo, *comment, content).await {
+                    // The comment is gone, or the server has no reactions.
+                    Err(error) if error.is_missing() => Ok(()),
+                    outcome => Ok(issues::unless_refused(outcome)?),
+                }
+            }
+            (Write::Relabel { add, remove }, Some(github)) => {
+                issues::relabel(self, tick, github, &entry.thread.key(), add, remove).await
+            }
+            (Write::Assign(login), Some(github)) => {
+                issues::assign(tick, github, &entry.thread.key(), login).await
+            }
+        }
+    }
+
+    async fn comment(&mut self, tick: &mut TickContext<'_>, entry: &Entry, note: &Note) -> Result<()> {
+        let earlier: Option<Posted> = tick.batch.get(&entry.thread.key_of(&note.key)).await?;
+        let is_new = match tick.bot.writer() {
+            Some(github) => comments::post(tick, github, &entry.thread, note).await?,
+            None => earlier.is_none(),
+        };
+        self.delivered.comments += usize::from(is_new);
+        // A reply that changed nothing, such as one to `help`, is not worth a commit.
+        if note.effect.as_ref().is_some_and(|receipt| !receipt["effect"].is_null()) {
+            record_receipt(tick, &entry.thread, note)?;
+        }
+        let sequence = earlier.map_or(entry.sequence, |earlier| earlier.sequence);
+        tick.batch.put(&Posted { sequence, thread: entry.thread.clone(), note: note.clone() })
+    }
+
+    /// Schedules another try, or passes the error on if no other write would fare better.
+    async fn note_failure(
+        &mut self,
+        tick: &mut TickContext<'_>,
+        mut entry: Entry,
+        error: github::Error,
+    ) -> Result<()> {
+        // The operator answers for the token's rights in `github.repo`, but anyone with triage
+        // permission can move an issue to where it has none.
+        let repo = repo_of(tick, &entry.thread).await?;
+        let lacks_rights_elsewhere = (error.is_forbidden() || error.is_missing())
+            && repo.as_ref().is_some_and(|repo| *repo != tick.bot.repo());
+        let is_configured = repo.as_ref().is_some_and(|repo| tick.bot.config.github.repos().contains(&repo));
+        if (repo.is_some() && error.is_thread_closed()) || (lacks_rights_elsewhere && !is_configured) {
+            tracing::warn!("{error}; the bot cannot write there, so this is left out");
+            return abandon(tick, &entry);
+        }
+        self.held_threads.insert(entry.thread.key());
+        if matches!(error, github::Error::RateLimited { .. } | github::Error::Withheld { .. })
+            || error.status() == Some(StatusCode::UNAUTHORIZED)
+        {
+            tick.batch.commit().await?;
+            return Err(error.into());
+        }
+        entry.failures += 1;
+        entry.refusals += u32::from(error.status().is_some());
+        let limit = error
+            .status()
+            .map(|status| if status == StatusCode::FORBIDDEN { MAX_FORBIDDEN } else { MAX_REFUSALS });
+        let may_give_up = entry.write != Write::Publish || lacks_rights_elsewhere;
+        if may_give_up && limit.is_some_and(|limit| entry.refusals >= limit) {
+            tracing::error!("{error}; giving up on this write");
+            return abandon(tick, &entry);
+        }
+        if error.status().is_none() {
+            tokio::time::sleep(LISTING_LAG.min(tick.bot.config.github.max_wait).to_std()).await;
+        }
+        entry.not_before = Some(pause_after(entry.failures).after(tick.clock.wall));
+        tick.batch.put(&entry)?;
+        self.delivered.failed += usize::from(!lacks_rights_elsewhere);
+        self.time_outs += usize::from(matches!(error, github::Error::TimedOut { .. }));
+        if self.time_outs >= MAX_TIME_OUTS {
+            tick.batch.commit().await?;
+            return Err(error.into());
+        }
+        tracing::warn!("{error}; a later tick will try again");
+        Ok(())
+    }
+}
+
+/// `None` while a ticket has no issue.
+async fn repo_of(tick: &TickContext<'_>, thread: &Thread) -> Result<Option<Repo>> {
+    Ok(match thread {
+        Thread::Issue(issue) => Some(issue.repo.clone()),
+        Thread::Ticket(id) => tick.ticket(id).await?.issue.map(|issue| issue.repo),
+    })
+}
+
+fn abandon(tick: &mut TickContext<'_>, entry: &Entry) -> Result<()> {
+    tick.batch.delete::<Entry>(&entry.key());
+    match &entry.write {
+        Write::Comment(note) => record_receipt(tick, &entry.thread, note),
+        _ => Ok(()),
+    }
+}
+
+fn record_receipt(tick: &mut TickContext<'_>, thread: &Thread, note: &Note) -> Result<()> {
+    let Some(Value::Object(mut receipt)) = note.effect.clone() else { return Ok(()) };
+    // No job is resumed from the journal, and its code or log may be more private than the data branch.
+    receipt.retain(|field, value| field != "bisection" && (field != "effect" || value.get("jobs").is_none()));
+    if receipt.is_empty() || !tick.bot.keeps_journal() {
+        return Ok(());
+    }
+    journal::record(&mut tick.batch, &JournaledReceipt { thread: thread.clone(), receipt: receipt.into() })
+}
+
+/// Nothing for the first few failures, then from a minute up to about an hour.
+fn pause_after(failures: u32) -> Duration {
+    failures.checked_sub(4).map_or(Duration::default(), |doublings| Duration::seconds(60 << doublings.min(6)))
+}

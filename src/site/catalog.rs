@@ -1,0 +1,141 @@
+//! What the site knows of all platforms, commits and benchmarks. The values lie apart, in shards.
+
+use std::collections::{BTreeMap, HashMap};
+
+use anyhow::Result;
+use itertools::Itertools;
+use perfsheriff_core::model::{Commit, Platform, Position, Series};
+use perfsheriff_core::text::{markdown, platforms};
+use serde::Serialize;
+use serde_json::json;
+use sha2::{Digest, Sha256};
+use store::StoredPlatform;
+
+use super::folder::{self, Folder};
+use crate::state::Bot;
+
+/// About a megabyte: quick to load, and few files.
+const VALUES_A_SHARD: usize = 120_000;
+
+pub struct Catalog {
+    /// Those that any platform shows, in order.
+    pub commits: Vec<Commit>,
+    pub platforms: Vec<ShownPlatform>,
+    /// By name.
+    pub benchmarks: BTreeMap<String, Entry>,
+    pub shards: usize,
+}
+
+pub struct ShownPlatform {
+    pub stored: StoredPlatform,
+    pub name: String,
+    /// Never empty.
+    pub commits: Vec<Commit>,
+    pub benchmarks: usize,
+}
+
+#[derive(Default, Serialize)]
+pub struct Entry {
+    pub key: String,
+    pub shard: usize,
+    pub platforms: usize,
+    pub changes: usize,
+    /// How many of the changes are regressions that stand in an open issue.
+    pub open: usize,
+    /// The newest values of its main metric on one platform.
+    pub trend: Option<Trend>,
+    #[serde(skip)]
+    values: usize,
+}
+
+#[derive(Serialize)]
+pub struct Trend {
+    pub unit: String,
+    pub values: Vec<f32>,
+    /// Of two platforms' trends, the one of higher priority is shown.
+    #[serde(skip)]
+    pub priority: (bool, Position),
+}
+
+/// A short digest. That of a benchmark's name stands for it in addresses, so it is fixed for good.
+pub fn key_of(name: &str) -> String {
+    hex::encode(&Sha256::digest(name)[..6])
+}
+
+/// The history page of a series' benchmark, from the site's root, open at its metric.
+pub fn history_page(series: &Series) -> String {
+    let metric =
+        if series.main { String::new() } else { format!("/{}", markdown::path_segment(&series.metric)) };
+    format!("{}#{}{metric}", folder::HISTORY, key_of(&series.benchmark))
+}
+
+impl Catalog {
+    pub async fn read(bot: &Bot, horizon: Position) -> Result<Self> {
+        let stored = bot.store.platforms().await?;
+        let names = platforms::distinct_names(&stored.iter().map(|one| &one.platform).collect_vec());
+        let mut benchmarks: BTreeMap<String, Entry> = BTreeMap::new();
+        let mut platforms = Vec::new();
+        for (stored, name) in stored.into_iter().zip(names) {
+            let commits = bot.store.commits_until(&stored.id, horizon, bot.config.report.max_points).await?;
+            if commits.is_empty() {
+                continue;
+            }
+            let series = bot.store.series(&stored.id).await?;
+            let counts = series.into_iter().counts_by(|series| series.benchmark);
+            let measured = counts.len();
+            for (benchmark, series) in counts {
+                let entry = benchmarks.entry(benchmark).or_default();
+                entry.platforms += 1;
+                entry.values += series * commits.len();
+            }
+            platforms.push(ShownPlatform { stored, name, commits, benchmarks: measured });
+        }
+        // Neighbours by name share a shard, as they tend to share incidents.
+        let (mut shards, mut room) = (0, 0_usize);
+        for (name, entry) in &mut benchmarks {
+            if room == 0 {
+                (shards, room) = (shards + 1, VALUES_A_SHARD);
+            }
+            room = room.saturating_sub(entry.values);
+            (entry.key, entry.shard) = (key_of(name), shards - 1);
+        }
+        let commits = platforms.iter().map(|one| &one.commits).kmerge().dedup().cloned().collect();
+        Ok(Self { commits, platforms, benchmarks, shards })
+    }
+
+    /// The place of a commit among [`Self::commits`], or of the first after it.
+    pub fn place_of(&self, commit: &Commit) -> usize {
+        self.commits.partition_point(|other| other < commit)
+    }
+
+    /// Each platform's place among [`Self::platforms`].
+    pub fn platform_places(&self) -> HashMap<Platform, usize> {
+        self.platforms.iter().enumerate().map(|(place, one)| (one.stored.platform.clone(), place)).collect()
+    }
+
+    pub fn write(&self, bot: &Bot, folder: &mut Folder) -> Result<()> {
+        #[derive(Serialize)]
+        struct Named<'a> {
+            name: &'a str,
+            #[serde(flatten)]
+            entry: &'a Entry,
+        }
+        #[derive(Serialize)]
+        struct Benchmarks<'a> {
+            benchmarks: Vec<Named<'a>>,
+        }
+        let platforms = self.platforms.iter().map(|one| {
+            json!({"name": one.name, "commits": one.commits.iter().map(|commit| self.place_of(commit)).collect_vec()})
+        });
+        let frame = json!({
+            "sourceUrl": bot.config.github.source_url(),
+            "commits": self.commits.iter().map(|commit| (&commit.hash, commit.landed().as_second())).collect_vec(),
+            "platforms": platforms.collect_vec(),
+        });
+        let benchmarks = self.benchmarks.iter().map(|(name, entry)| Named { name, entry }).collect();
+        folder.write(
+            "data/catalog.js",
+            [folder::statement(&frame)?, folder::statement(&Benchmarks { benchmarks })?].concat(),
+        )
+    }
+}

@@ -1,0 +1,119 @@
+//! What an issue takes from the site: links to its pages, and chart images.
+
+use std::collections::{BTreeMap, HashMap};
+
+use anyhow::Result;
+use itertools::Itertools;
+use perfsheriff_core::evidence::Evidence;
+use perfsheriff_core::model::{Incident, IncidentId};
+use serde::{Deserialize, Serialize};
+use store::Record;
+
+use super::publish::Publication;
+use super::sketch::Sketch;
+use super::{cases, catalog};
+use crate::state::{Bot, TickContext};
+
+/// An issue's further charts stay Mermaid.
+const MOST_IMAGES: usize = 12;
+
+/// The images that an incident's issue shows.
+#[derive(Serialize, Deserialize)]
+pub struct Images {
+    pub incident: IncidentId,
+    /// Each SVG by its path in the site. The path is a digest of it, since GitHub caches images.
+    pub files: BTreeMap<String, String>,
+    pub stage: Stage,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Stage {
+    /// The issue's draft shows them, so they must be pushed before it is sent.
+    Due = 0,
+    /// Pushing fails, so the issue has Mermaid charts for now.
+    Withheld = 1,
+    Published = 2,
+}
+
+impl Record for Images {
+    const KIND: &'static str = "report-images";
+
+    fn key(&self) -> String {
+        self.incident.0.clone()
+    }
+
+    fn rank(&self) -> i64 {
+        self.stage as i64
+    }
+}
+
+impl Images {
+    pub async fn at(stage: Stage, tick: &TickContext<'_>) -> Result<Vec<Self>> {
+        tick.batch.ranked(stage as i64..=stage as i64).await
+    }
+}
+
+/// Fills in the addresses of the site's pages and images. A dry run has none, as it publishes none.
+pub async fn illustrate(
+    tick: &mut TickContext<'_>,
+    incident: &Incident,
+    evidence: &mut Evidence,
+) -> Result<()> {
+    let bot = tick.bot;
+    let (settings, github) = (&bot.config.report, &bot.config.github);
+    if bot.writer().is_none() {
+        return Ok(());
+    }
+    let is_withheld = settings.branch.is_some() && tick.batch.single::<Publication>().await?.is_withheld;
+    let page_url = |page: &str| settings.page_url(github, page).filter(|_| !is_withheld);
+    evidence.report_url = page_url(&cases::linked_page(&incident.id));
+    let mut files = BTreeMap::new();
+    let mut shown = Vec::new();
+    for change in incident.worst_first().into_iter().sorted_by_key(|change| !change.is_open()) {
+        let known = evidence.changes.entry(change.id.clone()).or_default();
+        known.history_url = page_url(&catalog::history_page(&change.series));
+        if settings.branch.is_some()
+            && shown.len() < MOST_IMAGES
+            && let Some(sketch) = Sketch::of_change(change, &known.history)
+        {
+            let svg = sketch.svg(&bot.renderer)?;
+            let path = format!("charts/{}.svg", catalog::key_of(&svg));
+            shown.push((&change.id, settings.image_url(github, &path)));
+            files.insert(path, svg);
+        }
+    }
+    if settings.branch.is_some() && plan_push(tick, &incident.id, files).await? != Stage::Withheld {
+        for (change, url) in shown {
+            evidence.changes.entry(change.clone()).or_default().chart_url = url;
+        }
+    }
+    Ok(())
+}
+
+async fn plan_push(
+    tick: &mut TickContext<'_>,
+    incident: &IncidentId,
+    files: BTreeMap<String, String>,
+) -> Result<Stage> {
+    let publication: Publication = tick.batch.single().await?;
+    let stage = match tick.batch.get::<Images>(&incident.0).await? {
+        Some(earlier) if earlier.stage == Stage::Published && earlier.files == files => Stage::Published,
+        _ if publication.failing => Stage::Withheld,
+        Some(_) => Stage::Due,
+        None => {
+            tick.batch.put(&Publication { has_new_page: true, ..publication })?;
+            Stage::Due
+        }
+    };
+    tick.batch.put(&Images { incident: incident.clone(), files, stage })?;
+    Ok(stage)
+}
+
+/// The SVG of an issue's images by address, for a page that shows the issue and may fetch nothing.
+pub async fn of(bot: &Bot, incident: &IncidentId) -> Result<HashMap<String, String>> {
+    let files =
+        bot.store.batch().get::<Images>(&incident.0).await?.into_iter().flat_map(|images| images.files);
+    let (settings, github) = (&bot.config.report, &bot.config.github);
+    Ok(files.filter_map(|(path, svg)| Some((settings.image_url(github, &path)?, svg))).collect())
+}

@@ -1,0 +1,108 @@
+//! A drift in words and rounded numbers, for its Markdown and its page.
+
+use itertools::Itertools;
+use perfsheriff_core::model::{Commit, IncidentId, Series};
+use perfsheriff_core::text::{markdown, units};
+use serde_json::{Value, json};
+
+use super::{Drift, Note, Row, Step};
+use crate::render::TemplateError;
+use crate::state::Bot;
+
+impl Drift {
+    pub fn markdown(&self, bot: &Bot) -> Result<String, TemplateError> {
+        bot.renderer.template("drift", &self.view(bot, |_| None))
+    }
+
+    /// All of it is plain text. `address_of` says where a step's incident can be read.
+    pub fn view(&self, bot: &Bot, address_of: impl Fn(&IncidentId) -> Option<String>) -> Value {
+        let source = bot.config.github.source_url();
+        let commit = |commit: &Commit| {
+            json!({
+                "short": markdown::short_hash(&commit.hash),
+                "date": units::date(commit.landed()),
+                "url": source.as_ref().map(|url| format!("{url}/commit/{}", markdown::path_segment(&commit.hash))),
+            })
+        };
+        let step = |step: &Step| {
+            json!({
+                "issue": step.issue.as_ref().map(|issue| issue.seen_from(&bot.repo())),
+                "url": address_of(&step.incident),
+                "commit": commit(&step.commit),
+                "change": change(step.ratio),
+                "accepted": step.accepted,
+            })
+        };
+        let row = |row: &Row| {
+            json!({
+                "series": {
+                    "benchmark": row.series.benchmark,
+                    "metric": row.series.metric,
+                    "main": row.series.main,
+                    "platform": row.platform_name,
+                },
+                "then": units::scaled(row.shift.then, &row.series.unit),
+                "now": units::scaled(row.shift.now, &row.series.unit),
+                "change": change(row.shift.now / row.shift.then),
+                "noise": units::percent(row.shift.noise),
+                "steps": row.steps.iter().sorted_by_key(|step| &step.commit).map(step).collect_vec(),
+                "unexplained": row.unexplained.map(change),
+            })
+        };
+        json!({
+            "name": self.name,
+            "since": commit(&self.since),
+            "newest": commit(&self.newest),
+            "compared": self.compared,
+            "better": self.better,
+            "not_compared": self.not_compared,
+            "notes": self.notes.iter().map(|(platform, note)| note.in_words(platform)).collect_vec(),
+            "unexplained": self.rows.iter().filter(|row| row.unexplained.is_some()).count(),
+            "has_steps": self.rows.iter().any(|row| !row.steps.is_empty()),
+            "rows": self.rows.iter().map(row).collect_vec(),
+        })
+    }
+}
+
+impl Note {
+    fn in_words(&self, platform: &str) -> String {
+        let commit = |commit: &Commit| {
+            format!("{} ({})", markdown::short_hash(&commit.hash), units::date(commit.landed()))
+        };
+        match self {
+            Self::Retired(last) => {
+                format!("{platform} is left out: it has no result after {}.", commit(last))
+            }
+            Self::Scaled(model) => {
+                let model = if model.is_empty() { "the one that runs do not name" } else { model.as_str() };
+                format!(
+                    "{platform} ran on several CPU models. Its levels are scaled to the speed of {model}."
+                )
+            }
+            Self::Switched(commits, doubtful) => {
+                let commits = commits.iter().map(commit).join(" and ");
+                let name = |series: &Series| format!("{} ({})", series.benchmark, series.metric);
+                let names = doubtful.iter().map(name).join(", ");
+                let doubts = if names.is_empty() {
+                    names
+                } else {
+                    format!(
+                        " These did worse there than the rest, so check them: {}.",
+                        markdown::shorten(&names, 2000)
+                    )
+                };
+                format!(
+                    "{platform} changed its CPU model at {commits}, where the code cannot be told from the CPU.{doubts}"
+                )
+            }
+        }
+    }
+}
+
+/// A ratio as `+22%` or `−8.1%`.
+fn change(ratio: f64) -> String {
+    if !ratio.is_finite() {
+        return units::ratio(None);
+    }
+    format!("{}{}", if ratio < 1.0 { '−' } else { '+' }, units::percent((ratio - 1.0).abs()))
+}
