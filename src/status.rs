@@ -4,7 +4,7 @@ use std::fmt;
 
 use anyhow::Result;
 use jiff::Timestamp;
-use perfsheriff_core::model::{Incident, IssueRef};
+use perfsheriff_core::model::{Incident, IncidentId, IssueRef};
 use perfsheriff_core::text::{markdown, units};
 use perfsheriff_core::ticket::{Subject, Ticket};
 use perfsheriff_core::triage::mutes::Mute;
@@ -13,8 +13,7 @@ use serde::Serialize;
 use store::{Batch, Store};
 
 use crate::ingest::sources::{self, Failure};
-use crate::state::records::NeedsTriage;
-use crate::state::{decisions, outbox};
+use crate::state::decisions;
 
 /// In text, for each source. JSON has them all.
 const BAD_FILES_SHOWN: usize = 10;
@@ -96,23 +95,22 @@ impl Status {
     pub async fn read(store: &Store, group: &group::Settings, now: Timestamp) -> Result<Self> {
         let records = store.batch();
         let mutes = decisions::mutes_at(&records, now).await?;
-        let mut status =
-            Self { waiting_writes: records.all::<outbox::Entry>().await?.len(), ..Self::default() };
+        let mut status = Self { waiting_writes: records.waiting_writes().await?.len(), ..Self::default() };
 
-        let mut tickets: Vec<Ticket> = records.all().await?;
+        let mut tickets = records.tickets().await?;
         tickets.sort_by_key(|ticket| ticket.issue.as_ref().map(|issue| (issue.repo.key(), issue.number)));
         for ticket in tickets.iter().filter(|ticket| ticket.issue.is_some()) {
             if matches!(ticket.subject(), Some(Subject::Health(_))) {
                 status.open_health_issues.extend(OpenIssue::of(ticket));
             }
-            let incident = records.get::<Incident>(&ticket.id).await?;
+            let incident = records.incident(&IncidentId(ticket.id.clone())).await?;
             if incident.is_some_and(|incident| incident.merged_into.is_none()) {
                 status.issues += 1;
                 status.open_incidents.extend(OpenIssue::of(ticket));
             }
         }
-        for request in records.all::<NeedsTriage>().await? {
-            let incident = records.get::<Incident>(&request.incident.0).await?;
+        for (id, _) in records.triage_queue().await? {
+            let incident = records.incident(&id).await?;
             let waits =
                 |incident: Incident| incident.filed.is_none() && triage::is_due(&incident, group, &mutes);
             status.waiting_incidents += usize::from(incident.is_some_and(waits));

@@ -10,7 +10,6 @@ use perfsheriff_core::model::{
 };
 
 use crate::state::TickContext;
-use crate::state::outline::{self, Outline};
 
 /// A platform is retired once the others of its branch have measured this many commits after its last…
 const RETIRING_COMMITS: usize = 30;
@@ -22,17 +21,15 @@ const HABIT: usize = 20;
 
 pub async fn update(tick: &mut TickContext<'_>) -> Result<()> {
     let mut platforms = Platforms::default();
-    for outline in Outline::ending(&tick.batch, Position::MIN..=Position::MAX).await? {
-        let mut is_stale = outline.followed.is_none();
-        for (platform, index, has_ended) in outline.followed.iter().flatten() {
-            is_stale |= platforms.recent(tick, platform).await?.lacks(*index) != *has_ended;
+    for (id, followed) in tick.batch.followed_series().await? {
+        let mut is_stale = false;
+        for series in followed {
+            is_stale |=
+                platforms.recent(tick, &series.platform).await?.lacks(series.index) != series.has_departed;
         }
-        if is_stale && let Some(mut incident) = tick.incident(&outline.id).await? {
+        if is_stale && let Some(mut incident) = tick.batch.incident(&id).await? {
             review(tick, &mut incident, &mut platforms).await?;
             tick.save_incident(&incident).await?;
-            if outline.followed.is_none() {
-                outline::put_incident(&mut tick.batch, &incident)?;
-            }
         }
     }
     Ok(())

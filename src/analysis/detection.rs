@@ -224,7 +224,7 @@ impl<'a> DetectionPass<'a> {
         };
         let mut scan = PlatformScan::open(self.bot, self.horizon, platform, cursor, state, judged).await?;
         self.recall_import(&mut scan).await?;
-        self.known.reach_back(&self.batch, scan.window_start().unwrap_or(Position::MAX)).await?;
+        self.known.reach_back(&self.bot.store, scan.window_start().unwrap_or(Position::MAX)).await?;
         let judged = scan.judged();
         scan.verdicts =
             PendingVerdicts::load(&mut self.batch, &scan.platform.id, &mut scan.state, judged).await?;
@@ -236,7 +236,7 @@ impl<'a> DetectionPass<'a> {
     /// What is a first import to this database may have been made by an earlier one.
     async fn recall_import(&mut self, scan: &mut PlatformScan) -> Result<()> {
         let Some(import) = scan.import else { return Ok(()) };
-        self.mutes = self.batch.single().await?;
+        self.mutes = self.batch.mute_log().await?;
         self.imports = imports::known(&self.batch).await?;
         match self.imports.of(&scan.platform.id).filter(|earlier| earlier.rules == import.rules) {
             Some(earlier) => scan.import = Some(earlier),

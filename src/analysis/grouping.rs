@@ -6,13 +6,11 @@ use std::ops::RangeInclusive;
 use anyhow::Result;
 use itertools::Itertools;
 use perfsheriff_core::group;
-use perfsheriff_core::model::{ChangeId, Finding, Incident, Platform, Position, Range};
+use perfsheriff_core::model::{Finding, Incident, Platform, Position, Range};
 use store::Record;
 
 use super::departures;
 use super::detection::PendingFindings;
-use crate::state::outline::Outline;
-use crate::state::records::{Counters, Membership};
 use crate::state::{TickContext, journal};
 
 pub async fn group_findings(tick: &mut TickContext<'_>) -> Result<()> {
@@ -37,11 +35,15 @@ pub async fn group_findings(tick: &mut TickContext<'_>) -> Result<()> {
 async fn group(tick: &mut TickContext<'_>, findings: Vec<Vec<Finding>>) -> Result<()> {
     let mut incidents = incidents_concerned(tick, &findings.iter().flatten().collect_vec()).await?;
     let before = incidents.clone();
-    let mut counters: Counters = tick.batch.single().await?;
+    let mut sequence = tick.batch.next_incident_sequence().await? - 1;
+    let mut new_incident = || {
+        sequence += 1;
+        crate::state::empty_incident(sequence)
+    };
     for findings in findings {
-        group::apply(&mut incidents, findings, tick.bot.config.group.by, &mut || counters.new_incident());
+        group::apply(&mut incidents, findings, tick.bot.config.group.by, &mut new_incident);
     }
-    tick.batch.put(&counters)?;
+
     for (index, incident) in incidents.iter().enumerate() {
         if before.get(index) != Some(incident) {
             tick.save_incident(incident).await?;
@@ -52,17 +54,8 @@ async fn group(tick: &mut TickContext<'_>, findings: Vec<Vec<Finding>>) -> Resul
 
 /// The incidents that own one of the changes, and those that a change or a row of theirs may go to.
 async fn incidents_concerned(tick: &TickContext<'_>, findings: &[&Finding]) -> Result<Vec<Incident>> {
-    let (mut incidents, mut placed) = (Vec::<Incident>::new(), HashSet::<ChangeId>::new());
-    for id in findings.iter().map(|finding| finding.change_id()) {
-        if placed.insert(id.clone())
-            && let Some(membership) = tick.batch.get::<Membership>(&id.0).await?
-            && incidents.iter().all(|incident| incident.id != membership.incident)
-            && let Some(owner) = tick.incident(&membership.incident).await?
-        {
-            placed.extend(owner.changes.iter().map(|change| change.id.clone()));
-            incidents.push(owner);
-        }
-    }
+    let ids = findings.iter().map(|finding| finding.change_id()).collect();
+    let mut incidents = tick.batch.incidents_with_changes(&ids).await?;
 
     let raised = findings.iter().filter_map(|finding| match finding {
         Finding::Change(change) => Some(change.range.clone()),
@@ -85,12 +78,12 @@ async fn add_overlapping(
     ranges: &HashSet<Range>,
 ) -> Result<()> {
     let Some(start) = ranges.iter().map(|range| range.baseline.position).min() else { return Ok(()) };
-    let is_wanted = |other: &Outline| {
-        other.hull.as_ref().is_some_and(|hull| ranges.iter().any(|range| range.overlaps(hull)))
-            && incidents.iter().all(|known| known.id != other.id)
-    };
-    let overlapping = tick.incidents_from(start, is_wanted).await?;
-    incidents.extend(overlapping);
+    for span in tick.batch.incident_spans(start..=Position::MAX, None).await? {
+        let overlaps = span.hull().is_some_and(|hull| ranges.iter().any(|range| range.overlaps(&hull)));
+        if overlaps && incidents.iter().all(|known| known.id != span.id) {
+            incidents.extend(tick.batch.incident(&span.id).await?);
+        }
+    }
     Ok(())
 }
 
@@ -100,13 +93,13 @@ async fn queue_newly_measured(
     advanced: &[(Platform, RangeInclusive<Position>)],
 ) -> Result<()> {
     let start = advanced.iter().map(|(_, ends)| *ends.start()).min().unwrap_or(Position::MAX);
-    for outline in Outline::ending(&tick.batch, start..=Position::MAX).await? {
-        let Some(range) = outline.range.as_ref().filter(|_| outline.filed.is_some()) else { continue };
-        let has_news = |(platform, ends): &(_, RangeInclusive<_>)| {
-            ends.contains(&range.compare.position) && !outline.has_changes_on(platform)
+    for span in tick.batch.incident_spans(start..=Position::MAX, None).await? {
+        let Some(range) = span.range().filter(|_| span.filed.is_some()) else { continue };
+        let has_news = |(platform, ends): &(Platform, RangeInclusive<_>)| {
+            ends.contains(&range.compare.position) && !span.has_changes_on(&platform.id())
         };
         if advanced.iter().any(has_news) {
-            tick.queue_triage(&outline.id).await?;
+            tick.batch.queue_triage(&span.id).await?;
         }
     }
     Ok(())

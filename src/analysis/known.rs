@@ -1,16 +1,15 @@
 //! What detection on one platform knows of the changes on the others.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use anyhow::Result;
 use itertools::Itertools;
 use perfsheriff_core::detect::ChangeSummary;
 use perfsheriff_core::model::{Change, ChangeId, Finding, Platform, Position, Verdict};
-use store::Batch;
+use store::Store;
 
 use super::detection::PendingFindings;
-use crate::state::outline::Outline;
 
 /// The changes of all platforms, as far back as any scan's window reaches.
 #[derive(Default)]
@@ -21,18 +20,19 @@ pub(super) struct Known {
 }
 
 impl Known {
-    pub async fn reach_back(&mut self, batch: &Batch, start: Position) -> Result<()> {
+    pub async fn reach_back(&mut self, store: &Store, start: Position) -> Result<()> {
         if self.since.is_some_and(|since| since <= start) {
             return Ok(());
         }
         // Read first: the writer may be moving them into incidents.
-        let ungrouped = if self.since.is_none() { batch.all::<PendingFindings>().await? } else { Vec::new() };
+        let ungrouped =
+            if self.since.is_none() { store.batch().all::<PendingFindings>().await? } else { Vec::new() };
         let end = self.since.replace(start).map_or(Position::MAX, |since| since - 1);
-        for (summary, ids) in Outline::ending(batch, start..=end).await?.iter().flat_map(|one| &one.summaries)
-        {
-            for id in ids {
-                self.changes.entry(id.clone()).or_insert_with(|| summary.clone());
-            }
+        let mut distinct = HashMap::new();
+        for (id, summary) in store.change_summaries(start..=end).await? {
+            // Equal summaries share one allocation, which makes `beside` quick to compare them.
+            let shared = distinct.entry(summary).or_insert_with_key(|summary| Arc::new(summary.clone()));
+            self.changes.entry(id).or_insert_with(|| shared.clone());
         }
         ungrouped.iter().flat_map(|pending| &pending.findings).flatten().for_each(|one| self.remember(one));
         Ok(())

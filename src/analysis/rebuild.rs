@@ -31,16 +31,16 @@ pub async fn adopt(tick: &mut TickContext<'_>, tickets: &[Ticket]) -> Result<()>
         claims::hand_back(&mut rows, &mut adopted, by);
         adopted[index].changes.append(&mut rows.changes);
     }
-    for mut incident in tick.batch.all::<Incident>().await? {
+    for mut incident in tick.batch.incidents().await? {
         if adopted.iter().any(|one| one.id == incident.id) {
             continue;
         }
         if incident.filed.is_none() {
-            tick.queue_triage(&incident.id).await?;
+            tick.batch.queue_triage(&incident.id).await?;
             continue;
         }
         // Its issue was about to be created, and another database may have created one in its place.
-        let ticket = tick.ticket(&incident.id.0).await?;
+        let ticket = tick.batch.ticket(&incident.id.0).await?;
         if ticket.issue.is_some() || incident.merged_into.is_some() {
             continue;
         }
@@ -60,7 +60,7 @@ pub async fn adopt(tick: &mut TickContext<'_>, tickets: &[Ticket]) -> Result<()>
     for incident in &adopted {
         tick.save_incident(incident).await?;
         decisions::note_handed_back(tick, &incident.id).await?;
-        tick.queue_triage(&incident.id).await?;
+        tick.batch.queue_triage(&incident.id).await?;
     }
     Ok(())
 }
@@ -70,12 +70,12 @@ async fn as_marked(
     id: IncidentId,
     subject: &IncidentSubject,
 ) -> Result<Incident> {
-    let mut incident = match tick.incident(&id).await? {
+    let mut incident = match tick.batch.incident(&id).await? {
         Some(known) => known,
         None => Incident { id, direction: subject.direction, ..tick.new_incident().await? },
     };
     if incident.filed.is_none() {
-        incident.filed = Some(tick.next_filed().await?);
+        incident.filed = Some(tick.batch.next_filed().await?);
     }
     if !subject.culprits.is_empty() {
         incident.culprits.clone_from(&subject.culprits);

@@ -15,8 +15,7 @@ use store::{Batch, Record, RunEntry};
 use super::detection::Memory;
 use super::{grouping, renaming};
 use crate::state::cursor::Cursor;
-use crate::state::outline::Outline;
-use crate::state::records::{Membership, NewVerdict};
+use crate::state::records::NewVerdict;
 use crate::state::{Bot, Clock, TickContext, exclusions, imports};
 
 /// A change rests on the runs up to this many points from its range.
@@ -116,13 +115,15 @@ async fn rewind(
     memory.state.forget_after(&cut);
     let window = tick.bot.store.commits_until(&platform, cut.position, WINDOW).await?;
     let oldest = window.first().unwrap_or(&cut);
-    let is_concerned = |outline: &Outline| {
-        outline.summaries.iter().any(|(one, _)| {
-            one.recovery.as_ref().unwrap_or(&one.range).compare >= *oldest && one.platform.id() == platform
-        })
+    let is_concerned = |change: &Change| {
+        let last = change.recovery.as_ref().map_or(&change.range, |recovery| &recovery.range);
+        last.compare >= *oldest && change.platform.id() == platform
     };
+    let mut concerned = tick.batch.incidents().await?;
+    concerned.retain(|incident| incident.changes.iter().any(is_concerned));
+    concerned.sort_by_key(|incident| incident.sequence);
     let mut last_old = last_kept;
-    for mut incident in tick.incidents_from(Position::MIN, is_concerned).await? {
+    for mut incident in concerned {
         let claim = Claim::of(&incident.changes);
         let is_late = |change: &mut Change| change.range.compare > cut && change.platform.id() == platform;
         let late: Vec<Change> = incident.changes.extract_if(.., is_late).collect();
@@ -130,11 +131,11 @@ async fn rewind(
             if change.historic {
                 last_old = last_old.max(change.range.compare.position);
             }
-            tick.batch.delete::<Membership>(&change.id.0);
+
             tick.batch.delete::<NewVerdict>(&change.id.0);
         }
         if !late.is_empty() && incident.filed.is_some() {
-            let ticket = tick.ticket(&incident.id.0).await?;
+            let ticket = tick.batch.ticket(&incident.id.0).await?;
             if ticket.issue.is_none() && !incident.settled && incident.id.split_command().is_none() {
                 // Its issue is called off, as another database may have created one in its place. If
                 // this very one exists after all, its marker brings the claim back.

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use anyhow::Result;
 use perfsheriff_core::detect;
-use perfsheriff_core::model::{Change, Commit, Incident, PlatformId, Point, SeriesIndex};
+use perfsheriff_core::model::{Change, Commit, PlatformId, Point, SeriesIndex};
 use serde::{Deserialize, Serialize};
 use store::{Batch, Moved, MovedSeries, Record, Store};
 
@@ -41,7 +41,7 @@ pub async fn place_runs(bot: &Bot, clock: &Clock) -> Result<()> {
     bot.store.exclude_detection().await?;
     let mut tick = TickContext::new(bot, *clock);
     grouping::group_findings(&mut tick).await?;
-    let mut incidents: Vec<Incident> = tick.batch.all().await?;
+    let mut incidents = tick.batch.incidents().await?;
     let mut verdicts: Vec<NewVerdict> = tick.batch.all().await?;
     let mut states =
         tick.batch.all::<Memory>().await?.into_iter().map(|one| (one.platform, one.state)).collect();

@@ -4,14 +4,13 @@ use std::collections::HashMap;
 
 use anyhow::Result;
 use github::Client;
-use perfsheriff_core::model::{Commit, Finding, Incident, Position};
+use perfsheriff_core::model::{Commit, Finding, Position};
 use serde::{Deserialize, Serialize};
 use store::{Batch, Record};
 
 use super::detection::{Memory, PendingFindings};
 use crate::ingest::order::{self, BranchCheck};
 use crate::state::cursor::{Cursor, runs_judged};
-use crate::state::outline::put_incident;
 use crate::state::{Bot, Clock};
 
 /// The last move of commits that the bot's state has followed. Moves are part of the history, so a
@@ -72,11 +71,11 @@ async fn follow_moves(
         memory.state.for_each_commit(follow);
         batch.put(&memory)?;
     }
-    for mut incident in batch.ranked::<Incident>(earliest..=Position::MAX).await? {
+    for mut incident in batch.incidents_from(earliest).await? {
         incident.changes.iter_mut().flat_map(|change| change.commits_mut()).for_each(follow);
         let claimed = incident.claim.iter_mut().flat_map(|claim| &mut claim.ranges);
         claimed.flat_map(|range| range.commits_mut()).for_each(follow);
-        put_incident(batch, &incident)?;
+        batch.save_incident(&incident);
     }
     for mut pending in batch.all::<PendingFindings>().await? {
         for finding in pending.findings.iter_mut().flatten() {

@@ -9,7 +9,6 @@ use perfsheriff_core::detect::{self, Recheck, WINDOW};
 use perfsheriff_core::model::{
     Change, ChangeId, Claim, Commit, Direction, Finding, IncidentId, PlatformId, Position,
 };
-use perfsheriff_core::ticket::Ticket;
 use perfsheriff_core::triage::claims;
 use perfsheriff_core::triage::decisions::{Decisions, Rows};
 use perfsheriff_core::triage::phases::Phase;
@@ -17,7 +16,6 @@ use store::Batch;
 
 use super::rebuild;
 use crate::state::Bot;
-use crate::state::outline::Outline;
 use crate::state::records::NewVerdict;
 
 /// What people have decided on the issues, read when it is first needed.
@@ -43,7 +41,7 @@ struct IssueClaim {
 impl RuledIssues {
     async fn decisions(&mut self, batch: &Batch) -> Result<&HashMap<IncidentId, Arc<Decisions>>> {
         if self.decisions.is_none() {
-            let ruled = batch.all::<Decisions>().await?.into_iter().filter(|one| !one.phases.is_empty());
+            let ruled = batch.all_decisions().await?.into_iter().filter(|one| !one.phases.is_empty());
             self.decisions = Some(ruled.map(|one| (one.incident.clone(), Arc::new(one))).collect());
         }
         Ok(self.decisions.get_or_insert_default())
@@ -69,20 +67,20 @@ impl RuledIssues {
         }
         let end = self.since.replace(start).map_or(Position::MAX, |since| since - 1);
         let platforms = bot.store.platforms().await?;
-        for outline in Outline::ending(batch, start..=end).await? {
-            let Some(filed) = outline.filed else { continue };
-            let ticket = batch.get::<Ticket>(&outline.id.0).await?.unwrap_or_default();
+        for span in batch.incident_spans(start..=end, None).await? {
+            let Some(filed) = span.filed else { continue };
+            let ticket = batch.ticket(&span.id.0).await?;
             let Some(subject) = ticket.incident_subject().filter(|one| one.merged_into.is_none()) else {
                 continue;
             };
             let own = platforms.iter().filter(|one| subject.claim.platforms.may_hold(&one.id.0));
             self.claims.push(IssueClaim {
-                incident: outline.id.clone(),
+                incident: span.id.clone(),
                 filed,
                 direction: subject.direction,
                 claim: rebuild::placed(&bot.store, subject.claim.clone()).await?,
                 branches: own.map(|one| one.platform.branch.clone()).unique().collect(),
-                is_rebuilt: outline.is_claimant,
+                is_rebuilt: span.is_claimant,
             });
         }
         Ok(())
@@ -136,8 +134,7 @@ impl PendingVerdicts {
         for news in batch.all::<NewVerdict>().await?.into_iter().filter(|news| news.platform == *platform) {
             // They are read after the news, as the writer may be adding to both.
             if let Some(incident) = news.incident.as_ref().filter(|one| !ruled.contains_key(*one)) {
-                let decisions: Decisions = batch.get(&incident.0).await?.unwrap_or_default();
-                ruled.insert(incident.clone(), Arc::new(decisions));
+                ruled.insert(incident.clone(), Arc::new(batch.decisions(incident).await?));
             }
             let decisions = news.incident.as_ref().and_then(|incident| ruled.get(incident));
             let Some(decisions) = decisions.filter(|one| !one.phases.is_empty()).cloned() else {

@@ -15,6 +15,7 @@ use std::time::{Duration, Instant};
 
 use itertools::Itertools;
 use perfsheriff_core::compare::Side;
+use perfsheriff_core::job::Request;
 use perfsheriff_core::model::Run;
 use perfsheriff_core::text::markdown::short_hash;
 use serde::{Deserialize, Serialize};
@@ -24,7 +25,7 @@ use repository::Worktree;
 
 use crate::config::bench::{MOST_LAUNCHES, Settings};
 pub use repository::Repository;
-pub use request::{Failure, MAX_OUTCOME_BYTES, OUTCOME_FILE, Outcome, Request, filter};
+pub use request::{Failure, MAX_OUTCOME_BYTES, OUTCOME_FILE, Outcome, filter};
 
 pub const LOG_FILE: &str = "log.txt";
 const PROFILES: &str = "profiles";

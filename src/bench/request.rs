@@ -1,8 +1,8 @@
-//! What a job is asked and what it answers. Both cross from one machine to another as JSON.
+//! What a job answers, which crosses from one machine to another as JSON.
 
 use anyhow::{Context, ensure};
 use itertools::Itertools;
-use perfsheriff_core::compare::{self, Looks, Measurements, Row, Side};
+use perfsheriff_core::compare::{Measurements, Side};
 use perfsheriff_core::model::Pattern;
 use serde::{Deserialize, Serialize};
 
@@ -15,74 +15,6 @@ pub const MAX_OUTCOME_BYTES: u64 = 16 << 20;
 /// With this bound, judging an outcome takes a second or two at worst.
 const MOST_VALUES: usize = 1_000_000;
 const MOST_KINDS_OF_SERIES: usize = 1000;
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Request {
-    pub base: String,
-    pub head: String,
-    /// The name of the target, for commands that differ by it.
-    pub target: String,
-    /// The benchmarks to keep; all of them if empty.
-    pub filters: Vec<Pattern>,
-    /// The only metric to keep.
-    pub metric: Option<String>,
-    /// The text of a benchmark to run.
-    pub code: Option<String>,
-    pub profile: bool,
-    pub looks: Looks,
-    pub compare: compare::Settings,
-    /// `detect.min_ns`.
-    #[serde(default)]
-    pub min_ns: f64,
-}
-
-impl Request {
-    /// All benchmarks, judged as the config says.
-    pub fn new(base: &str, head: &str, config: &crate::config::Config) -> Self {
-        Self {
-            base: base.to_owned(),
-            head: head.to_owned(),
-            target: String::new(),
-            filters: Vec::new(),
-            metric: None,
-            code: None,
-            profile: false,
-            looks: config.bench.looks(),
-            compare: config.compare,
-            min_ns: config.detect.min_ns,
-        }
-    }
-
-    pub fn commit(&self, side: Side) -> &str {
-        if side == Side::Base { &self.base } else { &self.head }
-    }
-
-    /// The verdicts, which are always worked out anew from the launches.
-    pub fn rows(&self, outcome: &Outcome) -> Vec<Row> {
-        self.looks.compare(&outcome.measurements, &self.settings())
-    }
-
-    pub(super) fn settings(&self) -> compare::Settings {
-        compare::Settings { min_ns: self.min_ns, ..self.compare }
-    }
-
-    pub(super) fn wants(&self, benchmark: &str) -> bool {
-        self.filters.is_empty() || self.filters.iter().any(|filter| filter.matches(benchmark))
-    }
-
-    /// The filters one a line, and as one regular expression, for the harness to pick by.
-    pub(super) fn filter_variables(&self) -> [(&'static str, String); 2] {
-        let all = [Pattern::new("*")];
-        let filters = if self.filters.is_empty() { &all } else { self.filters.as_slice() };
-        let regex = |filter: &Pattern| {
-            format!("^{}$", regex::escape(&filter.to_string()).replace(r"\*", ".*").replace(r"\?", "."))
-        };
-        [
-            ("PERFSHERIFF_FILTER", filters.iter().join("\n")),
-            ("PERFSHERIFF_FILTER_REGEX", filters.iter().map(regex).join("|")),
-        ]
-    }
-}
 
 /// A filter as people type it: without a wildcard, it may match any part of a name.
 pub fn filter(typed: &str) -> Pattern {

@@ -5,12 +5,13 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use perfsheriff_core::compare::Looks;
+use perfsheriff_core::job::Request;
 use perfsheriff_core::model::Duration;
 use perfsheriff_core::text;
 
 use super::UsageError;
 use super::verdicts::VerdictArgs;
-use crate::bench::{self, Outcome, Request, Rig, process};
+use crate::bench::{self, Outcome, Rig, process};
 use crate::config::Config;
 use crate::config::bench::MOST_LAUNCHES;
 
@@ -88,7 +89,7 @@ impl RigArgs {
     }
 
     pub fn request(&self, base: &str, head: &str, config: &Config) -> Request {
-        let mut request = Request::new(base, head, config);
+        let mut request = config.bench_request(base, head);
         request.filters = self.filter.iter().map(|typed| bench::filter(typed)).collect();
         if let Some(launches) = self.launches {
             request.looks = Looks { first: launches.into(), last: launches.into() };
@@ -112,7 +113,7 @@ pub async fn run(args: Args, config: Config) -> Result<ExitCode> {
     if let Some(failure) = &outcome.profile_failure {
         tracing::warn!("no profiles: {failure}");
     }
-    args.output.print(&request.rows(&outcome), &outcome, &config)
+    args.output.print(&request.rows(&outcome.measurements), &outcome, &config)
 }
 
 /// Ends what it started, and removes its worktrees, also when it is interrupted.

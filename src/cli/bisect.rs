@@ -4,11 +4,12 @@ use std::io::Write;
 use std::process::ExitCode;
 
 use anyhow::Result;
+use perfsheriff_core::job::Request;
 use perfsheriff_core::text::markdown::{one_line, short_hash};
 
 use super::bench::{RigArgs, measure};
+use crate::bench::Repository;
 use crate::bench::bisect::{Bisection, Candidate, Progress};
-use crate::bench::{Repository, Request};
 use crate::config::Config;
 
 const EXAMPLES: &str = "\

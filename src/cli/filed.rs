@@ -7,13 +7,10 @@ use std::io::{BufWriter, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use perfsheriff_core::model::{Change, Direction, Incident, IncidentId};
+use perfsheriff_core::model::{Change, Direction, IncidentId};
 use perfsheriff_core::text::{markdown, platforms};
-use perfsheriff_core::ticket::Ticket;
 use serde::Serialize;
 use store::Store;
-
-use crate::state::outbox::Posted;
 
 /// One entry of `issues.json`.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -65,16 +62,16 @@ impl FiledChange {
 pub async fn issues(store: &Store) -> Result<Vec<FiledIssue>> {
     let records = store.batch();
     let mut comments: HashMap<String, Vec<String>> = HashMap::new();
-    for posted in records.all::<Posted>().await? {
+    for posted in records.posted_comments().await? {
         comments.entry(posted.thread.key()).or_default().push(posted.note.text);
     }
-    let mut incidents: Vec<Incident> = records.all().await?;
+    let mut incidents = records.incidents().await?;
     incidents.retain(|incident| incident.filed.is_some());
     incidents.sort_by_key(|incident| incident.filed);
 
     let mut issues = Vec::new();
     for incident in incidents {
-        let Some(ticket) = records.get::<Ticket>(&incident.id.0).await? else { continue };
+        let ticket = records.ticket(&incident.id.0).await?;
         let (Some(issue), Some(marker)) = (ticket.issue, ticket.marker) else { continue };
         issues.push(FiledIssue {
             number: issue.number,

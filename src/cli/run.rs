@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use super::stop::Stop;
 use super::{connect, out, terminal};
 use crate::config::Config;
-use crate::state::{Bot, Clock, TickContext};
+use crate::state::{Bot, Clock};
 use crate::tick::{self, Summary};
 
 const EXAMPLES: &str = "\
@@ -66,7 +66,7 @@ async fn tick_once(args: &Args, bot: &mut Bot) -> Result<Summary> {
     bot.progress = quiet;
 
     let summary = summary?;
-    tell(bot, clock, &summary).await?;
+    tell(bot, &summary).await?;
     if let Some(folder) = &args.out {
         out::write(bot, clock.horizon, folder).await?;
     }
@@ -74,7 +74,7 @@ async fn tick_once(args: &Args, bot: &mut Bot) -> Result<Summary> {
 }
 
 /// Logs what a tick did.
-pub(super) async fn tell(bot: &Bot, clock: Clock, summary: &Summary) -> Result<()> {
+pub(super) async fn tell(bot: &Bot, summary: &Summary) -> Result<()> {
     if let Some(cause) = &summary.interrupted {
         tracing::error!("{cause}; the next tick will go on from here");
     }
@@ -84,7 +84,7 @@ pub(super) async fn tell(bot: &Bot, clock: Clock, summary: &Summary) -> Result<(
     }
     tracing::info!("{summary}");
     for id in &summary.delivered.opened {
-        let ticket = TickContext::new(bot, clock).ticket(id).await?;
+        let ticket = bot.store.batch().ticket(id).await?;
         if let (Some(issue), Some(draft)) = (ticket.issue, ticket.draft) {
             tracing::info!(
                 "  {}/issues/{} {}",

@@ -70,7 +70,7 @@ async fn tick_and_wait(bot: &Bot, service: &Service, stop: &Stop) -> Option<()> 
     let tick = async {
         let runs = bot.store.run_count().await?;
         let summary = tick::tick(bot, clock).await?;
-        run::tell(bot, clock, &summary).await?;
+        run::tell(bot, &summary).await?;
         anyhow::Ok((runs + i64::try_from(summary.polled.new_runs)?, summary))
     };
     let outcome = stop.tick(&bot.store, bot.config.github.timeout.to_std(), tick).await?;

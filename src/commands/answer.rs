@@ -5,6 +5,7 @@ use github::{Access, Client};
 use http::StatusCode;
 use jiff::Timestamp;
 use perfsheriff_core::model::{Incident, IncidentId};
+use perfsheriff_core::outbox::{Thread, Write};
 use perfsheriff_core::ticket::Ticket;
 use perfsheriff_core::triage::imports::Imports;
 use perfsheriff_core::triage::phases::Phases;
@@ -15,7 +16,6 @@ use super::effect::{self, Effect};
 use super::reading::Call;
 use super::{handlers, threads};
 use crate::issues::replies::{Mistake, Receipt, framed};
-use crate::state::outbox::{Thread, Write};
 use crate::state::{TickContext, decisions, imports};
 
 /// What a command's handler works with. Nothing that it changes is kept if it fails.
@@ -70,7 +70,7 @@ impl Context<'_, '_> {
         let Some(survivor) = self.tick.survivor_of(&id).await?.filter(|one| one.id != id) else {
             return Ok(None);
         };
-        let issue = self.tick.ticket(&survivor.id.0).await?.issue;
+        let issue = self.tick.batch.ticket(&survivor.id.0).await?.issue;
         Ok(issue.map(|issue| issue.seen_from(&self.call.comment.issue.repo)))
     }
 
@@ -79,7 +79,7 @@ impl Context<'_, '_> {
         if let Some(issue) = self.moved_to().await? {
             return Err(Mistake(format!("This issue's rows are now in {issue}. Say it there.")).into());
         }
-        let Some(mut incident) = self.tick.incident(&IncidentId(self.thread.key())).await? else {
+        let Some(mut incident) = self.tick.batch.incident(&IncidentId(self.thread.key())).await? else {
             return Err(Mistake::new("That works only on an issue that the bot filed about a change.").into());
         };
         if incident.changes.is_empty() {
@@ -120,7 +120,7 @@ impl Reply {
 /// The tick's batch must hold nothing that is not committed.
 pub(super) async fn answer(tick: &mut TickContext<'_>, github: &Client, call: &Call) -> Result<()> {
     let thread = threads::thread_at(tick, &call.comment.issue).await?;
-    let ticket = tick.ticket_at(&call.comment.issue).await?;
+    let ticket = tick.batch.ticket_at(&call.comment.issue).await?;
     let imports = imports::for_marker(tick).await?;
     let mut context = Context { tick, github, call, thread, ticket, imports };
     let (reply, reaction) = match carry_out(&mut context).await {
@@ -134,10 +134,12 @@ pub(super) async fn answer(tick: &mut TickContext<'_>, github: &Client, call: &C
     let Context { tick, thread, .. } = context;
     // A verdict on an issue that a person closed changes its labels too.
     if matches!(reply.effect, Some(Effect::Rulings(_) | Effect::Duplicate { .. } | Effect::Split { .. })) {
-        tick.refresh(&IncidentId(thread.key()))?;
+        tick.batch.queue_refresh(&IncidentId(thread.key()));
     }
     let (repo, comment) = (call.comment.issue.repo.clone(), call.comment.id);
-    tick.send(thread.clone(), Write::React { repo, comment, content: reaction.to_owned() }).await?;
+    tick.batch
+        .queue_write(thread.clone(), Write::React { repo, comment, content: reaction.to_owned() })
+        .await?;
     let text = reply.text.map(|text| framed(tick.bot, &call.words, &text)).transpose()?;
     conclude(tick, thread, &receipt, text).await
 }
@@ -154,11 +156,11 @@ pub(super) async fn conclude(
     let Some(text) = text else { return Ok(()) };
     let mut receipt = receipt.clone();
     if matches!(Effect::deserialize(&receipt.effect), Ok(Effect::Rulings(_) | Effect::Waited(_)))
-        && let Some(mut incident) = tick.incident(&IncidentId(thread.key())).await?
+        && let Some(mut incident) = tick.batch.incident(&IncidentId(thread.key())).await?
     {
         receipt.phases = decisions::update(tick, &mut incident).await?.phases;
     }
-    tick.send(thread, Write::Comment(receipt.note(text))).await
+    tick.batch.queue_write(thread, Write::Comment(receipt.note(text))).await
 }
 
 async fn carry_out(context: &mut Context<'_, '_>) -> Result<Reply> {

@@ -3,6 +3,7 @@
 use anyhow::Result;
 use jiff::Timestamp;
 use perfsheriff_core::model::{Culprit, IncidentId, IssueRef};
+use perfsheriff_core::outbox::Thread;
 use perfsheriff_core::triage::decisions::{Decisions, Outcome, Rows, Ruling};
 use perfsheriff_core::triage::mutes::MuteChange;
 use serde::{Deserialize, Serialize};
@@ -13,7 +14,6 @@ use crate::issues::owners::{Subscription, Subscriptions};
 use crate::issues::replies::Receipt;
 use crate::jobs::{self, Accepted};
 use crate::state::exclusions::RunExclusion;
-use crate::state::outbox::Thread;
 use crate::state::{TickContext, decisions, imports, journal};
 
 /// Markers hold these, so a variant keeps its form once released.
@@ -87,10 +87,10 @@ async fn decide(
     id: &IncidentId,
     change: impl FnOnce(&mut Decisions),
 ) -> Result<()> {
-    let mut decisions = decisions::decisions(tick, id).await?;
+    let mut decisions = tick.batch.decisions(id).await?;
     change(&mut decisions);
-    tick.batch.put(&decisions)?;
-    tick.queue_triage(id).await
+    tick.batch.save_decisions(&decisions);
+    tick.batch.queue_triage(id).await
 }
 
 async fn rule(
@@ -103,13 +103,13 @@ async fn rule(
 }
 
 async fn pass_rulings_on(tick: &mut TickContext<'_>, from: &IncidentId, to: &IncidentId) -> Result<()> {
-    let theirs = decisions::decisions(tick, from).await?;
+    let theirs = tick.batch.decisions(from).await?;
     decide(tick, to, |decisions| decisions.take_over(&theirs)).await
 }
 
 /// The issue's marker has the last word, since a bisection names a culprit without a command.
 async fn recall_culprits(tick: &mut TickContext<'_>, id: &IncidentId, culprits: Vec<Culprit>) -> Result<()> {
-    match tick.incident(id).await?.filter(|incident| incident.culprits.is_empty()) {
+    match tick.batch.incident(id).await?.filter(|incident| incident.culprits.is_empty()) {
         Some(incident) => {
             tick.save_incident(&perfsheriff_core::model::Incident { culprits, ..incident }).await
         }

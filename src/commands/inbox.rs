@@ -87,7 +87,7 @@ pub(super) async fn poll(tick: &mut TickContext<'_>, github: &Client, repo: &Rep
     if stored.as_ref() != Some(&read) {
         tick.batch.put(&read)?;
     }
-    tick.batch.commit_unflushed().await?;
+    tick.batch.commit().await?;
     search_older(tick, github, read).await?;
     let whole = comments.into_iter().filter(|_| is_whole).unique_by(|comment| comment.id);
     Ok(whole.sorted_by_key(|comment| comment.id).into_group_map_by(|comment| comment.issue.key()))
@@ -95,7 +95,7 @@ pub(super) async fn poll(tick: &mut TickContext<'_>, github: &Client, repo: &Rep
 
 /// When the bot last filed or commented in a repository. A command given since then was meant for it.
 async fn last_write(tick: &TickContext<'_>, repo: &Repo, comments: &[Comment]) -> Result<Option<Timestamp>> {
-    let tickets = tick.batch.all::<Ticket>().await?;
+    let tickets = tick.batch.tickets().await?;
     let is_here = |ticket: &&Ticket| ticket.issue.as_ref().is_some_and(|issue| issue.repo == *repo);
     // An issue that was transferred here is older than the bot's reading of this repository.
     let filed = tickets.iter().filter(is_here).filter(|_| *repo == tick.bot.repo());
@@ -145,7 +145,7 @@ async fn list(github: &Client, read: &CommentsRead, is_first: bool) -> github::R
 async fn list_thread_by_thread(tick: &TickContext<'_>, github: &Client, repo: &Repo) -> Result<Listed> {
     let newest = github.newest_issues(repo).await?;
     let is_silent = |at: &IssueRef| newest.iter().any(|issue| issue.at == *at && issue.comments == Some(0));
-    let tickets = tick.batch.all::<Ticket>().await?.into_iter().filter(|ticket| !ticket.is_let_go());
+    let tickets = tick.batch.tickets().await?.into_iter().filter(|ticket| !ticket.is_let_go());
     let own = tickets.filter_map(|ticket| ticket.issue).filter(|issue| issue.repo == *repo);
     let pulls = unless_missing(github.newest_pulls(repo).await)?;
     let all = own.chain(newest.iter().map(|issue| issue.at.clone())).chain(pulls).unique_by(IssueRef::key);

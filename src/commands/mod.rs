@@ -44,7 +44,7 @@ pub async fn answer_commands(tick: &mut TickContext<'_>, github: &Client) -> Res
 
     let mut held = HashSet::new();
     for (unread, call) in calls {
-        let ticket = tick.ticket_at(&unread.0).await?.unwrap_or_default();
+        let ticket = tick.batch.ticket_at(&unread.0).await?.unwrap_or_default();
         if held.contains(&unread.key()) || awaits_results(tick, &IncidentId(ticket.id)).await? {
             held.insert(unread.key());
             continue;
@@ -95,7 +95,7 @@ async fn read_threads(tick: &mut TickContext<'_>, github: &Client) -> Result<Vec
 
 /// Whether a new database has yet to find an incident's rows, as a source has not been read.
 async fn awaits_results(tick: &TickContext<'_>, id: &IncidentId) -> Result<bool> {
-    let incident = tick.incident(id).await?;
+    let incident = tick.batch.incident(id).await?;
     let has_no_rows = incident.is_some_and(|one| one.changes.is_empty() && one.merged_into.is_none());
     Ok(has_no_rows && sources::any_unread(&tick.batch).await?)
 }

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use perfsheriff_core::model::{Comment, IssueRef};
+use perfsheriff_core::outbox::{Note, Posted, Thread};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use store::Record;
@@ -11,7 +12,7 @@ use super::inbox::{CommentsRead, PATIENCE};
 use super::reading::{Call, calls_in, own_marker, receipt_in};
 use super::syntax::{Command, JobCommand};
 use crate::issues::replies::{Answered, Receipt, Stamp};
-use crate::state::outbox::{JournaledReceipt, Note, Posted, Thread};
+use crate::state::records::JournaledReceipt;
 use crate::state::records::Unread;
 use crate::state::{TickContext, journal};
 
@@ -28,7 +29,7 @@ impl Record for PassedOver {
 }
 
 pub(super) async fn thread_at(tick: &TickContext<'_>, issue: &IssueRef) -> Result<Thread> {
-    let ticket = tick.ticket_at(issue).await?;
+    let ticket = tick.batch.ticket_at(issue).await?;
     Ok(ticket.map_or_else(|| Thread::Issue(issue.clone()), |ticket| Thread::Ticket(ticket.id)))
 }
 
@@ -60,7 +61,7 @@ pub(super) async fn read(tick: &mut TickContext<'_>, comments: &[Comment]) -> Re
         }
     }
 
-    let ticket = tick.ticket_at(issue).await?;
+    let ticket = tick.batch.ticket_at(issue).await?;
     // A repository that an issue was transferred to has no first reading.
     let read = tick.batch.get::<CommentsRead>(&issue.repo.key()).await?;
     let heeded_from = Some(read.map_or_else(|| PATIENCE.before(tick.clock.wall), |read| read.heeded_from));
@@ -146,9 +147,8 @@ async fn remember_as_posted(tick: &mut TickContext<'_>, thread: &Thread, comment
     crate::jobs::recall_bisection(tick, thread, &marker).await?;
     let text = comment.body.split_once('\n').map_or("", |(_, text)| text).to_owned();
     let note = Note { effect: marker.effect, ..Note::once(marker.key, text) };
-    let posted = Posted { sequence: 0, thread: thread.clone(), note };
-    if tick.batch.get::<Posted>(&posted.key()).await?.is_none() {
-        tick.batch.put(&posted)?;
+    if tick.batch.posted_comment(thread, &note.key).await?.is_none() {
+        tick.batch.save_posted_comment(Posted { sequence: 0, thread: thread.clone(), note });
     }
     Ok(())
 }

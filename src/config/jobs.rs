@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 
 use formats::{normalise_arch, normalise_os};
 use itertools::Itertools;
+use perfsheriff_core::job::{Runner, Target};
 use perfsheriff_core::model::{Duration, Platform};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -24,32 +25,6 @@ pub struct Settings {
     targets: Vec<Target>,
     pub actions: Actions,
     pub local: Local,
-}
-
-/// A kind of machine that jobs can run on.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Target {
-    pub name: String,
-    /// Other names for it in a command.
-    pub aliases: Vec<String>,
-    pub runner: Runner,
-    /// The labels of the Actions runner.
-    pub runs_on: Vec<String>,
-    /// The platforms that it stands for: those that agree with whichever of these three are set.
-    pub os: Option<String>,
-    pub arch: Option<String>,
-    pub machine: Option<String>,
-    /// Runs when a command names no target. If none is marked, the first does.
-    pub default: bool,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Runner {
-    #[default]
-    Actions,
-    Local,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -157,7 +132,7 @@ impl Settings {
     /// The target that says the most about a platform and disagrees in nothing; of equals, the first.
     pub fn target_for(&self, platform: &Platform) -> Option<Target> {
         let agreements = |target: &Target| {
-            let own = target.platform();
+            let own = platform_of(target);
             let facts =
                 [(own.os, &platform.os), (own.arch, &platform.arch), (own.machine, &platform.machine)];
             let known = facts
@@ -208,18 +183,13 @@ impl Settings {
     }
 }
 
-impl Target {
-    pub fn names(&self) -> impl Iterator<Item = &str> {
-        [&self.name].into_iter().chain(&self.aliases).map(String::as_str)
-    }
-
-    pub fn platform(&self) -> Platform {
-        Platform {
-            os: self.os.as_deref().map(normalise_os),
-            arch: self.arch.as_deref().map(normalise_arch),
-            machine: self.machine.clone(),
-            ..Platform::default()
-        }
+/// The facts of the platforms that a target stands for.
+pub fn platform_of(target: &Target) -> Platform {
+    Platform {
+        os: target.os.as_deref().map(normalise_os),
+        arch: target.arch.as_deref().map(normalise_arch),
+        machine: target.machine.clone(),
+        ..Platform::default()
     }
 }
 

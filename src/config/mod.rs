@@ -18,6 +18,7 @@ pub mod sources;
 
 use std::path::{Path, PathBuf};
 
+use perfsheriff_core::job::Request;
 use perfsheriff_core::model::Duration;
 use perfsheriff_core::{compare, detect, group, triage};
 use serde::Deserialize;
@@ -55,6 +56,22 @@ pub struct Config {
 }
 
 impl Config {
+    /// A request for all benchmarks, judged as the config says.
+    pub fn bench_request(&self, base: &str, head: &str) -> Request {
+        Request {
+            base: base.to_owned(),
+            head: head.to_owned(),
+            target: String::new(),
+            filters: Vec::new(),
+            metric: None,
+            code: None,
+            profile: false,
+            looks: self.bench.looks(),
+            compare: self.compare,
+            min_ns: self.detect.min_ns,
+        }
+    }
+
     /// The sources of the config, and last the data branch, which takes what the others gave.
     pub fn all_sources(&self) -> Vec<sources::Settings> {
         self.sources.iter().cloned().chain(self.archive.source(&self.github)).collect()

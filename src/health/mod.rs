@@ -7,13 +7,13 @@ mod silence;
 use anyhow::Result;
 use jiff::Timestamp;
 use perfsheriff_core::model::{CloseReason, PlatformId, Position};
+use perfsheriff_core::outbox::Thread;
 use perfsheriff_core::ticket::{Closing, Draft, Subject, Ticket, Trouble};
 use perfsheriff_core::triage::imports::Imports;
 use perfsheriff_core::triage::labels;
 use serde::{Deserialize, Serialize};
 use store::{Batch, Moved, Record};
 
-use crate::state::outbox::Thread;
 use crate::state::{TickContext, imports};
 
 /// What the last look was based on, so that a tick with nothing new need not look again.
@@ -50,7 +50,7 @@ pub async fn resume(tick: &mut TickContext<'_>, rebuilt: &[Ticket]) -> Result<()
 /// Calls off an issue that has not been created yet, as another database has filed its trouble. Says
 /// whether it did.
 async fn call_off(tick: &mut TickContext<'_>, id: &str) -> Result<bool> {
-    let ticket = tick.ticket(id).await?;
+    let ticket = tick.batch.ticket(id).await?;
     let is_waiting = ticket.issue.is_none();
     if is_waiting {
         tick.save_ticket(&Ticket { draft: None, ..ticket }).await?;
@@ -122,7 +122,7 @@ async fn publish(
 
 /// Says that the trouble is over, and closes its issue as it stands.
 async fn close(tick: &mut TickContext<'_>, id: &str, template: &str, data: &impl Serialize) -> Result<()> {
-    let ticket = tick.ticket(id).await?;
+    let ticket = tick.batch.ticket(id).await?;
     let Some(draft) = ticket.standing_draft().filter(|_| !ticket.closed_by_person()) else { return Ok(()) };
     tick.say_once(Thread::Ticket(id.to_owned()), "back", template, data).await?;
     tick.publish(id, Draft { closed: Some(Closing::new(CloseReason::Completed, "back")), ..draft }).await

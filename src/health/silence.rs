@@ -64,7 +64,7 @@ pub(super) async fn watch(
             if let Some(silence) = tick.batch.get::<Silence>(&platform.id.0).await? {
                 let is_newer = last.hash != silence.since.commit.hash && *last > silence.since.commit;
                 // A closed issue answers for one silence, and a new database may meet it in the next.
-                let ticket = tick.ticket(silence.ticket.as_deref().unwrap_or_default()).await?;
+                let ticket = tick.batch.ticket(silence.ticket.as_deref().unwrap_or_default()).await?;
                 if !is_newer || (missed.len() >= settings.missed_commits && !ticket.closed_by_person()) {
                     continue;
                 }

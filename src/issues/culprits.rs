@@ -3,10 +3,10 @@
 use anyhow::Result;
 use github::unless_missing;
 use perfsheriff_core::model::{Culprit, IncidentId};
+use perfsheriff_core::outbox::{Thread, Write};
 use perfsheriff_core::text::markdown;
 
 use crate::state::TickContext;
-use crate::state::outbox::{Thread, Write};
 
 /// For an unknown hash GitHub answers 422.
 pub fn found<T>(outcome: github::Result<T>) -> github::Result<Option<T>> {
@@ -35,7 +35,7 @@ pub async fn record_culprits(
     let Some(mut incident) = tick.survivor_of(id).await? else { return Ok(()) };
     incident.culprits = culprits;
     tick.save_incident(&incident).await?;
-    tick.refresh(&incident.id)?;
+    tick.batch.queue_refresh(&incident.id);
     let Some(culprit) = incident.culprit().filter(|_| tick.bot.config.commands.assign_culprit) else {
         return Ok(());
     };
@@ -47,7 +47,7 @@ pub async fn record_culprits(
         _ => None,
     };
     let Some(author) = origin.and_then(|origin| origin.author) else { return Ok(()) };
-    tick.send(Thread::Ticket(incident.id.0), Write::Assign(author)).await
+    tick.batch.queue_write(Thread::Ticket(incident.id.0), Write::Assign(author)).await
 }
 
 /// Each culprit as Markdown that leaves no backlink: a mere candidate is not to hear of it.

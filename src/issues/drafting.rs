@@ -4,7 +4,8 @@ use std::collections::HashMap;
 
 use anyhow::Result;
 use itertools::Itertools;
-use perfsheriff_core::model::{Change, ChangeId, Claim, Incident, Position, Range};
+use perfsheriff_core::model::{Change, ChangeId, Claim, Direction, Incident, Position, Range};
+use perfsheriff_core::outbox::{Note, Thread, Write};
 use perfsheriff_core::text::units;
 use perfsheriff_core::ticket::marker::IssueMarker;
 use perfsheriff_core::ticket::{Closing, Draft, IncidentSubject, Subject, Ticket};
@@ -19,8 +20,6 @@ use super::owners::Owners;
 use super::{culprits, evidence, notices, retraction};
 use crate::render::{IssueInput, Related};
 use crate::site;
-use crate::state::outbox::{self, Note, Thread, Write};
-use crate::state::outline::Outline;
 use crate::state::records::{Alarm, Link};
 use crate::state::{TickContext, decisions};
 
@@ -41,7 +40,7 @@ pub(super) struct Case<'a> {
 pub(super) async fn draft_issue(tick: &mut TickContext<'_>, case: &Case<'_>, refresh: bool) -> Result<()> {
     let Case { incident, decisions, mutes, owners } = *case;
     let config = &tick.bot.config;
-    let ticket = tick.ticket(&incident.id.0).await?;
+    let ticket = tick.batch.ticket(&incident.id.0).await?;
     if ticket.is_let_go() {
         return Ok(());
     }
@@ -62,7 +61,7 @@ pub(super) async fn draft_issue(tick: &mut TickContext<'_>, case: &Case<'_>, ref
         return tick.publish(&ticket.id, Draft { closed, ..draft }).await;
     }
     if closed.is_none() && retraction::awaits_recovery(tick, incident, &ticket).await? {
-        return tick.queue_triage(&incident.id).await;
+        return tick.batch.queue_triage(&incident.id).await;
     }
     let news = news::news(incident, ticket.incident_subject().filter(|_| ticket.issue.is_some()), mutes);
     let subject = Subject::Incident(IncidentSubject {
@@ -202,14 +201,18 @@ async fn link_opposites(
 ) -> Result<Vec<Related>> {
     let Some(range) = incident.range() else { return Ok(Vec::new()) };
     let reach = range.baseline.position..=range.compare.position.saturating_add(LONGEST_RANGE);
-    let mut opposites = Outline::ending(&tick.batch, reach).await?;
-    opposites.retain(|other| other.direction != incident.direction && other.overlaps(&range));
+    let opposite = match incident.direction {
+        Direction::Regression => Direction::Improvement,
+        Direction::Improvement => Direction::Regression,
+    };
+    let mut opposites = tick.batch.incident_spans(reach, Some(opposite)).await?;
+    opposites.retain(|other| other.range().is_some_and(|theirs| theirs.overlaps(&range)));
     opposites.sort_by_key(|other| other.filed);
 
     let here = ticket.issue.as_ref().map_or_else(|| tick.bot.repo(), |issue| issue.repo.clone());
     let mut related = Vec::new();
     for other in opposites {
-        let theirs = tick.ticket(&other.id.0).await?;
+        let theirs = tick.batch.ticket(&other.id.0).await?;
         let Some(issue) = theirs.issue.as_ref().filter(|_| !theirs.seen.deleted) else { continue };
         related.push(Related { reference: issue.seen_from(&here) });
         let link = ticket.issue.clone().map(|issue| Link { from: theirs.id, to: issue });
@@ -217,7 +220,7 @@ async fn link_opposites(
             && tick.batch.get::<Link>(&link.key()).await?.is_none()
         {
             tick.batch.put(&link)?;
-            tick.queue_triage(&other.id).await?;
+            tick.batch.queue_triage(&other.id).await?;
         }
     }
     Ok(related)
@@ -230,12 +233,12 @@ async fn queue_overflow(tick: &mut TickContext<'_>, ticket: &Ticket, parts: Vec<
     for key in (1..).map(|number| format!("overflow-{number}")) {
         let text = match parts.next() {
             Some(text) => text,
-            None if outbox::has_comment(&tick.batch, &thread, &key).await? => {
+            None if tick.batch.has_comment(&thread, &key).await? => {
                 tick.bot.renderer.template("comments/overflow-emptied", &json!({}))?
             }
             None => break,
         };
-        tick.send(thread.clone(), Write::Comment(Note::kept_current(key, text))).await?;
+        tick.batch.queue_write(thread.clone(), Write::Comment(Note::kept_current(key, text))).await?;
     }
     Ok(())
 }
@@ -264,12 +267,12 @@ async fn close_as_merged(
     let is_done = ticket.incident_subject().is_some_and(|subject| subject.merged_into.is_some());
     let Some(mut draft) = ticket.standing_draft().filter(|_| !is_done) else { return Ok(()) };
     let Some(survivor) = tick.survivor_of(&incident.id).await? else { return Ok(()) };
-    let other = tick.ticket(&survivor.id.0).await?;
+    let other = tick.batch.ticket(&survivor.id.0).await?;
     // The other issue comes first. Were the database lost while neither marker claims the rows, they
     // would be filed again.
     let is_ready = other.is_let_go() || other.closed_by_person() || is_marked(&other, &survivor.changes);
     let Some(there) = other.issue.filter(|_| is_ready) else {
-        return tick.queue_triage(&incident.id).await;
+        return tick.batch.queue_triage(&incident.id).await;
     };
     if decisions.duplicate_of().is_some() {
         // The reply to the command says where they went.

@@ -4,12 +4,12 @@ use anyhow::Result;
 use perfsheriff_core::model::Incident;
 use perfsheriff_core::triage::mutes::Mutes;
 use perfsheriff_core::triage::{self, claims};
-use store::Record;
+use store::{Record, Triage};
 
 use super::drafting::{self, Case};
 use super::owners::{self, Owners};
 use super::{evidence, retraction};
-use crate::state::records::{Alarm, BisectionWanted, NeedsTriage};
+use crate::state::records::{Alarm, BisectionWanted};
 use crate::state::{TickContext, decisions};
 
 /// Lives for one tick.
@@ -27,7 +27,7 @@ impl Filing {
     pub async fn triage_queued(&mut self, tick: &mut TickContext<'_>) -> Result<bool> {
         for alarm in tick.batch.ranked::<Alarm>(i64::MIN..=tick.clock.now.as_second()).await? {
             tick.batch.delete::<Alarm>(&alarm.key());
-            tick.queue_triage(&alarm.incident).await?;
+            tick.batch.queue_triage(&alarm.incident).await?;
         }
         evidence::queue_due_retries(tick).await?;
         let mutes = decisions::mutes(tick).await?;
@@ -48,7 +48,7 @@ impl Filing {
         self.waiting = 0;
         let mut triaged = false;
         let mut changed = Vec::new();
-        for (mut incident, request) in queued {
+        for (mut incident, why) in queued {
             let is_hidden = incident.range().is_some_and(|range| range.compare.position > tick.clock.horizon);
             if is_hidden {
                 continue;
@@ -59,7 +59,7 @@ impl Filing {
                     continue;
                 }
                 self.filed += 1;
-                incident.filed = Some(tick.next_filed().await?);
+                incident.filed = Some(tick.batch.next_filed().await?);
                 if tick.bot.config.jobs.auto_bisect && incident.is_code_at_fault() {
                     tick.batch
                         .put(&BisectionWanted { incident: incident.id.clone(), filed: incident.filed })?;
@@ -71,10 +71,10 @@ impl Filing {
             }
             match incident.filed {
                 Some(_) => {
-                    self.follow(tick, &mut incident, &mutes, request.refresh).await?;
+                    self.follow(tick, &mut incident, &mutes, why == Triage::Refresh).await?;
                     triaged = true;
                 }
-                None => tick.batch.delete::<NeedsTriage>(&request.key()),
+                None => tick.batch.finish_triage(&incident.id),
             }
             changed.push(incident);
         }
@@ -92,7 +92,7 @@ impl Filing {
         refresh: bool,
     ) -> Result<()> {
         let decisions = decisions::update(tick, incident).await?;
-        tick.batch.delete::<NeedsTriage>(&incident.id.0);
+        tick.batch.finish_triage(&incident.id);
         let owners = match &mut self.owners {
             Some(owners) => owners,
             unread => unread.insert(owners::load(tick).await?),
@@ -101,13 +101,10 @@ impl Filing {
     }
 }
 
-async fn queued_incidents(tick: &mut TickContext<'_>) -> Result<Vec<(Incident, NeedsTriage)>> {
+async fn queued_incidents(tick: &TickContext<'_>) -> Result<Vec<(Incident, Triage)>> {
     let mut queued = Vec::new();
-    for request in tick.batch.all::<NeedsTriage>().await? {
-        match tick.incident(&request.incident).await? {
-            Some(incident) => queued.push((incident, request)),
-            None => tick.batch.delete::<NeedsTriage>(&request.key()),
-        }
+    for (id, why) in tick.batch.triage_queue().await? {
+        queued.extend(tick.batch.incident(&id).await?.map(|incident| (incident, why)));
     }
     Ok(queued)
 }
@@ -119,7 +116,7 @@ pub async fn hand_back_claimed(tick: &mut TickContext<'_>) -> Result<()> {
 }
 
 /// Says whether any change moved.
-async fn hand_back(tick: &mut TickContext<'_>, queued: &[(Incident, NeedsTriage)]) -> Result<bool> {
+async fn hand_back(tick: &mut TickContext<'_>, queued: &[(Incident, Triage)]) -> Result<bool> {
     let mut unfiled: Vec<&Incident> =
         queued.iter().map(|(one, _)| one).filter(|one| one.filed.is_none()).collect();
     unfiled.sort_by_key(|incident| incident.sequence);
@@ -127,7 +124,7 @@ async fn hand_back(tick: &mut TickContext<'_>, queued: &[(Incident, NeedsTriage)
         return Ok(false);
     };
     retraction::follow_rewrites(tick, &unfiled).await?;
-    let mut claimants = tick.incidents_from(start, |outline| outline.is_claimant).await?;
+    let mut claimants = tick.batch.claimants_from(start).await?;
     if claimants.is_empty() {
         return Ok(false);
     }

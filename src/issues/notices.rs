@@ -3,6 +3,7 @@
 use anyhow::Result;
 use itertools::Itertools;
 use perfsheriff_core::model::{Change, DepartureCause, Direction, Incident, Range, RowState};
+use perfsheriff_core::outbox::Thread;
 use perfsheriff_core::text::{markdown, platforms, units};
 use perfsheriff_core::ticket::Ticket;
 use perfsheriff_core::triage::areas;
@@ -12,7 +13,6 @@ use serde_json::{Value, json};
 use super::owners::{Owners, Subscriptions, is_same};
 use crate::render;
 use crate::state::TickContext;
-use crate::state::outbox::{self, Thread};
 
 /// GitHub notifies nobody past the fiftieth mention of a comment.
 const MOST_MENTIONS: usize = 50;
@@ -34,7 +34,7 @@ pub(super) async fn tag_areas(
         (Thread::Ticket(ticket.id.clone()), tick.batch.single::<Subscriptions>().await?);
     for area in &ticket.seen.labels {
         let key = |part: usize| format!("tag-{part}-{}", area.to_lowercase());
-        if outbox::has_comment(&tick.batch, &thread, &key(0)).await? {
+        if tick.batch.has_comment(&thread, &key(0)).await? {
             continue;
         }
         let subscribers = subscriptions.active().filter(|one| is_same(&one.area, area));

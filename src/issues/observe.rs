@@ -4,13 +4,13 @@ use anyhow::Result;
 use github::{Client, Identity};
 use jiff::Timestamp;
 use perfsheriff_core::model::{Issue, Repo};
+use perfsheriff_core::outbox::{Thread, Write};
 use perfsheriff_core::ticket::{Ticket, region};
 use serde::{Deserialize, Serialize};
 use store::Record;
 
 use crate::analysis::rebuild;
 use crate::state::TickContext;
-use crate::state::outbox::{Thread, Write};
 use crate::state::records::{Logins, Unread};
 
 /// How far a repository's issues have been read.
@@ -122,13 +122,13 @@ fn is_by_an_app(issue: &Issue) -> bool {
 
 /// The ticket that an issue belongs to: a blank one if it is the bot's but new to this database.
 async fn ticket_of(tick: &mut TickContext<'_>, github: &Client, issue: &Issue) -> Result<Option<Ticket>> {
-    if let Some(ticket) = tick.ticket_at(&issue.at).await? {
+    if let Some(ticket) = tick.batch.ticket_at(&issue.at).await? {
         // Replies under an unknown login are not seen, so old commands would be carried out again.
         let is_trusted = !ticket.seen.deleted || tick.logins.include(issue.author.as_deref());
         return Ok(is_trusted.then_some(ticket));
     }
     let Some(marker) = region::marker_in(&issue.body) else { return Ok(None) };
-    let ticket = tick.ticket(&marker.id).await?;
+    let ticket = tick.batch.ticket(&marker.id).await?;
     let author = issue.author.as_deref();
     // Nobody else can know the id of an issue that the bot has only just tried to create.
     if ticket.attempted && ticket.issue.is_none() && is_by_an_app(issue) {
@@ -146,5 +146,5 @@ async fn ticket_of(tick: &mut TickContext<'_>, github: &Client, issue: &Issue) -
 /// Puts back markers that a person deleted, without which a new database would file again.
 async fn repair(tick: &mut TickContext<'_>, ticket: &Ticket) -> Result<()> {
     tick.save_ticket(&Ticket { draft: ticket.standing_draft(), ..ticket.clone() }).await?;
-    tick.send(Thread::Ticket(ticket.id.clone()), Write::Publish).await
+    tick.batch.queue_write(Thread::Ticket(ticket.id.clone()), Write::Publish).await
 }

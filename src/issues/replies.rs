@@ -3,6 +3,7 @@
 use anyhow::Result;
 use jiff::Timestamp;
 use perfsheriff_core::model::Comment;
+use perfsheriff_core::outbox::Note;
 use perfsheriff_core::text::markdown;
 use perfsheriff_core::triage::imports::Imports;
 use perfsheriff_core::triage::phases::Phases;
@@ -12,7 +13,6 @@ use sha2::{Digest, Sha256};
 use store::Record;
 
 use crate::state::Bot;
-use crate::state::outbox::Note;
 
 /// Names one command of one comment.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -9,6 +9,7 @@ use perfsheriff_core::model::{
     Better, Change, Claim, CloseReason, Commit, Direction, Exclusion, Incident, Point, Position, Range,
     median,
 };
+use perfsheriff_core::outbox::Thread;
 use perfsheriff_core::text::markdown;
 use perfsheriff_core::ticket::{Closing, Subject, Ticket};
 use perfsheriff_core::triage::claims;
@@ -18,8 +19,6 @@ use store::{RunEntry, StoredPlatform};
 use crate::analysis::detection;
 use crate::analysis::rejudge::{REACH, Rejudged};
 use crate::ingest::sources;
-use crate::state::outbox::Thread;
-use crate::state::outline::Outline;
 use crate::state::{TickContext, exclusions};
 
 /// Commits of one second stand a few microseconds apart.
@@ -45,9 +44,8 @@ struct Rewritten {
 }
 
 async fn orphans(tick: &TickContext<'_>) -> Result<Vec<Orphan>> {
-    let is_empty = |outline: &Outline| outline.is_claimant && outline.summaries.is_empty();
     let mut orphans = Vec::new();
-    for incident in tick.incidents_from(Position::MIN, is_empty).await? {
+    for incident in tick.batch.empty_claimants().await? {
         let Some(claim) = incident.claim.clone().filter(|claim| !claim.is_retracted) else { continue };
         let Some(range) = claim.ranges.iter().cloned().reduce(|hull, range| hull.hull(&range)) else {
             continue;
@@ -121,7 +119,7 @@ pub(super) async fn follow_rewrites(tick: &mut TickContext<'_>, unfiled: &[&Inci
         let near = orphan.near(tick, &excluded).await?;
         match orphan.rewritten(tick, &near).await? {
             Some(rewritten) => {
-                let ticket = tick.ticket(&orphan.incident.id.0).await?;
+                let ticket = tick.batch.ticket(&orphan.incident.id.0).await?;
                 moving.push((orphan, rewritten, ticket.incident_subject().and_then(|subject| subject.worst)));
             }
             None => staying.push(orphan),
@@ -280,7 +278,7 @@ async fn retract(
     tick.save_incident(&incident).await?;
     tick.batch.delete::<Rejudged>(&incident.id.0);
 
-    let ticket = tick.ticket(&incident.id.0).await?;
+    let ticket = tick.batch.ticket(&incident.id.0).await?;
     let Some(mut draft) = ticket.standing_draft().filter(|_| !ticket.is_let_go()) else { return Ok(()) };
     if let Subject::Incident(subject) = &mut draft.subject {
         subject.claim = claim;

@@ -4,17 +4,15 @@
 use anyhow::Result;
 use github::Access;
 use jiff::Timestamp;
+use perfsheriff_core::job::{Job, Origin, Request, Target};
 use perfsheriff_core::model::Duration;
+use perfsheriff_core::outbox::Thread;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use store::Record;
 
-use super::job::{Job, Origin};
 use super::{quota, source_repo};
-use crate::bench::Request;
-use crate::config::jobs::Target;
 use crate::state::TickContext;
-use crate::state::outbox::{self, Thread};
 
 /// A marker shares the 65,536 characters of a comment with its text.
 const MOST_REQUEST_BYTES: usize = 30_000;
@@ -97,7 +95,7 @@ impl Accepted {
         let mut origin = Origin::new(Some(&self.user), thread, asked_at);
         origin.answer_on = self.tracking.clone().map_or_else(|| thread.clone(), Thread::Ticket);
         for (id, name) in &self.jobs {
-            if tick.batch.get::<Job>(id).await?.is_some() {
+            if tick.batch.job(id).await?.is_some() {
                 continue;
             }
             // Only the config says where code runs.
@@ -110,7 +108,7 @@ impl Accepted {
                 is_unmerged: self.is_unmerged,
                 ..Job::new(id.clone(), self.at, origin.clone(), target, self.request.clone())
             };
-            job.enqueue(tick).await?;
+            tick.batch.queue_job(job).await?;
             quota::count(tick, Some(&self.user), self.at).await?;
         }
         Ok(())
@@ -121,8 +119,8 @@ impl Accepted {
 pub async fn note_cancelled(tick: &mut TickContext<'_>, ids: &[String]) -> Result<()> {
     for id in ids {
         tick.batch.put(&Cancelled(id.clone()))?;
-        if let Some(job) = tick.batch.get::<Job>(id).await? {
-            tick.batch.put(&Job { abandoned: true, ..job })?;
+        if let Some(job) = tick.batch.job(id).await? {
+            tick.batch.save_job(&Job { abandoned: true, ..job });
         }
     }
     Ok(())
@@ -130,10 +128,10 @@ pub async fn note_cancelled(tick: &mut TickContext<'_>, ids: &[String]) -> Resul
 
 /// Drops the jobs that another database has answered. The tick must have read its threads.
 pub async fn forget_answered(tick: &mut TickContext<'_>) -> Result<()> {
-    for job in tick.batch.all::<Job>().await?.iter().filter(|job| !job.abandoned) {
+    for job in tick.batch.jobs().await?.iter().filter(|job| !job.abandoned) {
         for thread in [&job.origin.answer_on, &job.origin.asked_on] {
-            if outbox::has_comment(&tick.batch, thread, &job.answer_key()).await? {
-                tick.batch.delete::<Job>(&job.id);
+            if tick.batch.has_comment(thread, &job.answer_key()).await? {
+                tick.batch.remove_job(&job.id);
             }
         }
     }

@@ -4,13 +4,14 @@ use anyhow::Result;
 use github::Client;
 use github::actions::{Download, WorkflowRun};
 use itertools::Itertools;
+use perfsheriff_core::job::{Job, State};
 use perfsheriff_core::model::{Duration, Repo};
 use perfsheriff_core::text::markdown;
 use regex::Regex;
 use serde_json::{Value, json};
 use zip::ZipArchive;
 
-use super::job::{Ending, Job, State};
+use super::ending::Ending;
 use crate::bench::{Failure, MAX_OUTCOME_BYTES, OUTCOME_FILE, Outcome, process};
 use crate::config::Config;
 use crate::state::TickContext;
@@ -122,7 +123,7 @@ impl<'a> Workflow<'a> {
         }
         let (before, since) = (job.state, job.started().unwrap_or(tick.clock.now));
         job.state = State::Starting { since, last_try: tick.clock.now };
-        tick.batch.put(job)?;
+        tick.batch.save_job(job);
         tick.batch.commit().await?;
         match self.github.dispatch(self.repo, &settings.workflow, &branch, &inputs(job)).await {
             Ok(run) => job.state = State::Running { since: tick.clock.now, run },

@@ -9,12 +9,13 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use github::Client;
 use jiff::Timestamp;
+use perfsheriff_core::job::{Job, Request, State};
 use perfsheriff_core::text::markdown;
 use serde::{Deserialize, Serialize};
 
-use super::job::{Ending, Job, State};
+use super::ending::Ending;
 use super::{isolation, source_repo};
-use crate::bench::{Failure, LOG_FILE, OUTCOME_FILE, Outcome, Request, Rig, process};
+use crate::bench::{Failure, LOG_FILE, OUTCOME_FILE, Outcome, Rig, process};
 use crate::config::Config;
 use crate::config::jobs::Local;
 use crate::state::TickContext;
@@ -69,7 +70,7 @@ pub(super) async fn advance_job(
         }
         let written = read_order(&folder).ok().and_then(|order| order.written);
         job.state = State::Running { since: written.map_or(now, |written| written.min(now)), run: None };
-        tick.batch.put(job)?;
+        tick.batch.save_job(job);
         tick.batch.commit().await?;
     }
     // Without the folder, this is another replica's job.

@@ -7,8 +7,8 @@ pub(crate) mod accepted;
 mod actions;
 pub(crate) mod bisections;
 pub(crate) mod commits;
+mod ending;
 mod isolation;
-pub(crate) mod job;
 mod local;
 mod pull_comment;
 pub(crate) mod quota;
@@ -16,16 +16,17 @@ pub(crate) mod quota;
 use anyhow::{Context, Result};
 use github::Client;
 use http::StatusCode;
+use perfsheriff_core::job::{Job, Runner, State};
 use perfsheriff_core::model::{Duration, Repo};
+use perfsheriff_core::outbox::Thread;
 use serde_json::json;
 
 use crate::bench::{Outcome, history};
 use crate::config::Config;
-use crate::config::jobs::Runner;
+use crate::config::jobs::platform_of;
 use crate::state::TickContext;
-use crate::state::outbox::Thread;
 use actions::Workflow;
-use job::{Ending, Job, State};
+use ending::Ending;
 
 pub use accepted::{Accepted, note_cancelled};
 pub use bisections::{is_bisection_ahead, is_bisection_wanted, recall_bisection};
@@ -41,7 +42,7 @@ pub async fn advance(tick: &mut TickContext<'_>, github: &Client) -> Result<()> 
     let mut advanced = Vec::new();
     // A job that ends can make way for another, or be followed by a bisection's next step.
     loop {
-        let jobs: Vec<Job> = tick.batch.all().await?;
+        let jobs = tick.batch.jobs().await?;
         let is_local = |job: &Job| job.target.runner == Runner::Local;
         let has_started = |job: &Job| local::has_started(job, &tick.bot.config);
         let is_busy = jobs.iter().any(|job| is_local(job) && has_started(job));
@@ -62,7 +63,7 @@ async fn advance_job(tick: &mut TickContext<'_>, github: &Client, mut job: Job) 
     // By then the runner's own time limit has ended a job that could not be stopped.
     let is_long_over = |job: &Job| job.abandoned && now > timeout.after(job.deadline(timeout));
     if job.state == State::Queued && is_long_over(&job) {
-        tick.batch.delete::<Job>(&job.id);
+        tick.batch.remove_job(&job.id);
         return tick.batch.commit().await;
     }
     let mut fault = None;
@@ -73,7 +74,7 @@ async fn advance_job(tick: &mut TickContext<'_>, github: &Client, mut job: Job) 
         };
         match advanced {
             Ok(Some(ending)) => {
-                tick.batch.delete::<Job>(&job.id);
+                tick.batch.remove_job(&job.id);
                 answer(tick, &job, ending).await?;
                 return tick.batch.commit().await;
             }
@@ -100,9 +101,9 @@ async fn advance_job(tick: &mut TickContext<'_>, github: &Client, mut job: Job) 
         }),
     };
     if stopped || is_long_over(&job) {
-        tick.batch.delete::<Job>(&job.id);
-    } else if tick.batch.get(&job.id).await?.as_ref() != Some(&job) {
-        tick.batch.put(&job)?;
+        tick.batch.remove_job(&job.id);
+    } else if tick.batch.job(&job.id).await?.as_ref() != Some(&job) {
+        tick.batch.save_job(&job);
     }
     tick.batch.commit().await?;
     fault.map_or(Ok(()), pass_on_or_warn)
@@ -136,16 +137,16 @@ async fn answer(tick: &mut TickContext<'_>, job: &Job, ending: Ending) -> Result
     if let Some(key) = &job.origin.bisection {
         return bisections::record(tick, key, &outcome, ending.links).await;
     }
-    history::add_stored_noise(&bot.store, &job.target.platform(), &mut outcome.measurements).await?;
+    history::add_stored_noise(&bot.store, &platform_of(&job.target), &mut outcome.measurements).await?;
     let source_url = bot.config.github.source_url();
     let data = json!({
-        "comparison": outcome.to_markdown(&request.rows(&outcome), &job.target.name, source_url.as_deref(), &bot.renderer)?,
+        "comparison": outcome.to_markdown(&request.rows(&outcome.measurements), &job.target.name, source_url.as_deref(), &bot.renderer)?,
         "links": ending.links,
         "user": job.origin.user,
         "manual_url": bot.config.commands.manual_url,
     });
     // A tracking issue may have been deleted, or lost with the database before it was opened.
-    let ticket = tick.ticket(&job.origin.answer_on.key()).await?;
+    let ticket = tick.batch.ticket(&job.origin.answer_on.key()).await?;
     let is_gone = matches!(job.origin.answer_on, Thread::Ticket(_))
         && (ticket.subject().is_none() || ticket.is_let_go());
     let thread = if is_gone { &job.origin.asked_on } else { &job.origin.answer_on };

@@ -3,16 +3,15 @@
 use anyhow::{Result, ensure};
 use github::Client;
 use perfsheriff_core::model::IssueRef;
+use perfsheriff_core::outbox::{Note, Thread, Write};
 use perfsheriff_core::text::markdown::short_hash;
 use serde_json::json;
 
 use super::actions::Workflow;
-use super::job::Ending;
+use super::ending::Ending;
 use super::source_repo;
-use crate::bench::Request;
 use crate::issues::sending::OutboxSender;
 use crate::state::TickContext;
-use crate::state::outbox::{Note, Thread, Write};
 
 /// Posts or updates it on the open pull requests whose head the run measured, and returns those.
 ///
@@ -26,7 +25,7 @@ pub async fn comment_on_pulls(
     let repo = source_repo(config)?;
     let run = github.workflow_run(repo, run).await?;
     let Ending { outcome, links } = Workflow::new(github, config)?.read(&run).await?;
-    let rows = Request::new(&outcome.base, &outcome.head, config).rows(&outcome);
+    let rows = config.bench_request(&outcome.base, &outcome.head).rows(&outcome.measurements);
     let title = format!("Benchmarks at {}", short_hash(&run.head_sha));
     let data = json!({
         "comparison": outcome.to_markdown(&rows, &title, config.github.source_url().as_deref(), renderer)?,
@@ -37,7 +36,7 @@ pub async fn comment_on_pulls(
     tick.logins.add(github.identity().await?.login());
     let pulls = github.open_pulls_at(repo, &run.head_sha).await?;
     for pull in &pulls {
-        tick.send(Thread::Issue(pull.clone()), Write::Comment(note.clone())).await?;
+        tick.batch.queue_write(Thread::Issue(pull.clone()), Write::Comment(note.clone())).await?;
     }
     let mut sender = OutboxSender::default();
     sender.deliver(tick).await?;

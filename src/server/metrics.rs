@@ -15,7 +15,6 @@ use store::Store;
 use tokio::time::timeout;
 
 use super::{Refusal, Service};
-use crate::state::outbox::Entry;
 use crate::tick::Summary;
 
 const DATABASE_PATIENCE: Duration = Duration::from_secs(3);
@@ -148,6 +147,6 @@ async fn of_database(store: &Store) -> Result<Vec<(&'static str, i64)>> {
         ("database_up", 1),
         ("database_bytes", store.size().await?),
         ("runs", store.stored_runs().await?),
-        ("writes_waiting", store.count::<Entry>().await?),
+        ("writes_waiting", store.waiting_write_count().await?),
     ])
 }

@@ -8,7 +8,6 @@ use perfsheriff_core::text::units::count;
 use perfsheriff_core::ticket::Ticket;
 
 use crate::state::Bot;
-use crate::state::outbox::Posted;
 
 pub struct Case {
     pub incident: Incident,
@@ -36,15 +35,15 @@ pub fn linked_page(incident: &IncidentId) -> String {
 pub async fn read(bot: &Bot, horizon: Position) -> Result<Vec<Case>> {
     let records = bot.store.batch();
     let mut comments: HashMap<String, Vec<String>> = HashMap::new();
-    for posted in records.all::<Posted>().await? {
+    for posted in records.posted_comments().await? {
         comments.entry(posted.thread.key()).or_default().push(posted.note.text);
     }
     let mut tickets: HashMap<String, Ticket> =
-        records.all::<Ticket>().await?.into_iter().map(|ticket| (ticket.id.clone(), ticket)).collect();
+        records.tickets().await?.into_iter().map(|ticket| (ticket.id.clone(), ticket)).collect();
     let is_linked = bot.config.report.url.is_some() || bot.config.report.branch.is_some();
 
     let mut cases = Vec::new();
-    for incident in records.all::<Incident>().await? {
+    for incident in records.incidents().await? {
         let ticket = tickets.remove(&incident.id.0).unwrap_or_default();
         let is_hidden = incident.range().is_some_and(|range| range.compare.position > horizon);
         if is_hidden || (incident.changes.is_empty() && ticket.draft.is_none()) {

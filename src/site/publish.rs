@@ -60,7 +60,7 @@ pub async fn publish_charts(tick: &mut TickContext<'_>) -> Result<bool> {
     let outcome = push_images(tick, files.collect()).await;
     for images in due {
         if outcome.is_err() {
-            tick.refresh(&images.incident)?;
+            tick.batch.queue_refresh(&images.incident);
         }
         tick.batch.put(&Images {
             stage: if outcome.is_ok() { Stage::Published } else { Stage::Withheld },
@@ -117,8 +117,8 @@ async fn push_site_if_due(tick: &mut TickContext<'_>) -> Result<()> {
                 ..Publication::default()
             })?;
             for Images { incident, .. } in Images::at(Stage::Withheld, tick).await? {
-                if !tick.ticket(&incident.0).await?.seen.closed {
-                    tick.refresh(&incident)?;
+                if !tick.batch.ticket(&incident.0).await?.seen.closed {
+                    tick.batch.queue_refresh(&incident);
                 }
             }
         }

@@ -3,14 +3,13 @@
 use std::collections::HashMap;
 
 use anyhow::Result;
-use perfsheriff_core::model::{Incident, IncidentId, IssueRef, Position};
+use perfsheriff_core::model::{Incident, IncidentId};
+use perfsheriff_core::outbox::{Note, Thread, Write};
 use perfsheriff_core::ticket::{Draft, Ticket};
 use serde::Serialize;
-use store::{Batch, Record};
+use store::Batch;
 
-use super::outbox::{self, Note, Thread, Write};
-use super::outline::{self, Outline};
-use super::records::{Counters, IssueOwner, Logins, Membership, NeedsTriage, NewVerdict, Unread};
+use super::records::{Logins, NewVerdict, Unread};
 use super::{Bot, Clock, filed_issues};
 
 pub struct TickContext<'a> {
@@ -26,135 +25,73 @@ impl<'a> TickContext<'a> {
         Self { bot, clock, batch: bot.store.batch(), logins: Logins::default() }
     }
 
-    pub async fn incident(&self, id: &IncidentId) -> Result<Option<Incident>> {
-        self.batch.get(&id.0).await
-    }
-
     /// The incident that has `id`'s changes now: itself, unless it was merged into another.
     pub async fn survivor_of(&self, id: &IncidentId) -> Result<Option<Incident>> {
         let mut visited = vec![id.clone()];
-        let mut incident = self.incident(id).await?;
+        let mut incident = self.batch.incident(id).await?;
         while let Some(next) = incident.as_ref().and_then(|one| one.merged_into.clone()) {
             if visited.contains(&next) {
                 break;
             }
-            incident = self.incident(&next).await?;
+            incident = self.batch.incident(&next).await?;
             visited.push(next);
         }
         Ok(incident)
     }
 
-    /// The incidents whose range ends at `start` or later, and whose outline is wanted, oldest first.
-    pub async fn incidents_from(
-        &self,
-        start: Position,
-        is_wanted: impl Fn(&Outline) -> bool,
-    ) -> Result<Vec<Incident>> {
-        let mut incidents = Vec::new();
-        for outline in Outline::ending(&self.batch, start..=Position::MAX).await? {
-            if is_wanted(&outline) {
-                incidents.extend(self.incident(&outline.id).await?);
-            }
-        }
-        incidents.sort_by_key(|incident| incident.sequence);
-        Ok(incidents)
-    }
-
     /// An empty incident, which exists once it is saved.
     pub async fn new_incident(&mut self) -> Result<Incident> {
-        self.count(Counters::new_incident).await
-    }
-
-    /// The next value for [`Incident::filed`].
-    pub async fn next_filed(&mut self) -> Result<i64> {
-        self.count(Counters::next_filed).await
-    }
-
-    async fn count<T>(&mut self, take: impl FnOnce(&mut Counters) -> T) -> Result<T> {
-        let mut counters: Counters = self.batch.single().await?;
-        let taken = take(&mut counters);
-        self.batch.put(&counters)?;
-        Ok(taken)
+        Ok(empty_incident(self.batch.next_incident_sequence().await?))
     }
 
     /// Stores an incident. If it changed, it is triaged again and the detector hears of new verdicts.
     pub async fn save_incident(&mut self, incident: &Incident) -> Result<()> {
-        let stored = self.incident(&incident.id).await?;
+        let stored = self.batch.incident(&incident.id).await?;
         if stored.as_ref() == Some(incident) {
             return Ok(());
         }
         let earlier = stored.iter().flat_map(|stored| &stored.changes);
         let verdicts: HashMap<_, _> = earlier.map(|change| (&change.id, change.verdict)).collect();
         for change in &incident.changes {
-            let earlier = verdicts.get(&change.id);
-            if earlier.is_none() {
-                self.batch.put(&Membership { change: change.id.clone(), incident: incident.id.clone() })?;
-            }
-            if earlier.copied().flatten() != change.verdict {
+            if verdicts.get(&change.id).copied().flatten() != change.verdict {
                 self.batch.put(&NewVerdict::of(change, &incident.id))?;
             }
         }
-        outline::put_incident(&mut self.batch, incident)?;
-        self.queue_triage(&incident.id).await
-    }
-
-    /// Has the incident triaged again.
-    pub async fn queue_triage(&mut self, incident: &IncidentId) -> Result<()> {
-        if self.batch.get::<NeedsTriage>(&incident.0).await?.is_some() {
-            return Ok(());
-        }
-        self.batch.put(&NeedsTriage { incident: incident.clone(), refresh: false })
-    }
-
-    /// Has the incident's issue rendered again, even if it reports the same facts.
-    pub fn refresh(&mut self, incident: &IncidentId) -> Result<()> {
-        self.batch.put(&NeedsTriage { incident: incident.clone(), refresh: true })
-    }
-
-    /// The stored ticket, or a blank one.
-    pub async fn ticket(&self, id: &str) -> Result<Ticket> {
-        Ok(self.batch.get(id).await?.unwrap_or_else(|| Ticket::new(id)))
-    }
-
-    /// The ticket of an issue, if it is one of the bot's.
-    pub async fn ticket_at(&self, issue: &IssueRef) -> Result<Option<Ticket>> {
-        match self.batch.get::<IssueOwner>(&issue.key()).await? {
-            Some(owner) => self.batch.get(&owner.ticket).await,
-            None => Ok(None),
-        }
+        self.batch.save_incident(incident);
+        self.batch.queue_triage(&incident.id).await
     }
 
     /// Stores a ticket. If its issue looks different, its incident is triaged again.
     pub async fn save_ticket(&mut self, ticket: &Ticket) -> Result<()> {
-        let stored = self.ticket(&ticket.id).await?;
+        let stored = self.batch.ticket(&ticket.id).await?;
         if stored == *ticket {
             return Ok(());
         }
-        if let Some(issue) = ticket.issue.clone().filter(|_| stored.issue != ticket.issue) {
-            // A transfer takes comments along, and no poll lists them as new.
-            if stored.issue.is_some() {
-                self.batch.put(&Unread(issue.clone()))?;
-            }
-            self.batch.put(&IssueOwner { issue, ticket: ticket.key() })?;
+        // A transfer takes comments along, and no poll lists them as new.
+        if let Some(issue) =
+            ticket.issue.as_ref().filter(|now| stored.issue.as_ref().is_some_and(|was| was != *now))
+        {
+            self.batch.put(&Unread(issue.clone()))?;
         }
         if ticket.incident_subject().is_some()
             && (&stored.issue, &stored.seen) != (&ticket.issue, &ticket.seen)
         {
-            self.queue_triage(&IncidentId(ticket.id.clone())).await?;
+            self.batch.queue_triage(&IncidentId(ticket.id.clone())).await?;
         }
         filed_issues::record_change(self, &stored, ticket)?;
-        self.batch.put(ticket)
+        self.batch.save_ticket(ticket);
+        Ok(())
     }
 
     /// Says how the ticket's issue should be. The outbox creates it, or writes the difference.
     pub async fn publish(&mut self, id: &str, draft: Draft) -> Result<()> {
-        let ticket = self.ticket(id).await?;
+        let ticket = self.batch.ticket(id).await?;
         if ticket.draft.as_ref() == Some(&draft) {
             return Ok(());
         }
         let imports = super::imports::for_marker(self).await?;
-        self.batch.put(&Ticket { draft: Some(draft), imports, ..ticket })?;
-        self.send(Thread::Ticket(id.to_owned()), Write::Publish).await
+        self.batch.save_ticket(&Ticket { draft: Some(draft), imports, ..ticket });
+        self.batch.queue_write(Thread::Ticket(id.to_owned()), Write::Publish).await
     }
 
     /// Posts `templates/comments/TEMPLATE.hbs` on a thread, once for each `key`.
@@ -166,11 +103,7 @@ impl<'a> TickContext<'a> {
         data: &impl Serialize,
     ) -> Result<()> {
         let text = self.bot.renderer.template(&format!("comments/{template}"), data)?;
-        self.send(thread, Write::Comment(Note::once(key, text))).await
-    }
-
-    pub async fn send(&mut self, thread: Thread, write: Write) -> Result<()> {
-        outbox::enqueue(&mut self.batch, thread, write).await
+        self.batch.queue_write(thread, Write::Comment(Note::once(key, text))).await
     }
 
     /// Remembers the author of something that the bot has just written, in case the token hid it.
@@ -181,4 +114,9 @@ impl<'a> TickContext<'a> {
         );
         self.batch.put(&Logins(vec![login.to_owned()]))
     }
+}
+
+/// The id is random, so that it means the same in every database that meets it in a marker.
+pub fn empty_incident(sequence: i64) -> Incident {
+    Incident { id: IncidentId(uuid::Uuid::new_v4().simple().to_string()), sequence, ..Incident::default() }
 }

@@ -5,16 +5,16 @@ use itertools::Itertools;
 use jiff::Timestamp;
 use perfsheriff_core::model::{Incident, IncidentId, Position};
 use perfsheriff_core::triage::decisions::Decisions;
-use perfsheriff_core::triage::mutes::{MuteLog, Mutes};
+use perfsheriff_core::triage::mutes::Mutes;
 use perfsheriff_core::triage::phases::Phases;
-use store::{Batch, Record};
+use store::Batch;
 
 use super::cursor::Cursor;
-use super::records::{NeedsTriage, NewVerdict};
+use super::records::NewVerdict;
 use super::{TickContext, imports};
 
 pub async fn mutes_at(batch: &Batch, now: Timestamp) -> Result<Mutes> {
-    Ok(batch.single::<MuteLog>().await?.in_force(now))
+    Ok(batch.mute_log().await?.in_force(now))
 }
 
 pub async fn mutes(tick: &TickContext<'_>) -> Result<Mutes> {
@@ -24,20 +24,17 @@ pub async fn mutes(tick: &TickContext<'_>) -> Result<Mutes> {
 /// The incidents of which a maintainer called any row noise.
 pub async fn called_noise(batch: &Batch) -> Result<Vec<Incident>> {
     let mut called = Vec::new();
-    for decisions in batch.all::<Decisions>().await? {
-        let incident: Option<Incident> = batch.get(&decisions.key()).await?;
+    for decisions in batch.all_decisions().await? {
+        let incident = batch.incident(&decisions.incident).await?;
         called.extend(incident.filter(|incident| decisions.called_noise(incident)));
     }
     Ok(called)
 }
 
-pub async fn decisions(tick: &TickContext<'_>, id: &IncidentId) -> Result<Decisions> {
-    Ok(tick.batch.get(&id.0).await?.unwrap_or_else(|| Decisions::none_yet(id.clone())))
-}
-
 /// Takes in what people did to a filed incident's issue, and gives its rows their verdicts.
 pub async fn update(tick: &mut TickContext<'_>, incident: &mut Incident) -> Result<Decisions> {
-    let (ticket, stored) = (tick.ticket(&incident.id.0).await?, decisions(tick, &incident.id).await?);
+    let (ticket, stored) =
+        (tick.batch.ticket(&incident.id.0).await?, tick.batch.decisions(&incident.id).await?);
     let mut decisions = stored.clone();
     let judged = judged(tick, incident).await?;
     decisions.add_unmarked_phases(&ticket, judged.unwrap_or(Position::MAX));
@@ -47,7 +44,7 @@ pub async fn update(tick: &mut TickContext<'_>, incident: &mut Incident) -> Resu
         decisions.phases.begin(judged, terms);
     }
     if decisions != stored {
-        tick.batch.put(&decisions)?;
+        tick.batch.save_decisions(&decisions);
     }
     decisions.enforce(incident, &ticket);
     // To transfer an issue is to call it real, so it is never merged away either.
@@ -63,9 +60,10 @@ pub async fn update(tick: &mut TickContext<'_>, incident: &mut Incident) -> Resu
 /// Notes which rows a recheck has changed, so that a new database repeats it at the same place.
 pub async fn note_recheck(tick: &mut TickContext<'_>, incident: &Incident, rows: Vec<String>) -> Result<()> {
     let Some(judged) = judged(tick, incident).await?.filter(|_| !rows.is_empty()) else { return Ok(()) };
-    let mut decisions = decisions(tick, &incident.id).await?;
+    let mut decisions = tick.batch.decisions(&incident.id).await?;
     decisions.phases.note_recheck(judged, rows.into_iter());
-    tick.batch.put(&decisions)
+    tick.batch.save_decisions(&decisions);
+    Ok(())
 }
 
 /// Takes in the phases that another database wrote into a marker of the incident's issue or of a reply.
@@ -73,7 +71,7 @@ pub async fn adopt_phases(tick: &mut TickContext<'_>, id: &IncidentId, marked: &
     if marked.is_empty() {
         return Ok(());
     }
-    let (ticket, mut decisions) = (tick.ticket(&id.0).await?, decisions(tick, id).await?);
+    let (ticket, mut decisions) = (tick.batch.ticket(&id.0).await?, tick.batch.decisions(id).await?);
     if decisions.adopt_phases(marked, &ticket) {
         tell_detector(tick, &decisions).await?;
     }
@@ -83,8 +81,8 @@ pub async fn adopt_phases(tick: &mut TickContext<'_>, id: &IncidentId, marked: &
 /// Before detection, places the decisions that no marker has placed, such as a person's closing.
 pub async fn place_decisions(tick: &mut TickContext<'_>) -> Result<()> {
     let newest = imports::newest_position(&tick.bot.store, tick.clock.horizon).await?;
-    for NeedsTriage { incident: id, .. } in tick.batch.all::<NeedsTriage>().await? {
-        let (ticket, stored) = (tick.ticket(&id.0).await?, decisions(tick, &id).await?);
+    for (id, _) in tick.batch.triage_queue().await? {
+        let (ticket, stored) = (tick.batch.ticket(&id.0).await?, tick.batch.decisions(&id).await?);
         let mut decisions = stored.clone();
         decisions.add_unmarked_phases(&ticket, newest);
         if decisions != stored {
@@ -96,7 +94,7 @@ pub async fn place_decisions(tick: &mut TickContext<'_>) -> Result<()> {
 
 /// Has the detector go through an issue's phases for the rows that were just handed back to it.
 pub async fn note_handed_back(tick: &mut TickContext<'_>, id: &IncidentId) -> Result<()> {
-    let decisions = decisions(tick, id).await?;
+    let decisions = tick.batch.decisions(id).await?;
     if decisions.phases.is_empty() {
         return Ok(());
     }
@@ -105,10 +103,11 @@ pub async fn note_handed_back(tick: &mut TickContext<'_>, id: &IncidentId) -> Re
 
 /// Stores the decisions, and has the detector go through their phases for each row that is known.
 async fn tell_detector(tick: &mut TickContext<'_>, decisions: &Decisions) -> Result<()> {
-    for change in tick.incident(&decisions.incident).await?.unwrap_or_default().changes {
+    for change in tick.batch.incident(&decisions.incident).await?.unwrap_or_default().changes {
         tick.batch.put(&NewVerdict::of(&change, &decisions.incident))?;
     }
-    tick.batch.put(decisions)
+    tick.batch.save_decisions(decisions);
+    Ok(())
 }
 
 /// The position of the newest commit that has been judged on any of the incident's platforms.

@@ -14,7 +14,7 @@ use perfsheriff_core::ticket::marker::IssueMarker;
 use perfsheriff_core::ticket::{Ticket, region};
 use serde::{Deserialize, Serialize};
 
-use super::records::{IssueOwner, Unread};
+use super::records::Unread;
 use super::{TickContext, journal};
 
 /// The latest entry for a marker's id counts.
@@ -58,16 +58,17 @@ pub async fn recall(tick: &mut TickContext<'_>, github: &Client, any_rebuilt: bo
     }
     let entries = journal::entries::<FiledIssue>(&tick.batch).await?.into_iter().sorted_by_key(|one| one.at);
     let latest: BTreeMap<String, FiledIssue> = entries.map(|one| (one.marker.id.clone(), one)).collect();
-    let owners = tick.batch.all::<IssueOwner>().await?;
-    let known: HashSet<String> = owners.into_iter().map(|owner| owner.ticket).collect();
-    for id in known.iter().filter(|id| !latest.contains_key(*id)) {
-        let ticket = tick.ticket(id).await?;
-        record(tick, &ticket)?;
+    let mut known = HashSet::new();
+    for ticket in tick.batch.tickets().await?.into_iter().filter(|ticket| ticket.issue.is_some()) {
+        if !latest.contains_key(&ticket.id) {
+            record(tick, &ticket)?;
+        }
+        known.insert(ticket.id);
     }
 
     let mut rebuilt = Vec::new();
     for entry in latest.into_values().filter(|entry| !known.contains(&entry.marker.id)) {
-        let stored = tick.ticket(&entry.marker.id).await?;
+        let stored = tick.batch.ticket(&entry.marker.id).await?;
         let is_unknown = stored.subject().is_none();
         let found = find(tick, github, &entry).await?;
         let mut ticket = Ticket { issue: Some(entry.issue), marker: Some(entry.marker), ..stored };

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use itertools::Itertools;
-use perfsheriff_core::model::{Commit, Incident, PlatformId, Position};
+use perfsheriff_core::model::{Commit, PlatformId, Position};
 use perfsheriff_core::triage::imports::{FirstImport, Imports};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -59,7 +59,7 @@ pub async fn derive_unrecorded(tick: &mut TickContext<'_>) -> Result<()> {
         Some(judged) => judged,
         None => newest_position(store, tick.clock.horizon).await?,
     };
-    let incidents = tick.batch.all::<Incident>().await?;
+    let incidents = tick.batch.incidents().await?;
     let unfiled = incidents.iter().filter(|incident| incident.filed.is_none()).flat_map(|one| &one.changes);
     let owed = unfiled.filter(|change| change.is_open() && !change.historic);
     let owed =

@@ -8,9 +8,8 @@ pub mod exclusions;
 pub mod filed_issues;
 pub mod imports;
 pub mod journal;
-pub mod outbox;
-pub mod outline;
+
 pub mod records;
 
 pub use bot::{Bot, Clock, Mode, Progress};
-pub use context::TickContext;
+pub use context::{TickContext, empty_incident};

@@ -1,39 +1,10 @@
-//! How incidents and tickets are stored, and the small records that a tick keeps about them.
+//! The small records that a tick keeps about incidents and tickets.
 
 use jiff::Timestamp;
-use perfsheriff_core::model::{Change, ChangeId, Incident, IncidentId, IssueRef, PlatformId};
+use perfsheriff_core::model::{Change, IncidentId, IssueRef, PlatformId};
+use perfsheriff_core::outbox::Thread;
 use serde::{Deserialize, Serialize};
 use store::Record;
-
-/// Which incident a change is in.
-#[derive(Serialize, Deserialize)]
-pub struct Membership {
-    pub change: ChangeId,
-    pub incident: IncidentId,
-}
-
-impl Record for Membership {
-    const KIND: &'static str = "membership";
-
-    fn key(&self) -> String {
-        self.change.0.clone()
-    }
-}
-
-/// Which ticket an issue is, or was before a transfer.
-#[derive(Serialize, Deserialize)]
-pub struct IssueOwner {
-    pub issue: IssueRef,
-    pub ticket: String,
-}
-
-impl Record for IssueOwner {
-    const KIND: &'static str = "issue-owner";
-
-    fn key(&self) -> String {
-        self.issue.key()
-    }
-}
 
 /// A thread that is to be read whole, for commands and for the bot's earlier replies.
 #[derive(Serialize, Deserialize)]
@@ -44,22 +15,6 @@ impl Record for Unread {
 
     fn key(&self) -> String {
         self.0.key()
-    }
-}
-
-/// An incident that is to be triaged again. One that waits for an issue keeps this until it has one.
-#[derive(Serialize, Deserialize)]
-pub struct NeedsTriage {
-    pub incident: IncidentId,
-    /// Render its issue again even if it reports the same facts.
-    pub refresh: bool,
-}
-
-impl Record for NeedsTriage {
-    const KIND: &'static str = "attention";
-
-    fn key(&self) -> String {
-        self.incident.0.clone()
     }
 }
 
@@ -121,31 +76,6 @@ impl Record for NewVerdict {
     }
 }
 
-/// The last `sequence` and `filed` that an incident got.
-#[derive(Default, Serialize, Deserialize)]
-pub struct Counters {
-    pub incidents: i64,
-    pub filed: i64,
-}
-
-impl Counters {
-    /// The id is random, so that it means the same in every database that meets it in a marker.
-    pub fn new_incident(&mut self) -> Incident {
-        self.incidents += 1;
-        let id = IncidentId(uuid::Uuid::new_v4().simple().to_string());
-        Incident { id, sequence: self.incidents, ..Incident::default() }
-    }
-
-    pub fn next_filed(&mut self) -> i64 {
-        self.filed += 1;
-        self.filed
-    }
-}
-
-impl Record for Counters {
-    const KIND: &'static str = "counters";
-}
-
 /// The logins under which the bot has written.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Logins(pub Vec<String>);
@@ -186,4 +116,16 @@ impl Record for BisectionWanted {
     fn rank(&self) -> i64 {
         self.filed.unwrap_or_default()
     }
+}
+
+/// The `Note::effect` of a reply. Its marker is lost if the thread is locked, or if the reply or
+/// its issue is deleted.
+#[derive(Serialize, Deserialize)]
+pub struct JournaledReceipt {
+    pub thread: Thread,
+    pub receipt: serde_json::Value,
+}
+
+impl super::journal::Entry for JournaledReceipt {
+    const KIND: &'static str = "receipt";
 }

@@ -166,7 +166,7 @@ async fn sync_with_github(
         let rebuilt = observe::observe(tick, github).await?;
         health::resume(tick, &rebuilt).await?;
         health::watch(tick).await?;
-        tick.batch.commit_unflushed().await?;
+        tick.batch.commit().await?;
         commands::answer_commands(tick, github).await?;
         if rejudge::is_due(&tick.batch).await? {
             return Ok(());

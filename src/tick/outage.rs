@@ -12,7 +12,6 @@ use store::Record;
 use super::pause::give_up;
 use crate::state::TickContext;
 use crate::state::cursor::runs_judged;
-use crate::state::records::Counters;
 
 /// Points wait until an outage has lasted both this long…
 const LONGEST_WAIT: Duration = Duration::seconds(3_600);
@@ -56,7 +55,6 @@ pub(super) async fn reason_to_wait(tick: &TickContext<'_>) -> Result<Option<Stri
         return Ok(None);
     }
     // The very first import has nothing to contradict.
-    let has_past =
-        tick.batch.single::<Counters>().await?.filed > 0 || !runs_judged(&tick.batch).await?.is_empty();
+    let has_past = tick.batch.has_filed_any().await? || !runs_judged(&tick.batch).await?.is_empty();
     Ok(has_past.then(|| format!("new runs wait until GitHub shows their branch: {cause}")))
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use perfsheriff::state::{Clock, TickContext};
 use perfsheriff_core::evidence::disassembly;
-use perfsheriff_core::model::{Culprit, Incident};
+use perfsheriff_core::model::Culprit;
 use serde_json::json;
 
 use crate::render::fixture::Page;
@@ -259,7 +259,7 @@ async fn a_clone_lists_suspects_and_shows_that_the_benchmark_itself_changed() {
 async fn name_culprit(sheriff: &Sheriff, pull: Option<u64>) {
     let bot = sheriff.bot().await;
     let mut tick = TickContext::new(&bot, Clock::at(sheriff.github.now()));
-    let incidents: Vec<Incident> = tick.batch.all().await.unwrap();
+    let incidents = tick.batch.incidents().await.unwrap();
     let mut first =
         incidents.into_iter().filter(|one| one.filed.is_some()).min_by_key(|one| one.filed).unwrap();
     first.culprits =

@@ -11,7 +11,6 @@ use sqlx::{Any, AnyConnection, AnyPool, Connection, Executor, Transaction};
 use tokio::time::timeout;
 
 use crate::pool::Pool;
-use crate::records::ParsedCache;
 use crate::writer::Writer;
 use crate::{RETRY_LOCK_AFTER, Settings, schema};
 
@@ -59,7 +58,6 @@ pub(super) struct Database {
     pub pool: Pool,
     pub backend: Backend,
     pub writer: Arc<Writer>,
-    pub parsed: Arc<ParsedCache>,
 }
 
 impl Database {
@@ -80,7 +78,7 @@ impl Database {
     /// One without tables, in a file that SQLite deletes when it is closed.
     pub async fn temporary() -> Result<Self> {
         let pool = Pool::new(private_pool("sqlite:").await?);
-        Ok(Self { pool, backend: Backend::Memory, writer: Arc::default(), parsed: Arc::default() })
+        Ok(Self { pool, backend: Backend::Memory, writer: Arc::default() })
     }
 
     /// Connects, and leaves the tables as they are.
@@ -93,7 +91,7 @@ impl Database {
             Backend::Postgres => first_connection(pool_with(POSTGRES_PATIENCE), settings.url.reveal()).await,
         };
         let pool = Pool::new(pool.with_context(|| backend.cannot_open())?);
-        Ok(Self { pool, backend, writer: Arc::default(), parsed: Arc::default() })
+        Ok(Self { pool, backend, writer: Arc::default() })
     }
 
     async fn bring_up_to_date(&self) -> Result<()> {

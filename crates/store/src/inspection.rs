@@ -3,8 +3,6 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use futures_util::TryStreamExt;
-use sqlx::AssertSqlSafe;
 
 use crate::schema::{self, SCHEMA_VERSION};
 use crate::{Backend, Database, Settings, Store, transfer};
@@ -72,12 +70,7 @@ async fn copy_if_older(database: &Database) -> Result<Option<Database>> {
     let copy = Database::temporary().await?;
     let mut filling = copy.begin().await?;
     schema::advance_to(version, &mut filling, &copy.backend).await?;
-    for table in schema::tables(version) {
-        let mut rows = sqlx::query(AssertSqlSafe(format!("SELECT * FROM {table}"))).fetch(&mut *snapshot);
-        while let Some(row) = rows.try_next().await? {
-            transfer::insert(&mut filling, table, transfer::cells_of(&row)?).await?;
-        }
-    }
+    transfer::copy_tables(&schema::tables(version), &mut snapshot, &mut filling).await?;
     schema::advance_to(SCHEMA_VERSION, &mut filling, &copy.backend).await?;
     filling.commit().await?;
     Ok(Some(copy))

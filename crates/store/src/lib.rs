@@ -1,7 +1,7 @@
 //! The database: SQLite or PostgreSQL behind one set of queries.
 //!
 //! It has two halves. The *history* holds runs and commits, and anyone may add to it at any time.
-//! The *state* holds [`Record`]s: what the bot has decided. A dry run shares the first and works on
+//! The *state* holds what the bot has decided, and changes by the [`Batch`]. A dry run shares the first and works on
 //! a copy of the second.
 
 mod cache;
@@ -22,10 +22,11 @@ mod origin;
 mod packing;
 mod placement;
 mod pool;
-mod records;
+
 mod schema;
 mod series;
 mod settings;
+mod state;
 mod transfer;
 mod writer;
 
@@ -41,9 +42,9 @@ pub use history::{StoredPlatform, StoredRun};
 pub use lock::{Lock, RETRY_LOCK_AFTER};
 pub use moves::{Move, Moved, MovedSeries};
 pub use placement::RunPlace;
-pub use records::{Batch, Record};
 pub use schema::SCHEMA_VERSION;
 pub use settings::Settings;
+pub use state::{Batch, FollowedSeries, IncidentSpan, Record, Triage};
 pub use transfer::{export, import};
 
 /// Cheap to clone; clones share their connections.
@@ -77,7 +78,7 @@ impl Store {
     /// The same history with a copy of the state in memory, so that decisions leave no trace.
     pub async fn with_scratch_state(&self) -> Result<Self> {
         let scratch = Database::in_memory().await?;
-        records::copy(&self.state, &scratch).await?;
+        state::copy(&self.state, &scratch).await?;
         Ok(Self { state: scratch, ..self.clone() })
     }
 

@@ -49,6 +49,9 @@ pub(super) async fn advance_to(
         let record = sqlx::query("INSERT INTO schema_versions VALUES ($1)").bind(index as i64 + 1);
         record.execute(&mut *connection).await?;
     }
+    if wanted == SCHEMA_VERSION {
+        crate::state::schema_1::move_records(connection).await?;
+    }
     Ok(())
 }
 
@@ -77,7 +80,7 @@ pub(super) fn known(version: usize) -> Result<usize> {
     Ok(version)
 }
 
-/// The tables that hold data at a version.
+/// The tables that hold data at a version. Each comes after those that it refers to.
 pub(super) fn tables(version: usize) -> Vec<&'static str> {
     let mut tables = Vec::new();
     for line in MIGRATIONS.iter().take(version).flat_map(|migration| migration.lines()) {

@@ -40,8 +40,9 @@ enum Line {
 
 #[derive(Serialize, Deserialize)]
 #[serde(untagged)]
-pub(super) enum Cell {
+enum Cell {
     Integer(i64),
+    Real(f64),
     Text(String),
     Bytes { base64: String },
 }
@@ -80,12 +81,13 @@ async fn write_all(database: &Database, mut output: impl Write) -> Result<u64> {
     Ok(rows)
 }
 
-pub(super) fn cells_of(row: &AnyRow) -> Result<BTreeMap<String, Cell>> {
+fn cells_of(row: &AnyRow) -> Result<BTreeMap<String, Cell>> {
     let mut cells = BTreeMap::new();
     for (index, column) in row.columns().iter().enumerate() {
         let value = row.try_get_raw(index)?;
         let cell = match value.type_info().kind() {
             _ if value.is_null() => continue,
+            AnyTypeInfoKind::Double => Cell::Real(row.try_get(index)?),
             AnyTypeInfoKind::Text => Cell::Text(row.try_get(index)?),
             AnyTypeInfoKind::Blob => Cell::Bytes { base64: BASE64.encode(row.try_get::<&[u8], _>(index)?) },
             _ => Cell::Integer(row.try_get(index)?),
@@ -137,7 +139,7 @@ async fn read_all(database: &Database, version: usize, lines: &mut Lines<'_, imp
 /// A tick that found nothing leaves empty tables behind, perhaps of another version than the export's.
 async fn drop_if_empty(connection: &mut AnyConnection, backend: &Backend) -> Result<()> {
     let version = schema::version(connection, backend).await.with_context(|| backend.cannot_open())?;
-    for table in schema::tables(version) {
+    for table in schema::tables(version).into_iter().rev() {
         if *backend == Backend::Postgres {
             sqlx::query(AssertSqlSafe(format!("LOCK TABLE {table}"))).execute(&mut *connection).await?;
         }
@@ -154,11 +156,22 @@ async fn drop_if_empty(connection: &mut AnyConnection, backend: &Backend) -> Res
     Ok(())
 }
 
-pub(super) async fn insert(
-    connection: &mut AnyConnection,
-    table: &str,
-    columns: BTreeMap<String, Cell>,
+/// Copies all rows of these tables, which `to` must have.
+pub(super) async fn copy_tables(
+    tables: &[&str],
+    from: &mut AnyConnection,
+    to: &mut AnyConnection,
 ) -> Result<()> {
+    for table in tables {
+        let mut rows = sqlx::query(AssertSqlSafe(format!("SELECT * FROM {table}"))).fetch(&mut *from);
+        while let Some(row) = rows.try_next().await? {
+            insert(to, table, cells_of(&row)?).await?;
+        }
+    }
+    Ok(())
+}
+
+async fn insert(connection: &mut AnyConnection, table: &str, columns: BTreeMap<String, Cell>) -> Result<()> {
     let is_name = |name: &String| name.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_');
     ensure!(columns.keys().all(is_name), NO_EXPORT);
     let names = columns.keys().map(|name| format!("\"{name}\"")).join(", ");
@@ -167,6 +180,7 @@ pub(super) async fn insert(
     for cell in columns.into_values() {
         query = match cell {
             Cell::Integer(integer) => query.bind(integer),
+            Cell::Real(real) => query.bind(real),
             Cell::Text(text) => query.bind(text),
             Cell::Bytes { base64 } => query.bind(BASE64.decode(base64)?),
         };

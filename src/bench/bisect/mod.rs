@@ -5,12 +5,13 @@
 mod progress;
 
 use perfsheriff_core::compare::{Basis, Looks, Row, Side};
+use perfsheriff_core::job::Request;
 use perfsheriff_core::model::Pattern;
 use perfsheriff_core::text::markdown::short_hash;
 use perfsheriff_core::text::units;
 use serde::{Deserialize, Serialize};
 
-use super::{Outcome, Request};
+use super::Outcome;
 use crate::config::bench::MOST_LAUNCHES;
 
 pub use progress::Progress;
@@ -115,7 +116,7 @@ impl Bisection {
     /// Takes in the outcome of [`Self::next_request`].
     pub fn record(&mut self, outcome: &Outcome) {
         let (Some(request), Some(head)) = (self.next_request(), self.next_head()) else { return };
-        let rows = request.rows(outcome);
+        let rows = request.rows(&outcome.measurements);
         let row = rows.iter().max_by(|a, b| self.clarity(a).total_cmp(&self.clarity(b)));
         let reading = match (&outcome.failure, row) {
             (Some(failure), _) if failure.side == Some(Side::Head) => Reading::Broken(failure.cause.clone()),

@@ -8,7 +8,7 @@ use crate::config::Config;
 fn bisect(seed: u64, noise: f64, expected: Option<f64>, level: impl Fn(usize) -> Option<f64>) -> Bisection {
     let commits =
         (0..32).map(|place| Candidate { hash: place.to_string(), subject: String::new() }).collect();
-    let mut bisection = Bisection::new(commits, Request::new("", "", &Config::default()), expected);
+    let mut bisection = Bisection::new(commits, Config::default().bench_request("", ""), expected);
     let mut random = fastrand::Rng::with_seed(seed);
     while let Some(request) = bisection.next_request() {
         let [base, head] = [&request.base, &request.head].map(|hash| level(hash.parse().unwrap()));

@@ -3,6 +3,7 @@
 use anyhow::Result;
 use itertools::Itertools;
 use perfsheriff_core::model::Label;
+use perfsheriff_core::outbox::Write;
 use perfsheriff_core::text::markdown;
 use perfsheriff_core::triage::labels::area_label;
 use serde_json::json;
@@ -10,8 +11,6 @@ use serde_json::json;
 use crate::commands::{Context, Effect, Reply};
 use crate::issues::owners::{self, Owners, Subscription, Subscriptions, is_same};
 use crate::issues::replies::Mistake;
-use crate::state::decisions;
-use crate::state::outbox::Write;
 
 /// Anyone may subscribe, so nobody may fill the database by it.
 const MOST_SUBSCRIPTIONS: usize = 200;
@@ -19,7 +18,7 @@ const MOST_SUBSCRIPTIONS: usize = 200;
 pub async fn area(context: &mut Context<'_, '_>, name: &str) -> Result<Reply> {
     let incident = context.incident().await?;
     // Its label may still wait in the outbox.
-    let chosen_before = decisions::decisions(context.tick, &incident.id).await?.area;
+    let chosen_before = context.tick.batch.decisions(&incident.id).await?.area;
     let owners = owners::load(context.tick).await?;
     let add = resolve(&owners, name)?;
     let labels = context.ticket.iter().flat_map(|ticket| &ticket.seen.labels);
@@ -27,7 +26,7 @@ pub async fn area(context: &mut Context<'_, '_>, name: &str) -> Result<Reply> {
     let remove: Vec<String> = areas.filter(|label| !is_same(label, &add.name)).unique().cloned().collect();
     let reply = context.reply("commands/area", &json!({ "area": add.name, "replaced": remove }))?;
     let effect = Effect::Area(add.name.clone());
-    context.tick.send(context.thread.clone(), Write::Relabel { add, remove }).await?;
+    context.tick.batch.queue_write(context.thread.clone(), Write::Relabel { add, remove }).await?;
     Ok(reply.with(effect))
 }
 

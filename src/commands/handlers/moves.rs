@@ -3,6 +3,7 @@
 use anyhow::Result;
 use github::unless_missing;
 use perfsheriff_core::model::{Incident, IncidentId, IssueRef, Pattern};
+use perfsheriff_core::outbox::{Thread, Write};
 use perfsheriff_core::text::markdown;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -13,7 +14,6 @@ use crate::commands::reference::Numbered;
 use crate::commands::{Context, Effect, Reply, effect};
 use crate::issues::replies::{Mistake, Receipt, framed};
 use crate::state::TickContext;
-use crate::state::outbox::{Thread, Write};
 
 pub async fn duplicate(context: &mut Context<'_, '_>, of: &Numbered) -> Result<Reply> {
     let mut incident = context.incident().await?;
@@ -46,7 +46,8 @@ async fn merge(tick: &mut TickContext<'_>, incident: &mut Incident, into: &mut I
     incident.merged_into = Some(into.id.clone());
     tick.save_incident(incident).await?;
     tick.save_incident(into).await?;
-    tick.refresh(&into.id)
+    tick.batch.queue_refresh(&into.id);
+    Ok(())
 }
 
 /// A `duplicate` whose database was lost after the reply, and before the issue's marker was written.
@@ -66,7 +67,7 @@ impl Record for UnfinishedMerge {
 
 /// Takes in the reply to a `duplicate`. The rows may not have been found yet.
 pub async fn note_merge(tick: &mut TickContext<'_>, id: &IncidentId, into: IncidentId) -> Result<()> {
-    if tick.incident(id).await?.is_some_and(|incident| incident.merged_into.is_none()) {
+    if tick.batch.incident(id).await?.is_some_and(|incident| incident.merged_into.is_none()) {
         tick.batch.put(&UnfinishedMerge { incident: id.clone(), into })?;
     }
     Ok(())
@@ -78,7 +79,8 @@ pub async fn finish_merges(tick: &mut TickContext<'_>) -> Result<()> {
             continue;
         }
         tick.batch.delete::<UnfinishedMerge>(&unfinished.key());
-        let incident = tick.incident(&unfinished.incident).await?.filter(|one| one.merged_into.is_none());
+        let incident =
+            tick.batch.incident(&unfinished.incident).await?.filter(|one| one.merged_into.is_none());
         let into = tick.survivor_of(&unfinished.into).await?.filter(|one| one.id != unfinished.incident);
         if let Some((mut incident, mut into)) = incident.zip(into) {
             merge(tick, &mut incident, &mut into).await?;
@@ -94,12 +96,12 @@ async fn original(context: &Context<'_, '_>, named: IssueRef) -> Result<(IssueRe
         let named = markdown::code(&named.to_string());
         return Err(Mistake(format!("There is no issue {named}, so nothing was changed.")).into());
     };
-    let incident = match tick.ticket_at(&issue.at).await?.filter(|ticket| !ticket.is_let_go()) {
+    let incident = match tick.batch.ticket_at(&issue.at).await?.filter(|ticket| !ticket.is_let_go()) {
         Some(ticket) => tick.survivor_of(&IncidentId(ticket.id)).await?,
         None => None,
     };
     let Some(incident) = incident else { return Ok((issue.at, None)) };
-    Ok((tick.ticket(&incident.id.0).await?.issue.unwrap_or(issue.at), Some(incident)))
+    Ok((tick.batch.ticket(&incident.id.0).await?.issue.unwrap_or(issue.at), Some(incident)))
 }
 
 /// The reply to a `split`, which waits for the new issue's number.
@@ -125,7 +127,7 @@ pub async fn split(context: &mut Context<'_, '_>, pattern: &Pattern) -> Result<R
     let mut incident = context.incident().await?;
     let command = context.call.stamp.command.clone();
     // A database that was lost may have created the new issue, but not replied.
-    let incidents = context.tick.batch.all::<Incident>().await?;
+    let incidents = context.tick.batch.incidents().await?;
     let begun = incidents
         .into_iter()
         .find(|one| one.id.split_command() == Some(&command) && one.merged_into.is_none());
@@ -138,7 +140,8 @@ pub async fn split(context: &mut Context<'_, '_>, pattern: &Pattern) -> Result<R
                     Mistake(format!("{pattern} matches every row, so there is nothing to split.")).into()
                 );
             }
-            let (blank, filed) = (context.tick.new_incident().await?, Some(context.tick.next_filed().await?));
+            let (blank, filed) =
+                (context.tick.new_incident().await?, Some(context.tick.batch.next_filed().await?));
             Incident {
                 id: blank.id.split_by(&command),
                 direction: incident.direction,
@@ -172,7 +175,7 @@ pub async fn answer_splits(tick: &mut TickContext<'_>) -> Result<()> {
     replies.sort_by_key(|reply| (reply.receipt.at, reply.receipt.stamp.key()));
     for mut reply in replies {
         let Some(new) = tick.survivor_of(&reply.into).await? else { continue };
-        let Some(issue) = tick.ticket(&new.id.0).await?.issue else { continue };
+        let Some(issue) = tick.batch.ticket(&new.id.0).await?.issue else { continue };
         // Another database carried out the same command.
         if new.id != reply.into && new.id.split_command() == reply.into.split_command() {
             reply.receipt.effect = json!(Effect::Split { into: new.id });
@@ -182,7 +185,7 @@ pub async fn answer_splits(tick: &mut TickContext<'_>) -> Result<()> {
         let text =
             framed(tick.bot, &reply.words, &tick.bot.renderer.template("comments/commands/split", &data)?)?;
         tick.batch.delete::<SplitReply>(&reply.key());
-        tick.send(reply.thread, Write::Comment(reply.receipt.note(text))).await?;
+        tick.batch.queue_write(reply.thread, Write::Comment(reply.receipt.note(text))).await?;
     }
     Ok(())
 }

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use perfsheriff_core::model::{Duration, Incident, Pattern};
+use perfsheriff_core::model::{Duration, Pattern};
 use perfsheriff_core::text::{markdown, units};
-use perfsheriff_core::triage::mutes::{Mute, MuteChange, MuteLog, Turn};
+use perfsheriff_core::triage::mutes::{Mute, MuteChange, Turn};
 use serde_json::{Value, json};
 
 use super::rows;
@@ -68,17 +68,15 @@ async fn benchmark_names(tick: &TickContext<'_>) -> Result<BTreeSet<String>> {
 
 /// Logs a mute or its end, and has the incidents that it bears on triaged again.
 pub async fn log(tick: &mut TickContext<'_>, turn: Turn, change: MuteChange) -> Result<()> {
-    let mut log: MuteLog = tick.batch.single().await?;
-    let before = log.in_force(tick.clock.now).0;
-    log.add(turn, change);
-    tick.batch.put(&log)?;
-    let after = log.in_force(tick.clock.now).0;
+    let before = tick.batch.mute_log().await?.in_force(tick.clock.now).0;
+    tick.batch.log_mute(turn, change);
+    let after = tick.batch.mute_log().await?.in_force(tick.clock.now).0;
     let changed = before.iter().chain(&after).filter(|mute| before.contains(mute) != after.contains(mute));
     let patterns: Vec<&Pattern> = changed.map(|mute| &mute.pattern).collect();
-    for incident in tick.batch.all::<Incident>().await? {
+    for incident in tick.batch.incidents().await? {
         let mut open = incident.changes.iter().filter(|change| change.is_open());
         if open.any(|change| patterns.iter().any(|pattern| pattern.matches(&change.series.benchmark))) {
-            tick.queue_triage(&incident.id).await?;
+            tick.batch.queue_triage(&incident.id).await?;
         }
     }
     Ok(())

@@ -7,6 +7,7 @@ use itertools::Itertools;
 use jiff::{SignedDuration, Timestamp};
 use perfsheriff_core::detect::{self, Recheck, WINDOW};
 use perfsheriff_core::model::{Change, Duration, Incident, IncidentId, PlatformId, Point, Range, RowState};
+use perfsheriff_core::outbox::Thread;
 use perfsheriff_core::text::{markdown, units};
 use perfsheriff_core::triage;
 use perfsheriff_core::triage::decisions::{Outcome, Rows, Ruling};
@@ -19,7 +20,6 @@ use crate::analysis::departures;
 use crate::commands::{Context, Effect, Reply, answer};
 use crate::issues::owners;
 use crate::issues::replies::{Mistake, Receipt, Stamp, framed};
-use crate::state::outbox::Thread;
 use crate::state::{TickContext, decisions};
 
 /// As many rows as a reply's marker has room to name. Another recheck takes the rest.
@@ -71,8 +71,9 @@ pub async fn end_waits(tick: &mut TickContext<'_>) -> Result<()> {
             continue;
         }
         tick.batch.delete::<Wait>(&wait.key());
-        let ticket = tick.ticket(&wait.incident.0).await?;
-        let incident = tick.incident(&wait.incident).await?.filter(|incident| !incident.changes.is_empty());
+        let ticket = tick.batch.ticket(&wait.incident.0).await?;
+        let incident =
+            tick.batch.incident(&wait.incident).await?.filter(|incident| !incident.changes.is_empty());
         let Some(mut incident) = incident.filter(|_| !ticket.seen.closed && !ticket.is_let_go()) else {
             continue;
         };
@@ -124,7 +125,7 @@ async fn judge_again(
     }
     tick.save_incident(&incident).await?;
     decisions::note_recheck(tick, &incident, changed).await?;
-    tick.refresh(&incident.id)?;
+    tick.batch.queue_refresh(&incident.id);
 
     let rulings = ended.into_rulings();
     let is_noise =
@@ -152,7 +153,7 @@ async fn judge_again(
 async fn range_and_areas(tick: &mut TickContext<'_>, incident: &Incident) -> Result<Value> {
     let Some(range) = incident.range() else { return Ok(Value::Null) };
     let (owners, mutes) = (owners::load(tick).await?, decisions::mutes(tick).await?);
-    let decisions = decisions::decisions(tick, &incident.id).await?;
+    let decisions = tick.batch.decisions(&incident.id).await?;
     let source_url = tick.bot.config.github.source_url();
     Ok(json!({
         "baseline": markdown::commit(&range.baseline.hash, source_url.as_deref()),

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::rows;
 use crate::commands::{Context, Effect, Reply};
-use crate::state::{TickContext, decisions};
+use crate::state::TickContext;
 
 pub async fn give(
     context: &mut Context<'_, '_>,
@@ -45,8 +45,8 @@ pub async fn preview_outcome(
     at: Timestamp,
     rulings: &[Ruling],
 ) -> Result<Value> {
-    let (ticket, mut after) = (tick.ticket(&incident.id.0).await?, incident.clone());
-    let mut decisions = decisions::decisions(tick, &incident.id).await?;
+    let (ticket, mut after) = (tick.batch.ticket(&incident.id.0).await?, incident.clone());
+    let mut decisions = tick.batch.decisions(&incident.id).await?;
     rulings.iter().for_each(|ruling| decisions.add(at, ruling.clone()));
     decisions.enforce(&mut after, &ticket);
     let open = after.changes.iter().filter(|change| change.is_open()).count();

@@ -107,7 +107,7 @@ impl<'a> Poll<'a> {
     pub async fn flush(&mut self) -> Result<()> {
         self.intake.flush().await?;
         self.batch.put(&self.status)?;
-        self.batch.commit_unflushed().await
+        self.batch.commit().await
     }
 
     pub async fn finish(mut self, total: &mut Polled) -> Result<()> {

@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 use perfsheriff_core::model::{Incident, IncidentId, IssueRef, Position, Range};
+use perfsheriff_core::outbox::{Note, Thread, Write};
 use serde::{Deserialize, Serialize};
 use store::Record;
 
 use crate::render::BalanceEntry;
 use crate::state::TickContext;
-use crate::state::outbox::{Note, Thread, Write};
 
 #[derive(Serialize, Deserialize)]
 struct Sheet {
@@ -67,26 +67,32 @@ impl Sheet {
         for id in &self.incidents {
             let names_it =
                 |incident: &Incident| culprit_pull(incident).is_some_and(|pull| pull.key() == self.key());
-            named.extend(tick.incident(id).await?.filter(names_it));
+            named.extend(tick.batch.incident(id).await?.filter(names_it));
         }
         named.sort_by_key(|incident| incident.filed);
         let ranges = named.iter().filter_map(Incident::range);
         self.range = ranges.reduce(|shared, range| shared.intersection(&range).unwrap_or(shared));
         let start = self.range.as_ref().map_or(Position::MAX, |range| range.baseline.position);
-        let mut others =
-            tick.incidents_from(start, |other| self.range.iter().any(|ours| other.overlaps(ours))).await?;
+        let mut others = Vec::new();
+        for span in tick.batch.incident_spans(start..=Position::MAX, None).await? {
+            if span.range().zip(self.range.as_ref()).is_some_and(|(theirs, ours)| theirs.overlaps(ours)) {
+                others.extend(tick.batch.incident(&span.id).await?);
+            }
+        }
         others.retain(|other| other.culprit().is_none() && !other.follows_environment());
-        others.sort_by_key(|incident| incident.filed);
+        others.sort_by_key(|incident| (incident.filed, incident.sequence));
 
         let mut entries = Vec::new();
         for incident in named.into_iter().chain(others) {
             let issue =
-                tick.ticket(&incident.id.0).await?.issue.map(|issue| issue.seen_from(&self.pull.repo));
+                tick.batch.ticket(&incident.id.0).await?.issue.map(|issue| issue.seen_from(&self.pull.repo));
             entries.push(BalanceEntry { confirmed: incident.culprit().is_some(), incident, issue });
         }
         let text =
             tick.bot.renderer.balance_sheet(&entries, tick.bot.config.github.source_url().as_deref())?;
         tick.batch.put(&self)?;
-        tick.send(Thread::Issue(self.pull), Write::Comment(Note::kept_current("balance-sheet", text))).await
+        tick.batch
+            .queue_write(Thread::Issue(self.pull), Write::Comment(Note::kept_current("balance-sheet", text)))
+            .await
     }
 }

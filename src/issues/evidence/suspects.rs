@@ -92,7 +92,7 @@ impl Listed {
 
 pub async fn queue_due_retries(tick: &mut TickContext<'_>) -> Result<()> {
     for listed in tick.batch.ranked::<Listed>(i64::MIN..=tick.clock.wall.as_second()).await? {
-        tick.queue_triage(&listed.incident).await?;
+        tick.batch.queue_triage(&listed.incident).await?;
         tick.batch.put(&Listed { retry_at: None, ..listed })?;
     }
     Ok(())

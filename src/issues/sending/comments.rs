@@ -3,12 +3,12 @@
 use anyhow::Result;
 use github::Client;
 use perfsheriff_core::model::{Comment, IssueRef};
+use perfsheriff_core::outbox::{Note, Thread};
 use perfsheriff_core::ticket::marker::CommentMarker;
 use perfsheriff_core::ticket::region;
 
 use super::issues;
 use crate::state::TickContext;
-use crate::state::outbox::{Note, Thread};
 
 /// Posts the note unless its marker is already there, and says whether it did.
 ///
@@ -44,7 +44,7 @@ async fn locate(tick: &mut TickContext<'_>, github: &Client, thread: &Thread) ->
     match thread {
         Thread::Issue(issue) => Ok(Some(issue.clone())),
         Thread::Ticket(id) => {
-            let mut ticket = tick.ticket(id).await?;
+            let mut ticket = tick.batch.ticket(id).await?;
             Ok(issues::fetch(tick, github, &mut ticket).await?.map(|issue| issue.at))
         }
     }

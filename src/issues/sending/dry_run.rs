@@ -1,7 +1,6 @@
 //! Publishes nowhere: in a dry run or a replay, a ticket only takes its draft as done.
 
 use anyhow::Result;
-use perfsheriff_core::ticket::Ticket;
 use perfsheriff_core::ticket::marker::IssueMarker;
 use serde::{Deserialize, Serialize};
 use store::Record;
@@ -18,7 +17,7 @@ impl Record for LastNumber {
 }
 
 pub async fn publish(sender: &mut OutboxSender, tick: &mut TickContext<'_>, id: &str) -> Result<()> {
-    let mut ticket = tick.ticket(id).await?;
+    let mut ticket = tick.batch.ticket(id).await?;
     let Some(marker) = ticket.draft.as_ref().map(|draft| IssueMarker::of(&ticket, draft)) else {
         return Ok(());
     };
@@ -41,7 +40,7 @@ async fn next_number(tick: &mut TickContext<'_>) -> Result<u64> {
     let last = match tick.batch.get("").await? {
         Some(LastNumber(last)) => last,
         None => {
-            let tickets: Vec<Ticket> = tick.batch.all().await?;
+            let tickets = tick.batch.tickets().await?;
             tickets.into_iter().filter_map(|ticket| Some(ticket.issue?.number)).max().unwrap_or(0)
         }
     };

@@ -18,7 +18,7 @@ pub async fn publish(
     github: &Client,
     id: &str,
 ) -> Result<()> {
-    let mut ticket = tick.ticket(id).await?;
+    let mut ticket = tick.batch.ticket(id).await?;
     let Some(draft) = ticket.draft.clone() else { return Ok(()) };
     let issue = match ticket.issue {
         None => create(sender, tick, github, &mut ticket, &draft).await?,
@@ -55,14 +55,14 @@ pub async fn relabel(
     add: &Label,
     remove: &[String],
 ) -> Result<()> {
-    let mut ticket = tick.ticket(id).await?;
+    let mut ticket = tick.batch.ticket(id).await?;
     let Some(issue) = fetch(tick, github, &mut ticket).await? else { return Ok(()) };
     change_labels(sender, github, &issue, std::slice::from_ref(add), remove).await?;
     fetch(tick, github, &mut ticket).await.map(drop)
 }
 
 pub async fn assign(tick: &mut TickContext<'_>, github: &Client, id: &str, login: &str) -> Result<()> {
-    let mut ticket = tick.ticket(id).await?;
+    let mut ticket = tick.batch.ticket(id).await?;
     let Some(issue) = fetch(tick, github, &mut ticket).await? else { return Ok(()) };
     Ok(unless_refused(github.assign(&issue.at, login).await)?)
 }

@@ -5,11 +5,11 @@ use std::collections::HashSet;
 use anyhow::Result;
 use http::StatusCode;
 use perfsheriff_core::model::{Duration, Repo};
+use perfsheriff_core::outbox::{Entry, Note, Posted, Thread, Write};
 use serde_json::Value;
-use store::Record;
 
 use super::{comments, dry_run, issues};
-use crate::state::outbox::{Entry, JournaledReceipt, Note, Posted, Thread, Write};
+use crate::state::records::JournaledReceipt;
 use crate::state::{TickContext, journal};
 
 /// After this many time-outs in one tick, GitHub is taken to be down.
@@ -49,7 +49,7 @@ impl OutboxSender {
     /// Sends what waits. The tick must have seen GitHub's issues first: that is how an issue whose
     /// creation went unanswered is found instead of being created again. Says whether anything waited.
     pub async fn deliver(&mut self, tick: &mut TickContext<'_>) -> Result<bool> {
-        let entries: Vec<Entry> = tick.batch.all().await?;
+        let entries = tick.batch.waiting_writes().await?;
         for (done, entry) in entries.iter().enumerate() {
             (tick.bot.progress)("Writing", done, entries.len());
             let too_early = entry.not_before.is_some_and(|time| tick.clock.wall < time);
@@ -61,7 +61,7 @@ impl OutboxSender {
                 continue;
             }
             match self.send(tick, entry).await.map_err(anyhow::Error::downcast::<github::Error>) {
-                Ok(()) => tick.batch.delete::<Entry>(&entry.key()),
+                Ok(()) => tick.batch.remove_write(entry),
                 Err(Ok(error)) => self.note_failure(tick, entry.clone(), error).await?,
                 Err(Err(error)) => return Err(error),
             }
@@ -73,12 +73,12 @@ impl OutboxSender {
     /// Whether the entry would open an issue past the tick's limit.
     async fn must_wait(&self, tick: &TickContext<'_>, entry: &Entry) -> Result<bool> {
         let Thread::Ticket(id) = &entry.thread else { return Ok(false) };
-        Ok(self.creations >= tick.bot.config.issues.per_tick && tick.ticket(id).await?.issue.is_none())
+        Ok(self.creations >= tick.bot.config.issues.per_tick && tick.batch.ticket(id).await?.issue.is_none())
     }
 
     async fn send(&mut self, tick: &mut TickContext<'_>, entry: &Entry) -> Result<()> {
         if let Thread::Ticket(id) = &entry.thread
-            && (entry.write == Write::Publish || tick.ticket(id).await?.issue.is_none())
+            && (entry.write == Write::Publish || tick.batch.ticket(id).await?.issue.is_none())
         {
             match tick.bot.writer() {
                 Some(github) => issues::publish(self, tick, github, id).await?,
@@ -105,7 +105,7 @@ impl OutboxSender {
     }
 
     async fn comment(&mut self, tick: &mut TickContext<'_>, entry: &Entry, note: &Note) -> Result<()> {
-        let earlier: Option<Posted> = tick.batch.get(&entry.thread.key_of(&note.key)).await?;
+        let earlier = tick.batch.posted_comment(&entry.thread, &note.key).await?;
         let is_new = match tick.bot.writer() {
             Some(github) => comments::post(tick, github, &entry.thread, note).await?,
             None => earlier.is_none(),
@@ -116,7 +116,8 @@ impl OutboxSender {
             record_receipt(tick, &entry.thread, note)?;
         }
         let sequence = earlier.map_or(entry.sequence, |earlier| earlier.sequence);
-        tick.batch.put(&Posted { sequence, thread: entry.thread.clone(), note: note.clone() })
+        tick.batch.save_posted_comment(Posted { sequence, thread: entry.thread.clone(), note: note.clone() });
+        Ok(())
     }
 
     /// Schedules another try, or passes the error on if no other write would fare better.
@@ -157,7 +158,7 @@ impl OutboxSender {
             tokio::time::sleep(LISTING_LAG.min(tick.bot.config.github.max_wait).to_std()).await;
         }
         entry.not_before = Some(pause_after(entry.failures).after(tick.clock.wall));
-        tick.batch.put(&entry)?;
+        tick.batch.save_write(entry);
         self.delivered.failed += usize::from(!lacks_rights_elsewhere);
         self.time_outs += usize::from(matches!(error, github::Error::TimedOut { .. }));
         if self.time_outs >= MAX_TIME_OUTS {
@@ -173,12 +174,12 @@ impl OutboxSender {
 async fn repo_of(tick: &TickContext<'_>, thread: &Thread) -> Result<Option<Repo>> {
     Ok(match thread {
         Thread::Issue(issue) => Some(issue.repo.clone()),
-        Thread::Ticket(id) => tick.ticket(id).await?.issue.map(|issue| issue.repo),
+        Thread::Ticket(id) => tick.batch.ticket(id).await?.issue.map(|issue| issue.repo),
     })
 }
 
 fn abandon(tick: &mut TickContext<'_>, entry: &Entry) -> Result<()> {
-    tick.batch.delete::<Entry>(&entry.key());
+    tick.batch.remove_write(entry);
     match &entry.write {
         Write::Comment(note) => record_receipt(tick, &entry.thread, note),
         _ => Ok(()),

@@ -3,18 +3,17 @@
 use anyhow::Result;
 use github::Client;
 use jiff::Timestamp;
+use perfsheriff_core::job::Job;
 use perfsheriff_core::model::{Culprit, Incident, IncidentId};
+use perfsheriff_core::outbox::{Thread, Write};
 use perfsheriff_core::ticket::marker::CommentMarker;
 use serde::{Deserialize, Serialize};
-use store::Record;
 
 use super::{BisectionJob, candidates, go_on};
 use crate::bench::bisect::Conclusion;
 use crate::issues::replies::Mistake;
-use crate::jobs::job::Job;
 use crate::jobs::{quota, source_repo};
 use crate::state::TickContext;
-use crate::state::outbox::{self, Entry, Thread, Write};
 
 /// The field of a marker's effect that holds a [`Recorded`].
 pub(super) const FIELD: &str = "bisection";
@@ -62,7 +61,7 @@ async fn news(
     let steps = |bisecting: &BisectionJob| bisecting.bisection.steps.len();
     let is_news = match &stored {
         Some(stored) => recorded.bisecting.as_ref().is_none_or(|bisecting| steps(bisecting) > steps(stored)),
-        None => !outbox::has_comment(&tick.batch, thread, &marker.key).await?,
+        None => !tick.batch.has_comment(thread, &marker.key).await?,
     };
     Ok(is_news.then_some((recorded, stored.is_none())))
 }
@@ -109,14 +108,14 @@ pub async fn recall_bisection(
 /// Drops the thread's outdated bisection, its job, and its text that waits to be sent.
 async fn forget(tick: &mut TickContext<'_>, thread: &Thread, comment: &str) -> Result<()> {
     tick.batch.delete::<BisectionJob>(&thread.key());
-    for job in tick.batch.all::<Job>().await? {
+    for job in tick.batch.jobs().await? {
         if job.origin.bisection == Some(thread.key()) {
-            tick.batch.put(&Job { abandoned: true, ..job })?;
+            tick.batch.save_job(&Job { abandoned: true, ..job });
         }
     }
-    for entry in tick.batch.all::<Entry>().await? {
+    for entry in tick.batch.waiting_writes().await? {
         if entry.thread == *thread && matches!(&entry.write, Write::Comment(note) if note.key == comment) {
-            tick.batch.delete::<Entry>(&entry.key());
+            tick.batch.remove_write(&entry);
         }
     }
     Ok(())

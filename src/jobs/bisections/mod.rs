@@ -4,21 +4,21 @@ mod marker;
 
 use anyhow::Result;
 use github::{Client, Pinned};
+use perfsheriff_core::job::{Job, Origin, Request, Target};
 use perfsheriff_core::model::{Change, Incident, IncidentId, Pattern};
+use perfsheriff_core::outbox::{Note, Thread, Write};
 use perfsheriff_core::text::markdown;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use store::Record;
 
-use super::job::{Job, Origin};
 use super::{commits, quota, source_repo};
 use crate::bench::bisect::{Bisection, Candidate};
-use crate::bench::{Outcome, Request, process};
-use crate::config::jobs::{Settings, Target};
+use crate::bench::{Outcome, process};
+use crate::config::jobs::Settings;
 use crate::issues::culprits;
 use crate::issues::replies::{self, Mistake, Receipt, mistake, quoted};
 use crate::state::TickContext;
-use crate::state::outbox::{self, Note, Thread, Write};
 use crate::state::records::BisectionWanted;
 use marker::Recorded;
 
@@ -70,8 +70,8 @@ pub(super) async fn start_wanted(tick: &mut TickContext<'_>, github: &Client) ->
             it.culprits.is_empty() && it.changes.iter().any(Change::is_open) && it.is_code_at_fault()
         };
         let thread = Thread::Ticket(wanted.key());
-        if let Some(incident) = tick.incident(&wanted.incident).await?.filter(is_unexplained)
-            && !outbox::has_comment(&tick.batch, &thread, UNASKED).await?
+        if let Some(incident) = tick.batch.incident(&wanted.incident).await?.filter(is_unexplained)
+            && !tick.batch.has_comment(&thread, UNASKED).await?
         {
             let origin = Origin::new(None, &thread, tick.clock.now);
             match plan(tick, github, &incident, None, origin).await {
@@ -128,7 +128,7 @@ async fn plan(
     let request = Request {
         filters: vec![Pattern::new(&change.series.benchmark)],
         metric: Some(change.series.metric.clone()),
-        ..Request::new("", "", &tick.bot.config)
+        ..tick.bot.config.bench_request("", "")
     };
     Ok(BisectionJob {
         incident: incident.id.clone(),
@@ -210,9 +210,8 @@ pub(super) async fn record(
 async fn go_on(tick: &mut TickContext<'_>, bisecting: &BisectionJob) -> Result<()> {
     if let Some(request) = bisecting.bisection.next_request() {
         let id = Job::id_of(&format!("{} {}", bisecting.id(), bisecting.bisection.steps.len()), &request);
-        Job::new(id, tick.clock.now, bisecting.origin.clone(), bisecting.target.clone(), request)
-            .enqueue(tick)
-            .await?;
+        let job = Job::new(id, tick.clock.now, bisecting.origin.clone(), bisecting.target.clone(), request);
+        tick.batch.queue_job(job).await?;
     }
     tick.batch.put(bisecting)
 }
@@ -266,7 +265,7 @@ async fn report(
         None => Note::kept_current(UNASKED, text),
     };
     note.effect.get_or_insert_default()[marker::FIELD] = json!(recorded);
-    tick.send(bisecting.origin.answer_on.clone(), Write::Comment(note)).await
+    tick.batch.queue_write(bisecting.origin.answer_on.clone(), Write::Comment(note)).await
 }
 
 fn progress(tick: &TickContext<'_>, bisecting: &BisectionJob, cancelled: bool) -> Result<String> {

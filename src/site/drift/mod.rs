@@ -11,11 +11,10 @@ use perfsheriff_core::drift::cpus::{self, Cpus};
 use perfsheriff_core::drift::judge::{FEWEST, Shift, WINDOW};
 use perfsheriff_core::drift::retired;
 use perfsheriff_core::model::{
-    Better, Change, Commit, Incident, IncidentId, IssueRef, Platform, Point, Position, Range, Series,
-    SeriesIndex, Verdict, quantity,
+    Better, Change, Commit, IncidentId, IssueRef, Platform, Point, Position, Range, Series, SeriesIndex,
+    Verdict, quantity,
 };
 use perfsheriff_core::text::platforms;
-use perfsheriff_core::ticket::Ticket;
 use store::StoredPlatform;
 
 use crate::state::Bot;
@@ -225,8 +224,8 @@ async fn windows(bot: &Bot, platform: &StoredPlatform, since: &Commit) -> Result
 async fn steps_after(bot: &Bot, since: &Commit) -> Result<Steps> {
     let records = bot.store.batch();
     let mut steps = Steps::new();
-    for incident in records.all::<Incident>().await? {
-        let issue = records.get::<Ticket>(&incident.id.0).await?.and_then(|ticket| ticket.issue);
+    for incident in records.incidents().await? {
+        let issue = records.ticket(&incident.id.0).await?.issue;
         for change in incident.changes.iter().filter(|change| change.verdict != Some(Verdict::Noise)) {
             let Some((range, ratio)) = move_after(change, since) else { continue };
             steps.entry((change.platform.clone(), change.series_index)).or_default().push(Step {

@@ -187,5 +187,5 @@ impl Schedule {
 }
 
 async fn is_drained(bot: &Bot) -> bool {
-    bot.store.batch().all::<perfsheriff::state::outbox::Entry>().await.unwrap().is_empty()
+    bot.store.batch().waiting_writes().await.unwrap().is_empty()
 }

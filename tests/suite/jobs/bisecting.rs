@@ -1,7 +1,6 @@
 //! `/perf bisect`, and bisection without being asked.
 
 use jiff::SignedDuration;
-use perfsheriff_core::model::Incident;
 use serde_json::json;
 
 use super::{ask, assert_holds, finish, on_this_machine, outcome, tick_until};
@@ -38,7 +37,7 @@ async fn file_across(sheriff: &Sheriff, commits: &[String], factor: f64) {
 }
 
 pub async fn culprits(sheriff: &Sheriff) -> Vec<Option<String>> {
-    let incidents: Vec<Incident> = sheriff.bot().await.store.batch().all().await.unwrap();
+    let incidents = sheriff.bot().await.store.batch().incidents().await.unwrap();
     incidents.into_iter().flat_map(|incident| incident.culprits).map(|culprit| culprit.commit).collect()
 }
 

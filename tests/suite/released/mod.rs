@@ -1,6 +1,6 @@
 //! What the release `e172a43` stored opens whole and carries on. See `tests/fixtures/released`.
 
-mod saved;
+pub mod saved;
 
 use std::fs;
 

@@ -3,6 +3,7 @@
 mod history;
 mod opening;
 mod state;
+mod tables;
 mod transfer;
 
 use perfsheriff_core::model::{Benchmark, Machine, Metric, Platform, Run};

@@ -9,8 +9,7 @@ use std::time::Duration;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use futures_util::future::join_all;
 use itertools::Itertools;
-use perfsheriff_core::model::{Incident, Position};
-use perfsheriff_core::ticket::Ticket;
+use perfsheriff_core::model::Position;
 use serde_json::Value;
 use sqlx::{AnyConnection, AssertSqlSafe, Connection};
 use store::{SCHEMA_VERSION, Settings, Store};
@@ -110,9 +109,9 @@ async fn rows_of_every_schema_are_migrated_and_read(database: Database) {
         let moved = store.run_move_after(0).await.unwrap();
         assert_eq!(moved.map(|(_, moved)| moved.to), (version > 1).then_some(platform.platform));
 
-        let incidents: Vec<Incident> = store.batch().all().await.unwrap();
+        let incidents = store.batch().incidents().await.unwrap();
         assert_eq!(incidents[0].changes[0].series.benchmark, "Json.Parse");
-        let ticket: Ticket = store.batch().get(&incidents[0].id.0).await.unwrap().unwrap();
+        let ticket = store.batch().ticket(&incidents[0].id.0).await.unwrap();
         assert_eq!(ticket.issue.unwrap().number, 1);
         assert!(!store.add_delivery("first", "ping", jiff::Timestamp::UNIX_EPOCH).await.unwrap());
     }

@@ -2,7 +2,6 @@
 
 use std::cell::Cell;
 use std::path::Path;
-use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::join_all;
@@ -20,7 +19,6 @@ const MOMENT: Duration = Duration::from_millis(300);
 on_both_databases!(
     records_are_stored_by_the_batch_under_any_key,
     a_record_that_changed_meanwhile_is_not_deleted,
-    shared_records_show_what_another_process_changed,
     one_process_at_a_time_is_the_writer,
     a_writer_that_is_dropped_lets_go,
     moving_commits_and_detecting_exclude_each_other,
@@ -54,17 +52,6 @@ async fn a_record_that_changed_meanwhile_is_not_deleted(database: Database) {
     put(&store, &[note("b", 2)]).await.unwrap();
     batch.commit().await.unwrap();
     assert_eq!(notes(&store).await, [note("b", 2)]);
-}
-
-async fn shared_records_show_what_another_process_changed(database: Database) {
-    let (store, other) = (database.open().await, database.open().await);
-    let read = async || store.batch().ranked_shared::<Note>(0..=9).await.unwrap();
-    put(&other, &[note("a", 1), note("b", 2)]).await.unwrap();
-    let before = read().await;
-    put(&other, &[note("b", 3)]).await.unwrap();
-    let after = read().await;
-    assert_eq!(after, [note("a", 1), note("b", 3)].map(Arc::new));
-    assert!(Arc::ptr_eq(&before[0], &after[0]));
 }
 
 async fn one_process_at_a_time_is_the_writer(database: Database) {
@@ -186,7 +173,7 @@ async fn a_writer_reads_and_commits_over_the_connection_of_its_lock() {
         );
         let mut batch = store.batch();
         batch.put(&note("a", 1))?;
-        batch.commit_unflushed().await?;
+        batch.commit().await?;
         assert_eq!((notes(&store).await, store.run_count().await?), (vec![note("a", 1)], 0));
         Ok(server.sql("SELECT COUNT(*) FROM pg_stat_activity WHERE application_name <> 'psql' AND backend_type = 'client backend'"))
     };

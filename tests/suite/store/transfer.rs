@@ -26,7 +26,7 @@ async fn fill(database: &Database) {
     store.add_delivery("1", "push", commit_time(0)).await.unwrap();
 }
 
-async fn export(database: &Database) -> String {
+pub async fn export(database: &Database) -> String {
     let mut bytes = Vec::new();
     store::export(&database.settings(), Path::new(""), &mut bytes).await.unwrap();
     String::from_utf8(bytes).unwrap()
@@ -38,12 +38,12 @@ async fn example() -> String {
     export(&source).await
 }
 
-async fn import(database: &Database, text: &str) -> Result<u64, String> {
+pub async fn import(database: &Database, text: &str) -> Result<u64, String> {
     let imported = store::import(&database.settings(), Path::new(""), "backup", text.as_bytes()).await;
     imported.map_err(|error| format!("{error:#}"))
 }
 
-fn rows(export: &str) -> Vec<&str> {
+pub fn rows(export: &str) -> Vec<&str> {
     export.lines().sorted().collect()
 }
 

@@ -1,11 +1,9 @@
 //! A change as the detector on another platform sees it.
 
-use serde::{Deserialize, Serialize};
-
 use crate::model::{Change, Direction, Platform, Range, Verdict};
 
 /// The changes of one class mostly give equal summaries, of which one is enough.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct ChangeSummary {
     pub platform: Platform,
     pub class: String,

@@ -52,6 +52,19 @@ impl Range {
         }
     }
 
+    /// The commits that all ranges hold; if they share none, their hull.
+    pub fn shared_by<'a>(ranges: impl Iterator<Item = &'a Self> + Clone) -> Option<Self> {
+        let mut rest = ranges.clone();
+        let first = rest.next()?.clone();
+        rest.try_fold(first, |shared, range| shared.intersection(range)).or_else(|| Self::hull_of(ranges))
+    }
+
+    /// The narrowest range that holds them all.
+    pub fn hull_of<'a>(mut ranges: impl Iterator<Item = &'a Self>) -> Option<Self> {
+        let first = ranges.next()?.clone();
+        Some(ranges.fold(first, |hull, range| hull.hull(range)))
+    }
+
     pub fn commits_mut(&mut self) -> [&mut Commit; 2] {
         [&mut self.baseline, &mut self.compare]
     }

@@ -57,16 +57,17 @@ impl Incident {
 
     /// The narrowest range that all changes allow; if they share no commit, one that holds them all.
     pub fn range(&self) -> Option<Range> {
-        let mut ranges = self.changes.iter().map(|change| &change.range);
-        let first = ranges.next()?.clone();
-        ranges.try_fold(first, |shared, range| shared.intersection(range)).or_else(|| self.hull())
+        Range::shared_by(self.changes.iter().map(|change| &change.range))
     }
 
     /// A range that holds every change's.
     pub fn hull(&self) -> Option<Range> {
-        let mut ranges = self.changes.iter().map(|change| &change.range);
-        let first = ranges.next()?.clone();
-        Some(ranges.fold(first, |hull, range| hull.hull(range)))
+        Range::hull_of(self.changes.iter().map(|change| &change.range))
+    }
+
+    /// Whether its issue's marker may claim changes that this database finds.
+    pub fn is_claimant(&self) -> bool {
+        self.claim.is_some() && self.merged_into.is_none()
     }
 
     /// The cause, if just one is named.

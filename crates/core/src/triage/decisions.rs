@@ -20,7 +20,7 @@ use crate::ticket::Ticket;
 pub struct Decisions {
     pub incident: IncidentId,
     /// Oldest first, each with the time of its command.
-    rulings: Vec<(Timestamp, Ruling)>,
+    pub rulings: Vec<(Timestamp, Ruling)>,
     /// A reopening took back the rulings up to this time.
     pub withdrawn: Option<Timestamp>,
     /// The area that a maintainer chose.
@@ -28,8 +28,8 @@ pub struct Decisions {
     /// Where in history all this took effect.
     pub phases: Phases,
     /// How the issue stood when it was last looked at.
-    closed: bool,
-    closed_by_person: bool,
+    pub closed: bool,
+    pub closed_by_person: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

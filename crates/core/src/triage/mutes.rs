@@ -27,7 +27,7 @@ pub enum MuteChange {
 }
 
 /// Every mute that was set or lifted, in order.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct MuteLog(Vec<(Turn, MuteChange)>);
 
 impl MuteLog {

@@ -3,12 +3,13 @@
 use std::sync::LazyLock;
 
 use itertools::Itertools;
+use perfsheriff_core::job::Target;
 use perfsheriff_core::model::Pattern;
 use perfsheriff_core::text;
 use regex::Regex;
 
 use crate::bench;
-use crate::config::jobs::{FLAGS, Target};
+use crate::config::jobs::FLAGS;
 use crate::issues::replies::quoted;
 
 #[derive(Debug, Default, PartialEq)]

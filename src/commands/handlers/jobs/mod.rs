@@ -7,18 +7,17 @@ mod tracking;
 use anyhow::Result;
 use github::Access;
 use itertools::Itertools;
+use perfsheriff_core::job::{Job, Origin, Request, Target};
 use perfsheriff_core::model::{Incident, Pattern};
 use perfsheriff_core::text::markdown;
 use perfsheriff_core::ticket::{Subject, Ticket, Tracked};
 use serde_json::json;
 
-use crate::bench::Request;
 use crate::commands::syntax::JobCommand;
 use crate::commands::{Context, Effect, Reply};
-use crate::config::jobs::{Settings, Target};
+use crate::config::jobs::Settings;
 use crate::issues::replies::{Mistake, mistake};
 use crate::jobs::accepted::{self, Accepted};
-use crate::jobs::job::{Job, Origin};
 use crate::jobs::{bisections, quota, source_repo};
 use flags::Flags;
 
@@ -77,7 +76,7 @@ async fn bench(context: &mut Context<'_, '_>, line: &str, incident: Option<&Inci
     let (mut tracking, mut tracking_issue) = (None, None);
     if config.jobs.tracking_issue && tracked.is_none() {
         let ticket = tracking::ticket_for(context.tick, call, subject).await?;
-        tracking_issue = context.tick.ticket(&ticket).await?.issue;
+        tracking_issue = context.tick.batch.ticket(&ticket).await?.issue;
         tracking = Some(ticket);
     }
     let job = |Target { name, .. }: &Target| {
@@ -118,7 +117,7 @@ fn request(
         }
         _ => flags.filters.clone(),
     };
-    let request = Request { filters, code, profile: flags.profile, ..Request::new(base, head, config) };
+    let request = Request { filters, code, profile: flags.profile, ..config.bench_request(base, head) };
     if json!(request).to_string().chars().count() > MOST_REQUEST_CHARACTERS {
         return mistake(format!(
             "A job's code and filters hold {MOST_REQUEST_CHARACTERS} characters at most."
@@ -162,7 +161,7 @@ async fn cancel(context: &mut Context<'_, '_>, everyones: bool) -> Result<Reply>
         let is_here = [&origin.asked_on, &origin.answer_on].iter().any(|it| it.key() == context.thread.key());
         !abandoned && is_here && (everyones || is_own)
     };
-    let jobs: Vec<Job> = context.tick.batch.all().await?.into_iter().filter(is_meant).collect();
+    let jobs: Vec<Job> = context.tick.batch.jobs().await?.into_iter().filter(is_meant).collect();
     for job in &jobs {
         if let Some(key) = &job.origin.bisection {
             bisections::cancel(context.tick, key).await?;

@@ -12,7 +12,7 @@ use crate::state::TickContext;
 pub(super) async fn ticket_for(tick: &mut TickContext<'_>, call: &Call, tracked: Tracked) -> Result<String> {
     let mut id = format!("benchmarks {} {}", tracked.about.key(), call.author.to_lowercase());
     loop {
-        let ticket = tick.ticket(&id).await?;
+        let ticket = tick.batch.ticket(&id).await?;
         if ticket.subject().is_none() {
             break;
         }

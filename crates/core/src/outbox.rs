@@ -1,11 +1,10 @@
-//! The writes to GitHub that wait to be sent. Each is stored in the transaction that decides it.
+//! The writes to GitHub that wait to be sent, and the comments that have been.
 
-use anyhow::Result;
 use jiff::Timestamp;
-use perfsheriff_core::model::{IssueRef, Label, Repo};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use store::{Batch, Record};
+
+use crate::model::{IssueRef, Label, Repo};
 
 /// Where a write goes.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -23,11 +22,6 @@ impl Thread {
             Self::Ticket(id) => id.clone(),
             Self::Issue(issue) => issue.key(),
         }
-    }
-
-    /// The key of this thread's [`Entry`] or [`Posted`] record called `name`.
-    pub fn key_of(&self, name: &str) -> String {
-        format!("{} {name}", self.key())
     }
 }
 
@@ -54,7 +48,7 @@ pub enum Write {
 
 impl Write {
     /// A newer write of the same name to the same thread replaces one that still waits.
-    fn name(&self) -> String {
+    pub fn name(&self) -> String {
         match self {
             Self::Publish => "publish".to_owned(),
             Self::Comment(note) => format!("comment {}", note.key),
@@ -88,20 +82,8 @@ impl Note {
     }
 }
 
-/// The [`Note::effect`] of a reply. Its marker is lost if the thread is locked, or if the reply or
-/// its issue is deleted.
-#[derive(Serialize, Deserialize)]
-pub struct JournaledReceipt {
-    pub thread: Thread,
-    pub receipt: Value,
-}
-
-impl crate::state::journal::Entry for JournaledReceipt {
-    const KIND: &'static str = "receipt";
-}
-
 /// A write that waits.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
     pub sequence: i64,
     pub thread: Thread,
@@ -114,70 +96,11 @@ pub struct Entry {
     pub not_before: Option<Timestamp>,
 }
 
-impl Record for Entry {
-    const KIND: &'static str = "outbox";
-
-    fn key(&self) -> String {
-        self.thread.key_of(&self.write.name())
-    }
-
-    fn rank(&self) -> i64 {
-        self.sequence
-    }
-}
-
 /// A comment that has been sent, as it was sent last.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Posted {
     /// Of the entry that first sent it.
     pub sequence: i64,
     pub thread: Thread,
     pub note: Note,
-}
-
-impl Record for Posted {
-    const KIND: &'static str = "posted";
-
-    fn key(&self) -> String {
-        self.thread.key_of(&self.note.key)
-    }
-
-    fn rank(&self) -> i64 {
-        self.sequence
-    }
-}
-
-#[derive(Default, Serialize, Deserialize)]
-struct LastSequence(i64);
-
-impl Record for LastSequence {
-    const KIND: &'static str = "outbox-sequence";
-}
-
-/// Queues a write behind the thread's others, unless it is a comment that is already there.
-pub async fn enqueue(batch: &mut Batch, thread: Thread, write: Write) -> Result<()> {
-    let key = thread.key_of(&write.name());
-    let waiting: Option<Entry> = batch.get(&key).await?;
-    if let Write::Comment(note) = &write {
-        let posted: Option<Posted> = batch.get(&thread.key_of(&note.key)).await?;
-        let latest = match &waiting {
-            Some(Entry { write: Write::Comment(waiting), .. }) => Some(waiting),
-            _ => posted.as_ref().map(|posted| &posted.note),
-        };
-        if latest.is_some_and(|latest| !note.kept_current || latest == note) {
-            return Ok(());
-        }
-    }
-    let sequence = batch.single::<LastSequence>().await?.0 + 1;
-    batch.put(&LastSequence(sequence))?;
-    let (failures, refusals, not_before) =
-        waiting.map_or((0, 0, None), |waiting| (waiting.failures, waiting.refusals, waiting.not_before));
-    batch.put(&Entry { sequence, thread, write, failures, refusals, not_before })
-}
-
-/// Whether a comment of that key has been posted or waits to be.
-pub async fn has_comment(batch: &Batch, thread: &Thread, key: &str) -> Result<bool> {
-    let name = Write::Comment(Note::once(key, String::new())).name();
-    Ok(batch.get::<Posted>(&thread.key_of(key)).await?.is_some()
-        || batch.get::<Entry>(&thread.key_of(&name)).await?.is_some())
 }

@@ -1,16 +1,13 @@
-//! A job as it is stored, and what a runner can say of it.
+//! A benchmark job: what it is asked, where it runs, and how far it has got.
 
-use anyhow::Result;
+use itertools::Itertools;
 use jiff::Timestamp;
-use perfsheriff_core::model::Duration;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
-use store::Record;
 
-use crate::bench::{Failure, Outcome, Request};
-use crate::config::jobs::Target;
-use crate::state::TickContext;
-use crate::state::outbox::Thread;
+use crate::compare::{self, Looks, Measurements, Row, Side};
+use crate::model::{Duration, Pattern};
+use crate::outbox::Thread;
 
 /// One comparison on one target. It is stored from its acceptance until its runner is done with it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -92,12 +89,6 @@ impl Job {
         }
     }
 
-    /// Stores the job behind all others.
-    pub async fn enqueue(self, tick: &mut TickContext<'_>) -> Result<()> {
-        let last = tick.batch.all::<Self>().await?.pop();
-        tick.batch.put(&Self { turn: last.map_or(0, |last| last.turn + 1), ..self })
-    }
-
     /// The key of the comment that answers it.
     pub fn answer_key(&self) -> String {
         format!("job-{}", self.id)
@@ -117,31 +108,87 @@ impl Job {
     }
 }
 
-impl Record for Job {
-    const KIND: &'static str = "job";
+/// A kind of machine that jobs can run on.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Target {
+    pub name: String,
+    /// Other names for it in a command.
+    pub aliases: Vec<String>,
+    pub runner: Runner,
+    /// The labels of the Actions runner.
+    pub runs_on: Vec<String>,
+    /// The platforms that it stands for: those that agree with whichever of these three are set.
+    pub os: Option<String>,
+    pub arch: Option<String>,
+    pub machine: Option<String>,
+    /// Runs when a command names no target. If none is marked, the first does.
+    pub default: bool,
+}
 
-    fn key(&self) -> String {
-        self.id.clone()
-    }
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Runner {
+    #[default]
+    Actions,
+    Local,
+}
 
-    fn rank(&self) -> i64 {
-        self.turn
+impl Target {
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        [&self.name].into_iter().chain(&self.aliases).map(String::as_str)
     }
 }
 
-/// How a job ended.
-pub struct Ending {
-    pub outcome: Outcome,
-    /// Markdown for each place that has its log, artifacts or profiles.
-    pub links: Vec<String>,
+/// It crosses from one machine to another as JSON.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Request {
+    pub base: String,
+    pub head: String,
+    /// The name of the target, for commands that differ by it.
+    pub target: String,
+    /// The benchmarks to keep; all of them if empty.
+    pub filters: Vec<Pattern>,
+    /// The only metric to keep.
+    pub metric: Option<String>,
+    /// The text of a benchmark to run.
+    pub code: Option<String>,
+    pub profile: bool,
+    pub looks: Looks,
+    pub compare: compare::Settings,
+    /// `detect.min_ns`.
+    #[serde(default)]
+    pub min_ns: f64,
 }
 
-impl Ending {
-    pub fn never_started() -> Self {
-        Self::failed("the bot lost its database before the job had started; ask for it again")
+impl Request {
+    pub fn commit(&self, side: Side) -> &str {
+        if side == Side::Base { &self.base } else { &self.head }
     }
 
-    pub fn failed(cause: impl std::fmt::Display) -> Self {
-        Self { outcome: Outcome::failed(Failure::new(cause)), links: Vec::new() }
+    /// The verdicts, which are always worked out anew from the launches.
+    pub fn rows(&self, measurements: &Measurements) -> Vec<Row> {
+        self.looks.compare(measurements, &self.settings())
+    }
+
+    pub fn settings(&self) -> compare::Settings {
+        compare::Settings { min_ns: self.min_ns, ..self.compare }
+    }
+
+    pub fn wants(&self, benchmark: &str) -> bool {
+        self.filters.is_empty() || self.filters.iter().any(|filter| filter.matches(benchmark))
+    }
+
+    /// The filters one a line, and as one regular expression, for the harness to pick by.
+    pub fn filter_variables(&self) -> [(&'static str, String); 2] {
+        let all = [Pattern::new("*")];
+        let filters = if self.filters.is_empty() { &all } else { self.filters.as_slice() };
+        let regex = |filter: &Pattern| {
+            format!("^{}$", regex::escape(&filter.to_string()).replace(r"\*", ".*").replace(r"\?", "."))
+        };
+        [
+            ("PERFSHERIFF_FILTER", filters.iter().join("\n")),
+            ("PERFSHERIFF_FILTER_REGEX", filters.iter().map(regex).join("|")),
+        ]
     }
 }
