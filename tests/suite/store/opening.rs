@@ -37,7 +37,7 @@ fn fingerprint(database: &Database) -> Vec<u8> {
 
 /// An import would migrate, so the tables and rows are made here.
 async fn fill_at_first_schema(database: &Database) {
-    let mut tables = fs::read_to_string(project("src/store/migrations/1.sql")).unwrap();
+    let mut tables = fs::read_to_string(project("crates/store/src/migrations/1.sql")).unwrap();
     let mut url = database.url();
     if matches!(database, Database::Sqlite(_)) {
         tables = tables.lines().filter(|line| !line.contains("SET STORAGE")).join("\n");
