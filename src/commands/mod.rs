@@ -4,6 +4,7 @@
 //! reply. A new database reads those markers and applies the same effects; it runs no command again.
 
 mod answer;
+mod arguments;
 mod effect;
 mod handlers;
 mod inbox;

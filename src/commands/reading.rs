@@ -4,8 +4,9 @@ use itertools::Itertools;
 use perfsheriff_core::model::Comment;
 use perfsheriff_core::ticket::marker::CommentMarker;
 
+use super::handlers::Command;
 use super::scan::{self, CodeBlock};
-use super::syntax::{self, Command};
+use super::syntax;
 use crate::issues::replies::{Mistake, Receipt, Stamp};
 use crate::state::records::Logins;
 

@@ -8,9 +8,9 @@ use serde_json::json;
 use store::Record;
 
 use super::effect;
+use super::handlers::{Command, JobCommand};
 use super::inbox::{CommentsRead, PATIENCE};
 use super::reading::{Call, calls_in, own_marker, receipt_in};
-use super::syntax::{Command, JobCommand};
 use crate::issues::replies::{Answered, Receipt, Stamp};
 use crate::state::records::JournaledReceipt;
 use crate::state::records::Unread;

@@ -13,7 +13,7 @@ use perfsheriff_core::text::markdown;
 use perfsheriff_core::ticket::{Subject, Ticket, Tracked};
 use serde_json::json;
 
-use crate::commands::syntax::JobCommand;
+use super::JobCommand;
 use crate::commands::{Context, Effect, Reply};
 use crate::config::jobs::Settings;
 use crate::issues::replies::{Mistake, mistake};
@@ -54,7 +54,7 @@ pub async fn handle(context: &mut Context<'_, '_>, command: JobCommand) -> Resul
             bench(context, &line, incident.as_ref()).await
         }
         JobCommand::Bisect(pattern) => bisect(context, pattern.as_ref()).await,
-        JobCommand::Cancel(_) => cancel(context, may_write).await,
+        JobCommand::Cancel => cancel(context, may_write).await,
     }
 }
 

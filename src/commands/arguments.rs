@@ -1,0 +1,98 @@
+//! Reads the arguments of commands as people write them. An error tells the person what is wrong.
+
+use std::sync::LazyLock;
+
+use perfsheriff_core::model::{Duration, Pattern};
+use perfsheriff_core::text::markdown;
+use regex::Regex;
+
+use super::reference::{Numbered, Reference};
+use crate::ingest::discard::Request;
+
+/// Markers hold what commands say, and must stay small.
+const LONGEST_PATTERN: usize = 1000;
+const MOST_CANDIDATES: usize = 10;
+
+/// For a command that takes no argument.
+pub fn nothing(text: &str) -> Result<(), String> {
+    if text.is_empty() { Ok(()) } else { Err("That takes nothing more.".to_owned()) }
+}
+
+/// People put globs in backticks or quotes, or escape their stars, to keep Markdown off them.
+fn unquoted(text: &str) -> String {
+    let pairs = [('`', '`'), ('"', '"'), ('\'', '\''), ('“', '”')];
+    let inner = pairs.into_iter().find_map(|(open, close)| text.strip_prefix(open)?.strip_suffix(close));
+    inner.map_or_else(|| text.replace(r"\*", "*").replace(r"\_", "_"), |inner| inner.trim().to_owned())
+}
+
+pub fn pattern(text: &str) -> Result<Pattern, String> {
+    match unquoted(text) {
+        glob if glob.is_empty() => Err("That needs a pattern, such as `Json.*`.".to_owned()),
+        glob if glob.len() > LONGEST_PATTERN => {
+            Err(format!("A pattern holds at most {LONGEST_PATTERN} bytes."))
+        }
+        glob => Ok(Pattern::new(&glob)),
+    }
+}
+
+pub fn optional_pattern(text: &str) -> Result<Option<Pattern>, String> {
+    Some(text).filter(|text| !text.is_empty()).map(pattern).transpose()
+}
+
+pub fn pattern_and_duration(text: &str) -> Result<(Pattern, Option<Duration>), String> {
+    static FOR: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?i)(?:^|\s+)for\s+([\w .-]+)$").expect("a valid regex"));
+    let Some(found) = FOR.captures(text) else { return Ok((pattern(text)?, None)) };
+    let glob = pattern(&text[..text.len() - found[0].len()])?;
+    let is_lasting = ["good", "ever"].iter().any(|word| found[1].eq_ignore_ascii_case(word));
+    Ok((glob, if is_lasting { None } else { Some(duration(&found[1])?) }))
+}
+
+pub fn runs(text: &str, is_undo: bool) -> Result<Request, String> {
+    let (names, on) =
+        text.split_once(" on ").map_or((text, None), |(names, on)| (names, Some(unquoted(on.trim()))));
+    let name = |word: &str| match Reference::parse(word) {
+        Some(Reference::Commit(hash)) => hash,
+        _ => unquoted(word),
+    };
+    let words = names.split(|letter: char| letter.is_whitespace() || letter == ',');
+    let names: Vec<String> = words.filter(|word| !["", "and"].contains(word)).map(name).collect();
+    if names.is_empty() {
+        return Err("That needs a commit, a range of commits or a run's id.".to_owned());
+    }
+    Ok(Request { names, on, is_undo })
+}
+
+pub fn duration(text: &str) -> Result<Duration, String> {
+    let length = unquoted(text.trim_end_matches('.')).parse().ok();
+    length
+        .filter(|length| *length > Duration::default())
+        .ok_or_else(|| "That needs a length of time such as `12h`, `7d` or `2w`.".to_owned())
+}
+
+pub fn area(text: &str) -> Result<String, String> {
+    let name = Some(unquoted(text)).filter(|name| (1..=50).contains(&name.chars().count()));
+    name.ok_or_else(|| "That needs the name of one area.".to_owned())
+}
+
+pub fn references(text: &str) -> Result<Vec<Reference>, String> {
+    let words = text.split(|letter: char| letter.is_whitespace() || letter == ',');
+    let read = |word| {
+        let shown = markdown::code(&markdown::shorten(word, 80));
+        Reference::parse(word).ok_or_else(|| format!("{shown} is no issue, pull request or commit."))
+    };
+    let found =
+        words.filter(|word| !["", "or", "and"].contains(word)).map(read).collect::<Result<Vec<_>, _>>()?;
+    match found.len() {
+        0 => Err("That needs a number or an address.".to_owned()),
+        1..=MOST_CANDIDATES => Ok(found),
+        _ => Err(format!("Name at most {MOST_CANDIDATES}.")),
+    }
+}
+
+pub fn issue(text: &str) -> Result<Numbered, String> {
+    match &references(text.strip_prefix("of ").unwrap_or(text))?[..] {
+        [Reference::Number(issue)] => Ok(issue.clone()),
+        _ => Err("That needs one issue.".to_owned()),
+    }
+}
