@@ -18,6 +18,7 @@ mod formats;
 mod health;
 mod init;
 mod jobs;
+mod layers;
 mod manual;
 mod order;
 mod real_histories;
