@@ -12,55 +12,79 @@ mod stage;
 mod upheavals;
 mod verdicts;
 
-use std::collections::BTreeMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Mutex;
+use std::thread;
 
 use ending::Ending;
+use itertools::Itertools;
 use schedule::Schedule;
 
-const QUICK_SHARE: u64 = 2;
+const DEFAULT_SEEDS: u64 = 2;
 
-#[tokio::test]
-async fn every_schedule_ends_as_the_faultless_run_does() {
-    let expected = life::live(&Schedule::faultless()).await;
+#[test]
+fn every_schedule_ends_as_the_faultless_run_does() {
+    let expected = play(life::live, &Schedule::faultless());
     insta::assert_snapshot!(expected.outline);
-    assert_all_end_as(&expected, life::live).await;
+    assert_all_end_as(&expected, life::live);
 }
 
-#[tokio::test]
-async fn verdicts_keep_their_place_in_history_under_every_schedule() {
-    let expected = verdicts::live(&Schedule::faultless()).await;
+#[test]
+fn verdicts_keep_their_place_in_history_under_every_schedule() {
+    let expected = play(verdicts::live, &Schedule::faultless());
     insta::assert_snapshot!(expected.outline);
-    assert_all_end_as(&expected, verdicts::live).await;
+    assert_all_end_as(&expected, verdicts::live);
 }
 
-#[tokio::test]
-async fn a_history_and_a_suite_that_change_end_alike_under_every_schedule() {
-    let expected = upheavals::live(&Schedule::faultless()).await;
+#[test]
+fn a_history_and_a_suite_that_change_end_alike_under_every_schedule() {
+    let expected = play(upheavals::live, &Schedule::faultless());
     insta::assert_snapshot!(expected.outline);
-    assert_all_end_as(&expected, upheavals::live).await;
+    assert_all_end_as(&expected, upheavals::live);
 }
 
-async fn assert_all_end_as(expected: &Ending, live: impl AsyncFn(&Schedule) -> Ending) {
+fn play(story: impl AsyncFn(&Schedule) -> Ending, schedule: &Schedule) -> Ending {
+    tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(story(schedule))
+}
+
+/// Plays every schedule, one on each core at a time, and names all that fail.
+fn assert_all_end_as(expected: &Ending, story: impl AsyncFn(&Schedule) -> Ending + Sync) {
     let number = |name, default| std::env::var(name).map_or(default, |text| text.parse::<u64>().unwrap());
-    let (first, count) = (number("FAULT_SEED", 1), number("FAULT_SCHEDULES", QUICK_SHARE));
+    let (first, count) = (number("FAULT_SEED", 1), number("FAULT_SCHEDULES", DEFAULT_SEEDS));
     let seeded = (first..first + count).map(|seed| (format!("seed {seed}"), Schedule::seeded(seed)));
     let forgetful = ("the schedule that loses every database".to_owned(), Schedule::forgetful());
 
-    let mut tally: BTreeMap<&str, usize> = BTreeMap::new();
-    let mut diverged = Vec::new();
-    for (name, schedule) in [forgetful].into_iter().chain(seeded) {
-        let ending = live(&schedule).await;
-        let (wanted, found) = (expected.outline.clone() + &expected.texts, ending.outline + &ending.texts);
-        if wanted != found {
-            let difference = similar::TextDiff::from_lines(&wanted, &found).unified_diff().to_string();
-            println!("{name} ends otherwise:\n{difference}\n{:?}", schedule.history());
-            diverged.push(name);
+    // A schedule holds copies of the database, so each is made when its turn comes.
+    let waiting = Mutex::new([forgetful].into_iter().chain(seeded));
+    let (failed, faults) = (Mutex::new(Vec::new()), Mutex::new(Vec::new()));
+    let play_the_waiting = || {
+        for (name, schedule) in std::iter::from_fn(|| waiting.lock().unwrap().next()) {
+            if let Some(failure) = failure(expected, &story, &schedule) {
+                println!("{name} {failure}\n{:?}", schedule.history());
+                failed.lock().unwrap().push(name);
+            }
+            faults.lock().unwrap().extend(schedule.history().into_iter().map(|(kind, _)| kind));
         }
-        for (kind, _) in schedule.history() {
-            *tally.entry(kind).or_default() += 1;
+    };
+    thread::scope(|scope| {
+        for _ in 0..thread::available_parallelism().map_or(1, usize::from) {
+            scope.spawn(play_the_waiting);
         }
-    }
-    assert_eq!(diverged, Vec::<String>::new());
-    println!("{count} seeded schedules ended as the faultless run does. Faults: {tally:?}");
-    assert!(tally.values().sum::<usize>() as u64 >= count, "the schedules must hold faults");
+    });
+
+    let (failed, faults) = (failed.into_inner().unwrap(), faults.into_inner().unwrap());
+    assert!(failed.is_empty(), "{failed:?} failed; FAULT_SEED=N FAULT_SCHEDULES=1 plays one seed again");
+    let tally = faults.iter().sorted().dedup_with_count().map(|(times, kind)| format!("{kind}: {times}"));
+    println!("{count} seeded schedules ended as the faultless run does. Faults: {}", tally.format(", "));
+    assert!(faults.len() as u64 >= count, "the schedules must hold faults");
+}
+
+/// How the story went wrong under the schedule, if it did.
+fn failure(expected: &Ending, story: impl AsyncFn(&Schedule) -> Ending, schedule: &Schedule) -> Option<String> {
+    let Ok(ending) = catch_unwind(AssertUnwindSafe(|| play(story, schedule))) else {
+        return Some("panicked".to_owned());
+    };
+    let (wanted, found) = (expected.outline.clone() + &expected.texts, ending.outline + &ending.texts);
+    let difference = similar::TextDiff::from_lines(&wanted, &found);
+    (wanted != found).then(|| format!("ends otherwise:\n{}", difference.unified_diff()))
 }
