@@ -6,9 +6,10 @@ use std::sync::{Arc, LazyLock, OnceLock};
 
 use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
 use tracing::{Event, Level, Subscriber};
-use tracing_subscriber::EnvFilter;
+use tracing_subscriber::filter::Targets;
 use tracing_subscriber::fmt::format::Writer;
 use tracing_subscriber::fmt::{FmtContext, FormatEvent, FormatFields};
+use tracing_subscriber::prelude::*;
 use tracing_subscriber::registry::LookupSpan;
 
 use crate::state::Progress;
@@ -39,15 +40,17 @@ pub fn progress_of_activities() -> Progress {
 
 /// Sends `tracing` events to standard error. `PERFSHERIFF_LOG` sets the level, such as `debug`.
 pub fn start_logging(json: bool) {
-    let level = std::env::var("PERFSHERIFF_LOG").unwrap_or_else(|_| "info".to_owned());
+    let level = std::env::var("PERFSHERIFF_LOG").ok().filter(|level| !level.is_empty());
+    let level = level.as_deref().unwrap_or("info");
     // Libraries stay silent: their debug output can hold credentials.
-    let filter = EnvFilter::try_new(format!("off,perfsheriff={level}"))
-        .unwrap_or_else(|_| EnvFilter::new("off,perfsheriff=info"));
-    let logger = tracing_subscriber::fmt().with_env_filter(filter).with_ansi(false).with_writer(|| AboveBars);
+    let filter = format!("off,perfsheriff={level}").parse();
+    let filter = filter.unwrap_or_else(|_| Targets::new().with_target("perfsheriff", Level::INFO));
+    let (logger, lines) = (tracing_subscriber::registry().with(filter), tracing_subscriber::fmt::layer());
+    let lines = lines.with_writer(|| AboveBars);
     if json {
-        logger.json().flatten_event(true).init();
+        logger.with(lines.json().flatten_event(true)).init();
     } else {
-        logger.event_format(Plain).init();
+        logger.with(lines.event_format(Plain)).init();
     }
 }
 

@@ -1,6 +1,6 @@
-//! Sends requests through octocrab, with its risky defaults turned off.
+//! Sends requests through octocrab, which is built without its `retry` and `follow-redirect` features.
 //!
-//! octocrab repeats a POST after an unclear failure, which can file an issue twice, and turns a
+//! The first repeats a POST after an unclear failure, which can file an issue twice. The second turns a
 //! redirected POST into a GET. Here only reads are repeated, and redirects are followed by hand.
 
 mod installations;
@@ -15,7 +15,6 @@ use futures_util::future::BoxFuture;
 use http::{HeaderMap, Method, StatusCode, header};
 use http_body_util::BodyExt;
 use octocrab::Octocrab;
-use octocrab::service::middleware::retry::RetryConfig;
 use perfsheriff_core::model::Repo;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -107,8 +106,7 @@ impl Client {
             .retry(reqwest::retry::never())
             .timeout(settings.timeout.to_std())
             .build()?;
-        let builder =
-            Octocrab::builder().add_retry_config(RetryConfig::None).base_uri(settings.api_url.as_str())?;
+        let builder = Octocrab::builder().base_uri(settings.api_url.as_str())?;
         let builder = match credential {
             Credential::Token(token) => {
                 anyhow::ensure!(token.chars().all(|c| c.is_ascii_graphic()), "GITHUB_TOKEN is not a token");

@@ -80,7 +80,11 @@ fn assert_all_end_as(expected: &Ending, story: impl AsyncFn(&Schedule) -> Ending
 }
 
 /// How the story went wrong under the schedule, if it did.
-fn failure(expected: &Ending, story: impl AsyncFn(&Schedule) -> Ending, schedule: &Schedule) -> Option<String> {
+fn failure(
+    expected: &Ending,
+    story: impl AsyncFn(&Schedule) -> Ending,
+    schedule: &Schedule,
+) -> Option<String> {
     let Ok(ending) = catch_unwind(AssertUnwindSafe(|| play(story, schedule))) else {
         return Some("panicked".to_owned());
     };

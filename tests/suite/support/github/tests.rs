@@ -2,15 +2,15 @@
 
 use jiff::SignedDuration;
 use octocrab::Octocrab;
-use octocrab::service::middleware::retry::RetryConfig;
 use serde_json::{Value, json};
 
 use super::markdown::{backlinks, mentions};
 use super::{ACTIONS_TOKEN, BOT, Commit, FakeGitHub, Fault, Pull, REPO, Role, TOKEN};
 
 fn client(github: &FakeGitHub, token: &str) -> Octocrab {
-    let builder = Octocrab::builder().base_uri(github.url()).unwrap().add_retry_config(RetryConfig::None);
-    builder.personal_token(token.to_owned()).build().unwrap()
+    let builder = Octocrab::builder().base_uri(github.url()).unwrap();
+    let http = reqwest::Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none());
+    builder.personal_token(token.to_owned()).build_with_reqwest(http.build().unwrap()).unwrap()
 }
 
 async fn get(github: &FakeGitHub, path: &str) -> Value {
