@@ -27,3 +27,15 @@ jobs:
         run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       # The reference data is not part of the repository.
       - run: .ci/run --without-shared
+
+  package:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v7
+        with:
+          fetch-depth: 0
+          persist-credentials: false
+      - run: rustup toolchain install 1.95 --profile minimal --component clippy && rustup default 1.95
+      - run: cargo clippy --manifest-path fuzz/Cargo.toml -- -D warnings
+      - run: .ci/package
