@@ -42,8 +42,7 @@ async fn review(tick: &TickContext<'_>, incident: &mut Incident, platforms: &mut
         let indices = changes.iter().map(|change| change.series_index);
         let lacking = indices.filter(|index| !recent.measures(*index)).collect_vec();
         let points = points_since_last_of(tick, &platform, &lacking).await?;
-        let departures =
-            detect::departures(&tick.bot.store.shared_series(&platform).await?, &points, &lacking);
+        let departures = detect::departures(&tick.bot.store.series(&platform).await?, &points, &lacking);
         for change in changes {
             change.departure = departures.get(&change.series_index).or(recent.retired.as_ref()).cloned();
         }

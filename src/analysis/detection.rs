@@ -7,13 +7,12 @@ use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 use anyhow::Result;
-use perfsheriff_core::detect::{self, Context, WINDOW};
+use perfsheriff_core::detect::{self, Context};
 use perfsheriff_core::model::{Change, Commit, Finding, Platform, PlatformId, Point, Position};
 use perfsheriff_core::triage::imports::{FirstImport, Imports};
 use perfsheriff_core::triage::mutes::MuteLog;
 use serde::{Deserialize, Serialize};
-use store::{Batch, Lock, RETRY_LOCK_AFTER, Record, Store, StoredPlatform};
-use tokio::task::JoinSet;
+use store::{Batch, Lock, RETRY_LOCK_AFTER, Record, StoredPlatform};
 
 use super::known::Known;
 use super::platform_scan::PlatformScan;
@@ -126,17 +125,6 @@ impl Due {
     fn turn(&self) -> (Option<&Commit>, &Platform) {
         (self.first.as_ref(), &self.platform.platform)
     }
-
-    /// Brings its window into the store's cache while another platform is judged. A failure shows
-    /// when the window is read in earnest.
-    fn read_ahead(&self, store: Store) -> impl Future<Output = ()> + use<> {
-        let (id, first) = (self.platform.id.clone(), self.first.as_ref().map(|commit| commit.position));
-        async move {
-            if let Some(position) = first {
-                store.points_until(&id, position, WINDOW).await.ok();
-            }
-        }
-    }
 }
 
 /// This process's part of the detection, which is stored in one transaction.
@@ -179,19 +167,12 @@ impl<'a> DetectionPass<'a> {
     }
 
     async fn work(&mut self, mut due: Vec<Due>) -> Result<()> {
-        let (mut done, mut reading_ahead) = (0, JoinSet::new());
+        let mut done = 0;
         loop {
             let next = self.scans.iter().enumerate().min_by_key(|(_, scan)| scan.turn());
             let is_first = |due: &mut Due| next.is_none_or(|(_, scan)| due.turn() < scan.turn());
             if let Some(Due { platform, .. }) = due.pop_if(is_first) {
-                reading_ahead.join_next().await;
                 self.open(platform).await?;
-                if let Some(next) = due.last().filter(|next| {
-                    self.scans.iter().any(PlatformScan::is_large)
-                        && !self.replay_cache.0.contains_key(&next.platform.id)
-                }) {
-                    reading_ahead.spawn(next.read_ahead(self.bot.store.clone()));
-                }
             } else if let Some((index, _)) = next {
                 let remaining = due.len() + self.scans.iter().map(PlatformScan::remaining).sum::<usize>();
                 (self.bot.progress)("Detecting", done, done + remaining);

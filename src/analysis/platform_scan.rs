@@ -2,7 +2,6 @@
 
 use std::collections::VecDeque;
 use std::ops::RangeInclusive;
-use std::sync::Arc;
 
 use anyhow::Result;
 use itertools::Itertools;
@@ -20,8 +19,6 @@ pub const POINTS_AFTER: usize = 5;
 pub const FEWEST_POINTS: usize = 3;
 /// How many points are read at a time.
 const PAGE: usize = 32;
-/// From this many series on, reading a window takes far longer than asking for it.
-const MANY_SERIES: usize = 500;
 
 /// The points in memory: those up to the one being judged, then those read ahead.
 pub(super) struct Window {
@@ -43,7 +40,7 @@ impl Window {
 
 pub(super) struct PlatformScan {
     pub platform: StoredPlatform,
-    pub series: Arc<Vec<Series>>,
+    pub series: Vec<Series>,
     pub state: detect::State,
     /// Where the platform will stand once the scan is through.
     pub cursor: Cursor,
@@ -74,7 +71,7 @@ impl PlatformScan {
         let import = if cursor.imported { None } else { imports::first_import(bot, horizon, &ahead).await? };
         cursor.next = hidden;
         cursor.imported |= !ahead.is_empty();
-        let series = store.shared_series(id).await?;
+        let series = store.series(id).await?;
         let window = Window { reached: loaded.len(), loaded };
         let verdicts = PendingVerdicts::default();
         Ok(Self { platform, series, state, cursor, import, verdicts, window, ahead: ahead.into() })
@@ -83,10 +80,6 @@ impl PlatformScan {
     /// How many points are still to be judged.
     pub fn remaining(&self) -> usize {
         self.ahead.len()
-    }
-
-    pub fn is_large(&self) -> bool {
-        self.series.len() >= MANY_SERIES
     }
 
     /// Points are judged by commit, and then by platform.

@@ -2,7 +2,6 @@
 
 use perfsheriff_core::model;
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::sync::Arc;
 
 use formats::{normalise_arch, normalise_os};
 use itertools::Itertools;
@@ -142,10 +141,10 @@ pub fn may_rename(aliases: &[Alias], platform: &Platform) -> bool {
 pub struct Renames(HashMap<(PlatformId, String), HashMap<(String, String), FormerNames>>);
 
 impl Renames {
-    pub fn new(aliases: &[Alias], stored: &[(Platform, Arc<Vec<Series>>)]) -> Self {
+    pub fn new(aliases: &[Alias], stored: &[(Platform, Vec<Series>)]) -> Self {
         let mut renames = Self::default();
         for (platform, all) in stored.iter().filter(|(platform, _)| may_rename(aliases, platform)) {
-            for series in all.iter() {
+            for series in all {
                 let mut run = run_of(platform, series);
                 if apply(aliases, &mut run) {
                     let Benchmark { name, mut metrics, .. } = run.benchmarks.remove(0);

@@ -190,7 +190,7 @@ async fn trace_back(
     while !failures.is_empty() {
         let count = 2 * POINTS.max(tick.bot.config.health.failures);
         let points = tick.bot.store.points_until(&platform.id, end, count).await?;
-        let series = tick.bot.store.shared_series(&platform.id).await?;
+        let series = tick.bot.store.series(&platform.id).await?;
         let streaks = signs::failure_streaks(&points, &series);
         failures.retain_mut(|failure| {
             let start = streaks.get(failure.benchmark.as_str()).map(|commits| commits[0]);

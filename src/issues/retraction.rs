@@ -235,7 +235,7 @@ async fn shows_young_step(
 ) -> Result<bool> {
     let (store, settings) = (&tick.bot.store, &tick.bot.config.detect);
     let points = store.points_until(&platform.id, Position::MAX, RECENT_POINTS).await?;
-    let all = store.shared_series(&platform.id).await?;
+    let all = store.series(&platform.id).await?;
     let Some((newest, earlier)) = points.split_last() else { return Ok(false) };
     let (mut measured, mut moved) = (HashSet::new(), HashSet::new());
     for (index, series) in all.iter().enumerate() {

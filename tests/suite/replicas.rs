@@ -124,8 +124,7 @@ async fn a_writer_whose_connection_breaks_writes_no_more() {
         Ok(summary) => summary.interrupted.unwrap(),
         Err(error) => format!("{error:#}"),
     };
-    // The writer reads and commits over its lock's connection, so either may be the first to fail.
-    assert!(cause.contains("lock") || cause.contains("communicating with database"), "{cause}");
+    assert!(cause.contains("lock"), "{cause}");
     assert_eq!(sheriff.github.writes_since(mark).len(), 1);
 
     sheriff.pass_days(1);

@@ -58,8 +58,8 @@ pub struct Catalog {
 }
 
 impl Catalog {
-    pub fn new(series: Arc<Vec<Series>>) -> Self {
-        Self { series, by_benchmark: None, changed: false }
+    pub fn new(series: Vec<Series>) -> Self {
+        Self { series: Arc::new(series), by_benchmark: None, changed: false }
     }
 
     /// The run's values by series, and its details. Series that are new are added.

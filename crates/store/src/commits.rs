@@ -49,7 +49,7 @@ pub(super) async fn add(connection: &mut AnyConnection, runs: &[Run]) -> Result<
 impl Store {
     pub async fn commit(&self, hash: &str) -> Result<Option<Commit>> {
         let query = sqlx::query_as("SELECT hash, time, position FROM commits WHERE hash = $1").bind(hash);
-        query.fetch_optional(&self.history).await?.map(commit_of).transpose()
+        query.fetch_optional(&self.history.pool).await?.map(commit_of).transpose()
     }
 
     /// The measured commits within `positions`, in order.
@@ -57,19 +57,19 @@ impl Store {
         let query = sqlx::query_as(
             "SELECT hash, time, position FROM commits WHERE position BETWEEN $1 AND $2 ORDER BY position, hash",
         );
-        let rows = query.bind(positions.start()).bind(positions.end()).fetch_all(&self.history).await?;
+        let rows = query.bind(positions.start()).bind(positions.end()).fetch_all(&self.history.pool).await?;
         rows.into_iter().map(commit_of).collect()
     }
 
     pub async fn has_commits_before(&self, stage: Stage) -> Result<bool> {
         let query = sqlx::query("SELECT hash FROM commits WHERE stage < $1 LIMIT 1").bind(stage as i64);
-        Ok(query.fetch_optional(&self.history).await?.is_some())
+        Ok(query.fetch_optional(&self.history.pool).await?.is_some())
     }
 
     /// All commits, by hash.
     pub async fn standings(&self) -> Result<Vec<Standing>> {
         let sql = "SELECT hash, branch, time, measured, landed, position, stage FROM commits ORDER BY hash";
-        let rows = sqlx::query_as(sql).fetch_all(&self.history).await?;
+        let rows = sqlx::query_as(sql).fetch_all(&self.history.pool).await?;
         let standing = |(hash, branch, time, measured, landed, position, stage): (_, _, _, _, _, _, i64)| {
             let known = [Stage::Estimated, Stage::Asked].into_iter().find(|known| *known as i64 == stage);
             Standing { hash, branch, time, measured, landed, position, stage: known.unwrap_or_default() }
@@ -98,7 +98,7 @@ impl Store {
     }
 
     pub async fn last_move(&self) -> Result<i64> {
-        Ok(sqlx::query_scalar(LAST_MOVE).fetch_one(&self.history).await?)
+        Ok(sqlx::query_scalar(LAST_MOVE).fetch_one(&self.history.pool).await?)
     }
 
     /// The commits of a platform's first `runs` runs that moved after move `number`: each with a
@@ -114,6 +114,6 @@ impl Store {
              WHERE moves.number > $1 AND EXISTS (
                SELECT 1 FROM runs WHERE platform = $2 AND commit_hash = moves.hash AND runs.number <= $3)",
         );
-        Ok(query.bind(number).bind(&platform.0).bind(runs).fetch_all(&self.history).await?)
+        Ok(query.bind(number).bind(&platform.0).bind(runs).fetch_all(&self.history.pool).await?)
     }
 }

@@ -10,14 +10,13 @@ use sqlx::any::AnyPoolOptions;
 use sqlx::{Any, AnyConnection, AnyPool, Connection, Executor, Transaction};
 use tokio::time::timeout;
 
-use crate::pool::Pool;
 use crate::writer::Writer;
 use crate::{RETRY_LOCK_AFTER, Settings, schema};
 
 const MAX_CONNECTIONS: u32 = 10;
-const POSTGRES_PATIENCE: Duration = Duration::from_secs(30);
-const GOODBYE_PATIENCE: Duration = Duration::from_secs(2);
-const SQLITE_PATIENCE: Duration = Duration::from_secs(600);
+const POSTGRES_TIMEOUT: Duration = Duration::from_secs(30);
+const POSTGRES_CLOSE_TIMEOUT: Duration = Duration::from_secs(2);
+const SQLITE_TIMEOUT: Duration = Duration::from_secs(600);
 
 /// A commit is on the disk before it returns, and the log shrinks again after a large one.
 const SQLITE_SETUP: &str =
@@ -55,7 +54,7 @@ impl Backend {
 
 #[derive(Clone)]
 pub(super) struct Database {
-    pub pool: Pool,
+    pub pool: AnyPool,
     pub backend: Backend,
     pub writer: Arc<Writer>,
 }
@@ -64,7 +63,7 @@ impl Database {
     /// Connects, and creates or migrates the tables.
     pub async fn open(settings: &Settings, folder: &Path) -> Result<Self> {
         let database = Self::connect(settings, folder).await?;
-        if let Err(error) = database.bring_up_to_date().await {
+        if let Err(error) = database.migrate().await {
             database.close().await;
             return Err(error.context(database.backend.cannot_open()));
         }
@@ -77,7 +76,7 @@ impl Database {
 
     /// One without tables, in a file that SQLite deletes when it is closed.
     pub async fn temporary() -> Result<Self> {
-        let pool = Pool::new(private_pool("sqlite:").await?);
+        let pool = private_pool("sqlite:").await?;
         Ok(Self { pool, backend: Backend::Memory, writer: Arc::default() })
     }
 
@@ -88,13 +87,13 @@ impl Database {
         let pool = match &backend {
             Backend::SqliteFile(path) => sqlite_pool(path).await,
             Backend::Memory => private_pool("sqlite::memory:").await,
-            Backend::Postgres => first_connection(pool_with(POSTGRES_PATIENCE), settings.url.reveal()).await,
+            Backend::Postgres => shared_pool(settings.url.reveal(), POSTGRES_TIMEOUT).await,
         };
-        let pool = Pool::new(pool.with_context(|| backend.cannot_open())?);
+        let pool = pool.with_context(|| backend.cannot_open())?;
         Ok(Self { pool, backend, writer: Arc::default() })
     }
 
-    async fn bring_up_to_date(&self) -> Result<()> {
+    async fn migrate(&self) -> Result<()> {
         schema::migrate(self).await?;
         if !matches!(self.backend, Backend::SqliteFile(_)) {
             return Ok(());
@@ -102,9 +101,9 @@ impl Database {
         // After the version check, as it changes the file.
         let start = Instant::now();
         loop {
-            match sqlx::raw_sql("PRAGMA journal_mode = WAL").execute(self).await {
+            match sqlx::raw_sql("PRAGMA journal_mode = WAL").execute(&self.pool).await {
                 // This statement does not wait for another process by itself.
-                Err(error) if is_busy(&error) && start.elapsed() < SQLITE_PATIENCE => {
+                Err(error) if is_busy(&error) && start.elapsed() < SQLITE_TIMEOUT => {
                     tokio::time::sleep(RETRY_LOCK_AFTER).await;
                 }
                 outcome => return Ok(outcome.map(drop)?),
@@ -114,16 +113,16 @@ impl Database {
 
     /// Waits for the connections to close, but not for long on a server, which may have gone silent.
     pub async fn close(&self) {
-        let patience = if self.backend == Backend::Postgres { GOODBYE_PATIENCE } else { SQLITE_PATIENCE };
-        timeout(patience, self.pool.close()).await.ok();
+        let limit = if self.backend == Backend::Postgres { POSTGRES_CLOSE_TIMEOUT } else { SQLITE_TIMEOUT };
+        timeout(limit, self.pool.close()).await.ok();
     }
 
     /// Starts a transaction that will write.
     pub async fn begin(&self) -> sqlx::Result<Transaction<'static, Any>> {
         match self.backend {
-            Backend::Postgres => self.pool.shared.begin().await,
+            Backend::Postgres => self.pool.begin().await,
             // SQLite does not wait for the write lock once a transaction has read.
-            _ => self.pool.shared.begin_with("BEGIN IMMEDIATE").await,
+            _ => self.pool.begin_with("BEGIN IMMEDIATE").await,
         }
     }
 
@@ -131,9 +130,9 @@ impl Database {
     pub async fn snapshot(&self) -> sqlx::Result<Transaction<'static, Any>> {
         match self.backend {
             Backend::Postgres => {
-                self.pool.shared.begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY").await
+                self.pool.begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY").await
             }
-            _ => self.pool.shared.begin().await,
+            _ => self.pool.begin().await,
         }
     }
 }
@@ -153,36 +152,33 @@ async fn set_up(connection: &mut AnyConnection) -> sqlx::Result<()> {
     }
 }
 
-fn pool_with(patience: Duration) -> AnyPoolOptions {
-    let options = AnyPoolOptions::new().max_connections(MAX_CONNECTIONS).acquire_timeout(patience);
-    options.after_connect(|connection, _| Box::pin(set_up(connection)))
-}
-
 async fn sqlite_pool(path: &Path) -> Result<AnyPool> {
     if let Some(folder) = path.parent() {
         std::fs::create_dir_all(folder)?;
     }
     let url = format!("sqlite:{}?mode=rwc", utf8_percent_encode(&path.to_string_lossy(), NON_ALPHANUMERIC));
-    first_connection(pool_with(SQLITE_PATIENCE).test_before_acquire(false), &url).await
+    shared_pool(&url, SQLITE_TIMEOUT).await
 }
 
-/// A pool that cannot connect keeps trying, and then says only that it timed out. So if it takes a
-/// while, a plain connection finds out why.
-async fn first_connection(options: AnyPoolOptions, url: &str) -> Result<AnyPool> {
-    let pool = options.connect_lazy(url)?;
-    let Ok(connected) = timeout(Duration::from_secs(1), pool.acquire()).await else {
-        let attempt = timeout(POSTGRES_PATIENCE, AnyConnection::connect(url)).await;
-        let mut connection = attempt.ok().context("it does not answer")??;
-        set_up(&mut connection).await?;
-        connection.close().await?;
-        return Ok(pool);
-    };
-    connected?.return_to_pool().await;
-    Ok(pool)
+async fn shared_pool(url: &str, acquire_timeout: Duration) -> Result<AnyPool> {
+    // A pool that cannot connect keeps trying, and then says only that it timed out. A plain
+    // connection reports the cause.
+    let attempt = timeout(acquire_timeout, AnyConnection::connect(url)).await;
+    let mut connection = attempt.ok().context("it does not answer")??;
+    set_up(&mut connection).await?;
+    connection.close().await?;
+
+    // The pool tests each connection as it comes back. Only a server's can break while it lies idle.
+    let options = AnyPoolOptions::new()
+        .max_connections(MAX_CONNECTIONS)
+        .acquire_timeout(acquire_timeout)
+        .test_before_acquire(url.starts_with("postgres"))
+        .after_connect(|connection, _| Box::pin(set_up(connection)));
+    Ok(options.connect_lazy(url)?)
 }
 
 /// The database lives exactly as long as its one connection.
 async fn private_pool(url: &str) -> Result<AnyPool> {
     let options = AnyPoolOptions::new().max_connections(1).idle_timeout(None).max_lifetime(None);
-    Ok(options.test_before_acquire(false).acquire_timeout(SQLITE_PATIENCE).connect(url).await?)
+    Ok(options.test_before_acquire(false).acquire_timeout(SQLITE_TIMEOUT).connect(url).await?)
 }

@@ -23,7 +23,7 @@ impl Store {
 
     pub(super) async fn forget_deliveries(&self, now: Timestamp) -> Result<()> {
         let delete = sqlx::query("DELETE FROM deliveries WHERE received < $1");
-        delete.bind(REMEMBERED.before(now).as_second()).execute(&self.history).await?;
+        delete.bind(REMEMBERED.before(now).as_second()).execute(&self.history.pool).await?;
         Ok(())
     }
 }

@@ -60,7 +60,7 @@ impl Store {
     ) -> Result<Details> {
         let query = sqlx::query_as("SELECT part, body FROM run_details WHERE platform = $1 AND number = $2");
         let rows: Vec<(String, Vec<u8>)> =
-            query.bind(&platform.0).bind(number).fetch_all(&self.history).await?;
+            query.bind(&platform.0).bind(number).fetch_all(&self.history.pool).await?;
         let mut details = Details::default();
         for (part, body) in rows {
             match part.as_str() {
@@ -85,7 +85,7 @@ impl Store {
                 .bind(part)
                 .bind(kept.before(now).as_microsecond())
             };
-            while delete().execute(&self.history).await?.rows_affected() == 50 {
+            while delete().execute(&self.history.pool).await?.rows_affected() == 50 {
                 tokio::time::sleep(RETRY_LOCK_AFTER).await;
             }
         }

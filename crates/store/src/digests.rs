@@ -14,6 +14,6 @@ impl Store {
     /// The number and digest of each of a platform's runs, in order.
     pub async fn digests(&self, platform: &PlatformId) -> Result<Vec<(i64, String)>> {
         let query = sqlx::query_as("SELECT number, digest FROM runs WHERE platform = $1 ORDER BY number");
-        Ok(query.bind(&platform.0).fetch_all(&self.history).await?)
+        Ok(query.bind(&platform.0).fetch_all(&self.history.pool).await?)
     }
 }

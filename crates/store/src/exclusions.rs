@@ -77,7 +77,7 @@ impl Store {
              LEFT JOIN excluded_runs ON excluded_runs.digest = runs.digest
              ORDER BY position, hash, platform, number",
         );
-        query.fetch_all(&self.history).await?.into_iter().map(entry_of).collect()
+        query.fetch_all(&self.history.pool).await?.into_iter().map(entry_of).collect()
     }
 
     /// The runs that are in no series, in commit order.
@@ -88,7 +88,7 @@ impl Store {
              WHERE runs.digest = excluded_runs.digest AND hash = commit_hash
              ORDER BY position, hash, platform, number",
         );
-        query.fetch_all(&self.history).await?.into_iter().map(entry_of).collect()
+        query.fetch_all(&self.history.pool).await?.into_iter().map(entry_of).collect()
     }
 
     /// Excludes the runs with those digests, and no others.
@@ -108,7 +108,7 @@ impl Store {
             "SELECT (SELECT CAST(COALESCE(SUM(runs), 0) AS BIGINT) FROM platforms),
              (SELECT COALESCE(MAX(read_at), 0) FROM run_files), (SELECT COUNT(*) FROM excluded_runs)",
         );
-        Ok(query.fetch_one(&self.history).await?)
+        Ok(query.fetch_one(&self.history.pool).await?)
     }
 
     /// The digest of each run whose file was later found to hold other runs of its commit and platform
@@ -122,14 +122,14 @@ impl Store {
                 = (SELECT platform FROM runs WHERE digest = earlier.digest))
              WHERE later.is_first_hand = 1 AND later.read_at > earlier.read_at GROUP BY earlier.digest",
         );
-        let rows: Vec<(String, i64)> = query.fetch_all(&self.history).await?;
+        let rows: Vec<(String, i64)> = query.fetch_all(&self.history.pool).await?;
         rows.into_iter().map(|(digest, at)| Ok((digest, Timestamp::from_microsecond(at)?))).collect()
     }
 
     /// The file in which a run was last found.
     pub async fn file_of(&self, digest: &str) -> Result<Option<SourceFile>> {
         let query = sqlx::query_as("SELECT file, read_at FROM run_files WHERE digest = $1").bind(digest);
-        let row: Option<(String, i64)> = query.fetch_optional(&self.history).await?;
+        let row: Option<(String, i64)> = query.fetch_optional(&self.history.pool).await?;
         let Some((id, read_at)) = row else { return Ok(None) };
         Ok(Some(SourceFile { id, read_at: Timestamp::from_microsecond(read_at)?, is_first_hand: false }))
     }

@@ -5,7 +5,6 @@ use perfsheriff_core::model::{Platform, Run, Series};
 use sqlx::AnyConnection;
 
 use crate::catalog::{self, Catalog, RunFacts};
-use crate::series::SeriesCache;
 use crate::{Store, commits, exclusions, packing};
 
 impl Store {
@@ -22,32 +21,41 @@ impl Store {
         commits::add(&mut transaction, runs).await?;
         let mut added = 0;
         for of_one_platform in placed.chunk_by(|a, b| a.0 == b.0) {
-            added += add_to_platform(&mut transaction, &self.series_cache, of_one_platform).await?;
+            added += add_to_platform(&mut transaction, of_one_platform).await?;
         }
         transaction.commit().await?;
         Ok(added)
     }
 }
 
-async fn add_to_platform(
+/// A platform whose row this transaction has locked, which makes run numbers and series indexes safe.
+pub(crate) struct LockedPlatform {
+    pub id: String,
+    pub runs: i64,
+    pub catalog: Catalog,
+}
+
+/// Adds the platform if it is new.
+pub(crate) async fn lock_platform(
     connection: &mut AnyConnection,
-    cache: &SeriesCache,
-    runs: &[(Platform, &Run)],
-) -> Result<usize> {
-    let platform = &runs[0].0;
+    platform: &Platform,
+) -> Result<LockedPlatform> {
     let id = platform.id().0;
-    // The update changes nothing; it locks the row, which makes run numbers and series indexes safe.
-    let (before, series): (i64, Vec<u8>) = sqlx::query_as(
+    // The update changes nothing but locks the row.
+    let (runs, series): (i64, Vec<u8>) = sqlx::query_as(
         "INSERT INTO platforms (id, facts, runs, series) VALUES ($1, $2, 0, $3)
          ON CONFLICT (id) DO UPDATE SET runs = platforms.runs RETURNING runs, series",
     )
     .bind(&id)
     .bind(serde_json::to_string(platform)?)
     .bind(packing::compress(&Vec::<Series>::new())?)
-    .fetch_one(&mut *connection)
+    .fetch_one(connection)
     .await?;
-    let mut catalog = Catalog::new(cache.decode(series)?);
+    Ok(LockedPlatform { id, runs, catalog: Catalog::new(packing::decompress(&series)?) })
+}
 
+async fn add_to_platform(connection: &mut AnyConnection, runs: &[(Platform, &Run)]) -> Result<usize> {
+    let LockedPlatform { id, runs: before, mut catalog } = lock_platform(connection, &runs[0].0).await?;
     let mut number = before;
     for (_, run) in runs {
         let digest = catalog::digest(run);

@@ -52,7 +52,7 @@ async fn migratable_version(database: &Database) -> Result<usize> {
     let version = stored_version(database).await?;
     if version < SCHEMA_VERSION && database.backend == Backend::Postgres {
         let may_create = sqlx::query("SELECT 1 WHERE has_schema_privilege(current_schema(), 'CREATE')");
-        let may_create = may_create.fetch_optional(database).await?.is_some();
+        let may_create = may_create.fetch_optional(&database.pool).await?.is_some();
         ensure!(may_create, "its user may not create tables: grant it CREATE on the schema");
     }
     Ok(version)

@@ -4,7 +4,6 @@
 //! The *state* holds what the bot has decided, and changes by the [`Batch`]. A dry run shares the first and works on
 //! a copy of the second.
 
-mod cache;
 mod catalog;
 mod commits;
 mod database;
@@ -12,7 +11,6 @@ mod deliveries;
 mod details;
 mod digests;
 mod exclusions;
-mod executor;
 mod history;
 mod ingest;
 mod inspection;
@@ -21,10 +19,7 @@ mod moves;
 mod origin;
 mod packing;
 mod placement;
-mod pool;
-
 mod schema;
-mod series;
 mod settings;
 mod state;
 mod transfer;
@@ -52,8 +47,6 @@ pub use transfer::{export, import};
 pub struct Store {
     history: Database,
     state: Database,
-    series_cache: Arc<series::SeriesCache>,
-    run_cache: Arc<history::RunCache>,
 }
 
 impl Store {
@@ -67,12 +60,7 @@ impl Store {
     }
 
     fn of(database: Database) -> Self {
-        Self {
-            history: database.clone(),
-            state: database,
-            series_cache: Arc::default(),
-            run_cache: Arc::default(),
-        }
+        Self { history: database.clone(), state: database }
     }
 
     /// The same history with a copy of the state in memory, so that decisions leave no trace.
@@ -85,7 +73,7 @@ impl Store {
     /// The same database for work that goes on beside a tick, and has no part in its locks.
     pub fn beside(&self) -> Self {
         let apart = |database: &Database| Database { writer: Arc::default(), ..database.clone() };
-        Self { history: apart(&self.history), state: apart(&self.state), ..self.clone() }
+        Self { history: apart(&self.history), state: apart(&self.state) }
     }
 
     /// How many bytes the database takes up.
@@ -94,7 +82,7 @@ impl Store {
             Backend::Postgres => "SELECT pg_database_size(current_database())",
             _ => "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size",
         });
-        Ok(query.fetch_one(&self.history).await?)
+        Ok(query.fetch_one(&self.history.pool).await?)
     }
 
     /// Closes the connections, which leaves an SQLite database as one file.

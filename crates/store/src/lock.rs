@@ -46,7 +46,7 @@ impl Store {
 impl Lock {
     pub(super) async fn empty(database: &Database) -> Result<Self> {
         let session = match database.backend {
-            Backend::Postgres => Some(database.pool.take().await?),
+            Backend::Postgres => Some(database.pool.acquire().await?),
             _ => None,
         };
         Ok(Self { database: database.clone(), files: Vec::new(), session, names: Vec::new() })
@@ -99,12 +99,12 @@ impl Lock {
         }
     }
 
-    /// Lets go, and unlike dropping keeps the connection for others to use.
+    /// Frees the locks. Unlike dropping, it hands the connection back to the pool.
     pub async fn release(&mut self) {
         if let Some(session) = &mut self.session
             && sqlx::raw_sql("SELECT pg_advisory_unlock_all()").execute(&mut **session).await.is_ok()
         {
-            self.session.take().into_iter().for_each(|session| self.database.pool.keep(session));
+            self.session = None;
         }
         self.files.clear();
     }
@@ -112,6 +112,7 @@ impl Lock {
 
 impl Drop for Lock {
     fn drop(&mut self) {
+        // A connection that still holds locks must close, and not go back to the pool.
         drop(self.session.take().map(PoolConnection::detach));
     }
 }

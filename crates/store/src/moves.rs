@@ -11,7 +11,8 @@ use perfsheriff_core::model::{Platform, PlatformId, Run, Series, SeriesIndex};
 use serde::{Deserialize, Serialize};
 use sqlx::AnyConnection;
 
-use crate::catalog::{Catalog, RunFacts};
+use crate::catalog::RunFacts;
+use crate::ingest::{LockedPlatform, lock_platform};
 use crate::origin::Origin;
 use crate::{Store, StoredRun, packing};
 
@@ -46,13 +47,6 @@ pub struct MovedSeries {
     pub is_inverted: bool,
 }
 
-/// A platform whose row this transaction has locked.
-struct Locked {
-    id: String,
-    runs: i64,
-    catalog: Catalog,
-}
-
 impl Store {
     /// Moves runs of one platform, all or none. Detection has seen those up to number `judged`.
     pub async fn move_runs(&self, from: &Platform, moves: &[Move], aliases: &str, judged: i64) -> Result<()> {
@@ -61,7 +55,7 @@ impl Store {
         let targets = moves.iter().map(|one| Platform::of(&one.wanted));
         // Rows are locked in the order in which adding runs locks them.
         for platform in targets.chain([from.clone()]).collect::<BTreeSet<_>>() {
-            let locked = self.lock_platform(&mut transaction, &platform).await?;
+            let locked = lock_platform(&mut transaction, &platform).await?;
             platforms.insert(platform, locked);
         }
         let (source, mut log) = (platforms[from].catalog.series.clone(), Vec::new());
@@ -77,7 +71,7 @@ impl Store {
             drop_series_if_empty(&mut transaction, &mut platforms, from, &Platform::of(&pooled.wanted))
                 .await?;
         }
-        for Locked { id, runs, catalog } in platforms.into_values() {
+        for LockedPlatform { id, runs, catalog } in platforms.into_values() {
             let update = sqlx::query("UPDATE platforms SET runs = $2, series = $3 WHERE id = $1");
             update
                 .bind(id)
@@ -98,29 +92,15 @@ impl Store {
     pub async fn run_move_after(&self, number: i64) -> Result<Option<(i64, Moved)>> {
         let query =
             sqlx::query_as("SELECT number, body FROM run_moves WHERE number > $1 ORDER BY number LIMIT 1");
-        let row: Option<(i64, Vec<u8>)> = query.bind(number).fetch_optional(&self.history).await?;
+        let row: Option<(i64, Vec<u8>)> = query.bind(number).fetch_optional(&self.history.pool).await?;
         row.map(|(number, body)| Ok((number, packing::decompress(&body)?))).transpose()
-    }
-
-    async fn lock_platform(&self, connection: &mut AnyConnection, platform: &Platform) -> Result<Locked> {
-        let id = platform.id().0;
-        let (runs, series): (i64, Vec<u8>) = sqlx::query_as(
-            "INSERT INTO platforms (id, facts, runs, series) VALUES ($1, $2, 0, $3)
-             ON CONFLICT (id) DO UPDATE SET runs = platforms.runs RETURNING runs, series",
-        )
-        .bind(&id)
-        .bind(serde_json::to_string(platform)?)
-        .bind(packing::compress(&Vec::<Series>::new())?)
-        .fetch_one(connection)
-        .await?;
-        Ok(Locked { id, runs, catalog: Catalog::new(self.series_cache.decode(series)?) })
     }
 }
 
 async fn move_run(
     connection: &mut AnyConnection,
     one: &Move,
-    target: &mut Locked,
+    target: &mut LockedPlatform,
     aliases: &str,
 ) -> Result<()> {
     let (from, run) = (Platform::of(&one.stored.run).id().0, &one.wanted);
@@ -220,7 +200,7 @@ fn indexes(run: &Run, series: &[Series]) -> Vec<Option<SeriesIndex>> {
 /// Thousands of hosts must not each leave a list of series behind. The pool keeps their names instead.
 async fn drop_series_if_empty(
     connection: &mut AnyConnection,
-    platforms: &mut BTreeMap<Platform, Locked>,
+    platforms: &mut BTreeMap<Platform, LockedPlatform>,
     host: &Platform,
     pool: &Platform,
 ) -> Result<()> {

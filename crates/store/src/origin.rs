@@ -89,7 +89,7 @@ impl Store {
              WHERE runs.platform = $1 AND number = $2",
         );
         let query = query.bind(Platform::of(&stored.run).id().0).bind(stored.number);
-        let body: Option<Vec<u8>> = query.fetch_optional(&self.history).await?;
+        let body: Option<Vec<u8>> = query.fetch_optional(&self.history.pool).await?;
         let mut run = stored.run.clone();
         if let Some(body) = body {
             packing::decompress::<Origin>(&body)?.restore(&mut run);

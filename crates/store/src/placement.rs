@@ -2,11 +2,12 @@
 //!
 //! `aliases` is everywhere a digest of the config's aliases, and empty when there are none.
 
-use std::sync::Arc;
-
 use anyhow::Result;
 use jiff::Timestamp;
 use perfsheriff_core::model::{Platform, PlatformId, Position, Run, Series};
+use sqlx::any::AnyArguments;
+use sqlx::query::QueryAs;
+use sqlx::{Any, AssertSqlSafe};
 
 use crate::catalog::RunFacts;
 use crate::{Store, StoredPlatform, packing};
@@ -27,16 +28,13 @@ pub struct RunPlace {
 
 type PlaceRow = (String, i64, Position, String, String, Option<String>, Option<String>, Option<String>);
 
-macro_rules! places {
-    ($condition:literal) => {
-        concat!(
-            "SELECT runs.platform, number, position, hash, facts, run_origins.aliases, pool, host
-             FROM runs JOIN commits ON hash = commit_hash
-             LEFT JOIN run_origins ON run_origins.digest = runs.digest WHERE ",
-            $condition,
-            " ORDER BY runs.platform, number"
-        )
-    };
+fn places_where<'q>(condition: &'static str) -> QueryAs<'q, Any, PlaceRow, AnyArguments> {
+    sqlx::query_as(AssertSqlSafe(format!(
+        "SELECT runs.platform, number, position, hash, facts, run_origins.aliases, pool, host
+         FROM runs JOIN commits ON hash = commit_hash
+         LEFT JOIN run_origins ON run_origins.digest = runs.digest
+         WHERE {condition} ORDER BY runs.platform, number"
+    )))
 }
 
 impl Store {
@@ -46,14 +44,14 @@ impl Store {
         let query = sqlx::query_scalar::<_, String>(
             "SELECT id FROM platforms WHERE placed_runs < runs OR placed_under <> $1 LIMIT 1",
         );
-        if query.bind(aliases).fetch_optional(&self.history).await?.is_none() {
+        if query.bind(aliases).fetch_optional(&self.history.pool).await?.is_none() {
             return Ok(Vec::new());
         }
         let forget = "UPDATE platforms SET placed_under = $1, placed_runs = 0 WHERE placed_under <> $1";
-        sqlx::query(forget).bind(aliases).execute(&self.history).await?;
+        sqlx::query(forget).bind(aliases).execute(&self.history.pool).await?;
         let query =
             sqlx::query_as("SELECT id, facts, runs, placed_runs FROM platforms WHERE placed_runs < runs");
-        let rows: Vec<(String, String, i64, i64)> = query.fetch_all(&self.history).await?;
+        let rows: Vec<(String, String, i64, i64)> = query.fetch_all(&self.history.pool).await?;
         let mut platforms = Vec::with_capacity(rows.len());
         for (id, facts, runs, placed) in rows {
             let platform = serde_json::from_str(&facts)?;
@@ -65,13 +63,13 @@ impl Store {
 
     /// How many runs there are. Unlike [`Self::run_count`], it counts a moved run once.
     pub async fn stored_runs(&self) -> Result<i64> {
-        Ok(sqlx::query_scalar("SELECT COUNT(*) FROM runs").fetch_one(&self.history).await?)
+        Ok(sqlx::query_scalar("SELECT COUNT(*) FROM runs").fetch_one(&self.history.pool).await?)
     }
 
     /// Whether runs were last placed under any aliases.
     pub async fn has_aliases(&self) -> Result<bool> {
         let query = sqlx::query("SELECT id FROM platforms WHERE placed_under <> '' LIMIT 1");
-        Ok(query.fetch_optional(&self.history).await?.is_some())
+        Ok(query.fetch_optional(&self.history.pool).await?.is_some())
     }
 
     pub async fn note_placed(&self, platforms: &[(StoredPlatform, i64)]) -> Result<()> {
@@ -85,8 +83,8 @@ impl Store {
 
     /// Of a platform's runs with a number above `number`.
     pub async fn places_after(&self, platform: &PlatformId, number: i64) -> Result<Vec<RunPlace>> {
-        let query = sqlx::query_as(places!("runs.platform = $1 AND number > $2"));
-        places_of(query.bind(&platform.0).bind(number).fetch_all(&self.history).await?)
+        let query = places_where("runs.platform = $1 AND number > $2");
+        places_of(query.bind(&platform.0).bind(number).fetch_all(&self.history.pool).await?)
     }
 
     /// Of all of a platform's runs of the commits that `other` measured in runs above `number`.
@@ -96,23 +94,23 @@ impl Store {
         other: &PlatformId,
         number: i64,
     ) -> Result<Vec<RunPlace>> {
-        let query = sqlx::query_as(places!(
-            "runs.platform = $1 AND commit_hash IN (SELECT commit_hash FROM runs WHERE platform = $2 AND number > $3)"
-        ));
-        places_of(query.bind(&platform.0).bind(&other.0).bind(number).fetch_all(&self.history).await?)
+        let query = places_where(
+            "runs.platform = $1 AND commit_hash IN (SELECT commit_hash FROM runs WHERE platform = $2 AND number > $3)",
+        );
+        places_of(query.bind(&platform.0).bind(&other.0).bind(number).fetch_all(&self.history.pool).await?)
     }
 
     pub async fn places_in_pool(&self, pool: &PlatformId) -> Result<Vec<RunPlace>> {
-        let query = sqlx::query_as(places!("pool = $1"));
-        places_of(query.bind(&pool.0).fetch_all(&self.history).await?)
+        let query = places_where("pool = $1");
+        places_of(query.bind(&pool.0).fetch_all(&self.history.pool).await?)
     }
 
     /// Every platform's series, also those that have no values left: the names that runs came with.
-    pub async fn all_series(&self) -> Result<Vec<(Platform, Arc<Vec<Series>>)>> {
+    pub async fn all_series(&self) -> Result<Vec<(Platform, Vec<Series>)>> {
         let query = sqlx::query_as("SELECT facts, series FROM platforms");
-        let rows: Vec<(String, Vec<u8>)> = query.fetch_all(&self.history).await?;
-        let decode = |(facts, series): (String, _)| {
-            Ok((serde_json::from_str(&facts)?, self.series_cache.decode(series)?))
+        let rows: Vec<(String, Vec<u8>)> = query.fetch_all(&self.history.pool).await?;
+        let decode = |(facts, series): (String, Vec<u8>)| {
+            Ok((serde_json::from_str(&facts)?, packing::decompress(&series)?))
         };
         rows.into_iter().map(decode).collect()
     }
@@ -120,7 +118,7 @@ impl Store {
     /// Those whose runs have all moved, too.
     pub async fn all_platforms(&self) -> Result<Vec<Platform>> {
         let facts: Vec<String> =
-            sqlx::query_scalar("SELECT facts FROM platforms").fetch_all(&self.history).await?;
+            sqlx::query_scalar("SELECT facts FROM platforms").fetch_all(&self.history.pool).await?;
         facts.iter().map(|facts| Ok(serde_json::from_str(facts)?)).collect()
     }
 
@@ -129,7 +127,7 @@ impl Store {
         let query = sqlx::query(
             "SELECT id FROM platforms WHERE id = $1 AND NOT EXISTS (SELECT 1 FROM runs WHERE platform = $1)",
         );
-        Ok(query.bind(&platform.0).fetch_optional(&self.history).await?.is_some())
+        Ok(query.bind(&platform.0).fetch_optional(&self.history.pool).await?.is_some())
     }
 
     /// Stores again the runs that other aliases made duplicates.
@@ -138,12 +136,14 @@ impl Store {
             sqlx::query_as("SELECT digest, body FROM duplicate_runs WHERE aliases <> $1 LIMIT 1")
                 .bind(aliases)
         };
-        while let Some::<(String, Vec<u8>)>((digest, body)) = next().fetch_optional(&self.history).await? {
+        while let Some::<(String, Vec<u8>)>((digest, body)) =
+            next().fetch_optional(&self.history.pool).await?
+        {
             let run: Run = serde_json::from_str(&packing::decompress::<String>(&body)?)?;
             self.add_runs(&[run]).await?;
             sqlx::query("DELETE FROM duplicate_runs WHERE digest = $1")
                 .bind(digest)
-                .execute(&self.history)
+                .execute(&self.history.pool)
                 .await?;
         }
         Ok(())

@@ -14,13 +14,9 @@ pub const SCHEMA_VERSION: usize = MIGRATIONS.len();
 
 pub(super) async fn migrate(database: &Database) -> Result<()> {
     let backend = &database.backend;
-    let mut connection = database.pool.take().await?;
-    let found = version(&mut connection, backend).await?;
-    if found == SCHEMA_VERSION {
-        database.pool.keep(connection);
+    if version(&mut *database.pool.acquire().await?, backend).await? == SCHEMA_VERSION {
         return Ok(());
     }
-    connection.return_to_pool().await;
     let mut transaction = begin_change(database).await?;
     advance_to(SCHEMA_VERSION, &mut transaction, backend).await?;
     Ok(transaction.commit().await?)

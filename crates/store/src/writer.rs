@@ -13,7 +13,7 @@ use crate::lock::{DETECTION, Lock, Sharing};
 use crate::{Batch, Store};
 
 /// A connection that is silent for this long is taken to be broken.
-const SILENCE: Duration = Duration::from_secs(30);
+const CONFIRM_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// What the clones of one [`Store`] know of their part as the writer.
 #[derive(Default)]
@@ -22,7 +22,7 @@ pub(super) struct Writer {
     has_resigned: AtomicBool,
 }
 
-/// One spell of holding the writer's lock.
+/// One period of holding the writer's lock.
 pub(super) struct Term {
     pub lock: tokio::sync::Mutex<Lock>,
     has_sent: AtomicBool,
@@ -67,8 +67,8 @@ impl Store {
         term.iter().for_each(|term| term.has_sent.store(true, Ordering::SeqCst));
         ensure!(!self.state.writer.has_resigned.load(Ordering::SeqCst), "perfsheriff is stopping");
         let Some(term) = term else { return Ok(()) };
-        let noted = tokio::time::timeout(SILENCE, note_write(&mut *term.lock.lock().await)).await;
-        noted.unwrap_or_else(|silence| Err(silence.into())).context("the writer's lock cannot be confirmed")
+        let noted = tokio::time::timeout(CONFIRM_TIMEOUT, note_write(&mut *term.lock.lock().await)).await;
+        noted.unwrap_or_else(|elapsed| Err(elapsed.into())).context("the writer's lock cannot be confirmed")
     }
 
     /// Permits no further write to GitHub. Says whether one may be under way or yet to be recorded.
@@ -100,19 +100,13 @@ impl Drop for Term {
     }
 }
 
-/// On PostgreSQL the time is a record, in milliseconds of the server's clock.
-macro_rules! with_now {
-    ($before:literal, $after:literal) => {
-        concat!($before, " CAST(1000 * EXTRACT(EPOCH FROM clock_timestamp()) AS BIGINT) ", $after)
-    };
-}
-
+/// On PostgreSQL the time is a record, in milliseconds of the server's clock. On SQLite it is the
+/// modification time of the lock file, which counts only while that file is not empty.
 async fn note_write(lock: &mut Lock) -> Result<()> {
     if let Some(session) = &mut lock.session {
-        let note = with_now!(
-            "INSERT INTO records (kind, key, body, rank) VALUES ('last-write', '', 'null',",
-            ") ON CONFLICT (kind, key) DO UPDATE SET rank = excluded.rank"
-        );
+        let note = "INSERT INTO records (kind, key, body, rank)
+             VALUES ('last-write', '', 'null', CAST(1000 * EXTRACT(EPOCH FROM clock_timestamp()) AS BIGINT))
+             ON CONFLICT (kind, key) DO UPDATE SET rank = excluded.rank";
         sqlx::query(note).execute(&mut **session).await?;
     } else if let Some(file) = lock.files.first() {
         // A hole takes no room, so this works on a full disk.
@@ -124,7 +118,8 @@ async fn note_write(lock: &mut Lock) -> Result<()> {
 
 async fn age_of_last_write(lock: &mut Lock) -> Result<Option<Duration>> {
     if let Some(session) = &mut lock.session {
-        let age = with_now!("SELECT", "- rank FROM records WHERE kind = 'last-write'");
+        let age = "SELECT CAST(1000 * EXTRACT(EPOCH FROM clock_timestamp()) AS BIGINT) - rank
+             FROM records WHERE kind = 'last-write'";
         let age: Option<i64> = sqlx::query_scalar(age).fetch_optional(&mut **session).await?;
         return Ok(age.map(|age| Duration::from_millis(age.try_into().unwrap_or(0))));
     }

@@ -51,7 +51,7 @@ async fn stayed(
         return Ok(false);
     }
     let before = store.points_until(&platform.id, range.baseline.position, POINTS_BEFORE).await?;
-    let series = store.shared_series(&platform.id).await?;
+    let series = store.series(&platform.id).await?;
     let has_stayed = |change: &&Change| {
         let lasted =
             |point: &Point| change.recovery.as_ref().is_none_or(|back| point.commit <= back.range.baseline);

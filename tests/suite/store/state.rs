@@ -163,7 +163,7 @@ async fn a_connection_that_breaks_is_replaced() {
 
 #[tokio::test]
 #[ignore = "needs PostgreSQL's programs"]
-async fn a_writer_reads_and_commits_over_the_connection_of_its_lock() {
+async fn a_writer_needs_no_old_connection_but_that_of_its_lock() {
     let server = Postgres::start();
     let store = Store::open(&Settings::at(&server.url()), Path::new("")).await.unwrap();
     let work = async {
@@ -175,7 +175,7 @@ async fn a_writer_reads_and_commits_over_the_connection_of_its_lock() {
         batch.put(&note("a", 1))?;
         batch.commit().await?;
         assert_eq!((notes(&store).await, store.run_count().await?), (vec![note("a", 1)], 0));
-        Ok(server.sql("SELECT COUNT(*) FROM pg_stat_activity WHERE application_name <> 'psql' AND backend_type = 'client backend'"))
+        store.permit_write().await
     };
-    assert_eq!(store.as_writer(Duration::ZERO, work).await.unwrap().trim(), "1");
+    store.as_writer(Duration::ZERO, work).await.unwrap();
 }

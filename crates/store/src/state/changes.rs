@@ -59,7 +59,7 @@ impl Store {
                  baseline_hash, baseline_position, baseline_time, compare_hash, compare_position, compare_time
              FROM incidents JOIN changes ON incident = incidents.id WHERE last_position BETWEEN $1 AND $2",
         );
-        let mut rows = query.bind(ends.start()).bind(ends.end()).fetch(&self.state);
+        let mut rows = query.bind(ends.start()).bind(ends.end()).fetch(&self.state.pool);
         let mut summaries = Vec::new();
         while let Some(row) = rows.try_next().await? {
             let summary = ChangeSummary {
@@ -83,7 +83,7 @@ impl Batch {
         let query = sqlx::query(
             "SELECT incident, platform, series_index, departure FROM changes WHERE is_unresolved = 1",
         );
-        let mut rows = query.fetch(&self.state);
+        let mut rows = query.fetch(&self.state.pool);
         while let Some(row) = rows.try_next().await? {
             followed.entry(row.try_get("incident")?).or_default().push(FollowedSeries {
                 platform: row.text("platform")?,

@@ -69,9 +69,9 @@ impl Batch {
 
     async fn stored_incident(&self, key: &str) -> Result<Option<Incident>> {
         let query = sqlx::query("SELECT * FROM incidents WHERE id = $1").bind(key);
-        let Some(row) = query.fetch_optional(&self.state).await? else { return Ok(None) };
+        let Some(row) = query.fetch_optional(&self.state.pool).await? else { return Ok(None) };
         let mut incident = without_changes(&row)?;
-        let mut rows = sqlx::query(changes::OF_INCIDENT).bind(key).fetch(&self.state);
+        let mut rows = sqlx::query(changes::OF_INCIDENT).bind(key).fetch(&self.state.pool);
         while let Some(row) = rows.try_next().await? {
             incident.changes.push(changes::read(&row)?);
         }
@@ -81,10 +81,11 @@ impl Batch {
     /// All incidents, in the order in which their ranges end.
     pub async fn incidents(&self) -> Result<Vec<Incident>> {
         let mut incidents = BTreeMap::<String, Incident>::new();
-        for row in sqlx::query("SELECT * FROM incidents").fetch_all(&self.state).await? {
+        for row in sqlx::query("SELECT * FROM incidents").fetch_all(&self.state.pool).await? {
             incidents.insert(row.try_get("id")?, without_changes(&row)?);
         }
-        let mut rows = sqlx::query("SELECT * FROM changes ORDER BY incident, ordinal").fetch(&self.state);
+        let mut rows =
+            sqlx::query("SELECT * FROM changes ORDER BY incident, ordinal").fetch(&self.state.pool);
         while let Some(row) = rows.try_next().await? {
             if let Some(incident) = incidents.get_mut(row.try_get::<&str, _>("incident")?) {
                 incident.changes.push(changes::read(&row)?);
@@ -97,7 +98,7 @@ impl Batch {
     /// The incidents that end at `start` or later, oldest first.
     pub async fn incidents_from(&self, start: Position) -> Result<Vec<Incident>> {
         let query = sqlx::query_scalar("SELECT id FROM incidents WHERE last_position >= $1").bind(start);
-        self.selected(query.fetch_all(&self.state).await?, |one| last_position(one) >= start).await
+        self.selected(query.fetch_all(&self.state.pool).await?, |one| last_position(one) >= start).await
     }
 
     /// The [claimants](Incident::is_claimant) that end at `start` or later, oldest first.
@@ -105,7 +106,7 @@ impl Batch {
         let query = sqlx::query_scalar(
             "SELECT id FROM incidents WHERE claim IS NOT NULL AND merged_into IS NULL AND last_position >= $1",
         );
-        let keys = query.bind(start).fetch_all(&self.state).await?;
+        let keys = query.bind(start).fetch_all(&self.state.pool).await?;
         self.selected(keys, |one| one.is_claimant() && last_position(one) >= start).await
     }
 
@@ -115,7 +116,7 @@ impl Batch {
             "SELECT id FROM incidents WHERE claim IS NOT NULL AND merged_into IS NULL
              AND NOT EXISTS (SELECT 1 FROM changes WHERE incident = incidents.id)",
         );
-        let keys = query.fetch_all(&self.state).await?;
+        let keys = query.fetch_all(&self.state.pool).await?;
         self.selected(keys, |one| one.is_claimant() && one.changes.is_empty()).await
     }
 
@@ -126,7 +127,7 @@ impl Batch {
             let parameters = rows::parameters(0, some.len());
             let sql = format!("SELECT DISTINCT incident FROM changes WHERE id IN ({parameters})");
             let query = some.iter().fold(sqlx::query_scalar(AssertSqlSafe(sql)), |query, id| query.bind(id));
-            keys.append(&mut query.fetch_all(&self.state).await?);
+            keys.append(&mut query.fetch_all(&self.state.pool).await?);
         }
         self.selected(keys, |one| one.changes.iter().any(|change| ids.contains(&change.id))).await
     }
@@ -158,7 +159,7 @@ impl Batch {
         );
         let query = query.bind(ends.start()).bind(ends.end()).bind(rows::text_of(&direction));
         let mut spans = BTreeMap::<String, IncidentSpan>::new();
-        for row in query.fetch_all(&self.state).await? {
+        for row in query.fetch_all(&self.state.pool).await? {
             let span = spans.entry(row.try_get("id")?).or_insert(IncidentSpan {
                 id: row.text("id")?,
                 filed: row.try_get("filed")?,
@@ -188,7 +189,7 @@ impl Batch {
     /// The next value for [`Incident::sequence`]. Only for the writer.
     pub async fn next_incident_sequence(&mut self) -> Result<i64> {
         let query = sqlx::query_scalar("SELECT COALESCE(MAX(sequence), 0) FROM incidents");
-        self.last_sequence = self.last_sequence.max(query.fetch_one(&self.state).await?) + 1;
+        self.last_sequence = self.last_sequence.max(query.fetch_one(&self.state.pool).await?) + 1;
         Ok(self.last_sequence)
     }
 
@@ -204,14 +205,14 @@ impl Batch {
 
     async fn highest_filed(&self) -> Result<i64> {
         let query = sqlx::query_scalar("SELECT COALESCE(MAX(filed), 0) FROM incidents");
-        Ok(self.last_filed.max(query.fetch_one(&self.state).await?))
+        Ok(self.last_filed.max(query.fetch_one(&self.state.pool).await?))
     }
 
     /// The incidents that wait for triage. One that is due an issue stays here until it has one.
     pub async fn triage_queue(&self) -> Result<Vec<(IncidentId, Triage)>> {
         let mut queue = BTreeMap::<String, Option<Triage>>::new();
         let query = sqlx::query("SELECT id, triage FROM incidents WHERE triage IS NOT NULL");
-        for row in query.fetch_all(&self.state).await? {
+        for row in query.fetch_all(&self.state.pool).await? {
             queue.insert(row.try_get("id")?, row.text("triage")?);
         }
         queue.extend(self.pending.triage.clone());
@@ -225,7 +226,7 @@ impl Batch {
             Some(why) => why.is_some(),
             None => {
                 let query = sqlx::query("SELECT 1 FROM incidents WHERE id = $1 AND triage IS NOT NULL");
-                query.bind(&key).fetch_optional(&self.state).await?.is_some()
+                query.bind(&key).fetch_optional(&self.state.pool).await?.is_some()
             }
         };
         if !is_queued {

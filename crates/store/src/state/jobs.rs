@@ -18,13 +18,13 @@ impl Batch {
             return Ok(job.clone());
         }
         let query = sqlx::query("SELECT * FROM jobs WHERE id = $1").bind(key);
-        query.fetch_optional(&self.state).await?.as_ref().map(read).transpose()
+        query.fetch_optional(&self.state.pool).await?.as_ref().map(read).transpose()
     }
 
     /// In the order in which they start.
     pub async fn jobs(&self) -> Result<Vec<Job>> {
         let mut stored = BTreeMap::new();
-        for row in sqlx::query("SELECT * FROM jobs").fetch_all(&self.state).await? {
+        for row in sqlx::query("SELECT * FROM jobs").fetch_all(&self.state.pool).await? {
             stored.insert(row.try_get("id")?, read(&row)?);
         }
         Ok(overlay(stored, &self.pending.jobs).into_iter().sorted_by_key(|job| job.turn).collect())

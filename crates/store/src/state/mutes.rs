@@ -11,7 +11,7 @@ use super::{Batch, Pending};
 impl Batch {
     pub async fn mute_log(&self) -> Result<MuteLog> {
         let mut log = MuteLog::default();
-        for row in sqlx::query("SELECT * FROM mutes ORDER BY number").fetch_all(&self.state).await? {
+        for row in sqlx::query("SELECT * FROM mutes ORDER BY number").fetch_all(&self.state.pool).await? {
             let pattern = row.text("pattern")?;
             let change = match row.text("set_by")? {
                 Some(by) => MuteChange::Set(Mute { pattern, until: row.text("ends_at")?, by }),

@@ -14,7 +14,7 @@ use crate::Store;
 
 impl Store {
     pub async fn waiting_write_count(&self) -> Result<i64> {
-        Ok(sqlx::query_scalar("SELECT COUNT(*) FROM outbox").fetch_one(&self.state).await?)
+        Ok(sqlx::query_scalar("SELECT COUNT(*) FROM outbox").fetch_one(&self.state.pool).await?)
     }
 }
 
@@ -43,7 +43,7 @@ impl Batch {
         let query = sqlx::query_as(
             "SELECT (SELECT MAX(sequence) FROM outbox), (SELECT MAX(sequence) FROM posted_comments)",
         );
-        let (waiting, posted): (Option<i64>, Option<i64>) = query.fetch_one(&self.state).await?;
+        let (waiting, posted): (Option<i64>, Option<i64>) = query.fetch_one(&self.state.pool).await?;
         let pending = self.pending.outbox.values().flatten().map(|entry| entry.sequence).max();
         Ok(waiting.max(posted).max(pending).unwrap_or(0))
     }
@@ -55,13 +55,13 @@ impl Batch {
         }
         let query =
             sqlx::query("SELECT * FROM outbox WHERE thread = $1 AND name = $2").bind(key.0).bind(key.1);
-        query.fetch_optional(&self.state).await?.as_ref().map(read_entry).transpose()
+        query.fetch_optional(&self.state.pool).await?.as_ref().map(read_entry).transpose()
     }
 
     /// In the order in which they are to be sent.
     pub async fn waiting_writes(&self) -> Result<Vec<Entry>> {
         let mut stored = BTreeMap::new();
-        for row in sqlx::query("SELECT * FROM outbox").fetch_all(&self.state).await? {
+        for row in sqlx::query("SELECT * FROM outbox").fetch_all(&self.state.pool).await? {
             stored.insert((row.try_get("thread")?, row.try_get("name")?), read_entry(&row)?);
         }
         Ok(overlay(stored, &self.pending.outbox).into_iter().sorted_by_key(|entry| entry.sequence).collect())
@@ -90,14 +90,14 @@ impl Batch {
             return Ok(Some(posted.clone()));
         }
         let query = sqlx::query("SELECT * FROM posted_comments WHERE thread = $1 AND key = $2");
-        let row = query.bind(key.0).bind(key.1).fetch_optional(&self.state).await?;
+        let row = query.bind(key.0).bind(key.1).fetch_optional(&self.state.pool).await?;
         row.as_ref().map(read_posted).transpose()
     }
 
     /// In the order in which they were first sent.
     pub async fn posted_comments(&self) -> Result<Vec<Posted>> {
         let mut comments = BTreeMap::new();
-        for row in sqlx::query("SELECT * FROM posted_comments").fetch_all(&self.state).await? {
+        for row in sqlx::query("SELECT * FROM posted_comments").fetch_all(&self.state.pool).await? {
             comments.insert((row.try_get("thread")?, row.try_get("key")?), read_posted(&row)?);
         }
         comments.extend(self.pending.posted_comments.clone());

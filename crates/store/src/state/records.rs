@@ -41,7 +41,7 @@ impl Store {
     /// How many records of a kind are stored.
     pub async fn count<R: Record>(&self) -> Result<i64> {
         let query = sqlx::query_scalar("SELECT COUNT(*) FROM records WHERE kind = $1");
-        Ok(query.bind(R::KIND).fetch_one(&self.state).await?)
+        Ok(query.bind(R::KIND).fetch_one(&self.state.pool).await?)
     }
 }
 
@@ -55,7 +55,7 @@ impl Batch {
         }
         let (kind, key) = primary_key;
         let query = sqlx::query_scalar("SELECT body FROM records WHERE kind = $1 AND key = $2");
-        let body: Option<String> = query.bind(kind).bind(key).fetch_optional(&self.state).await?;
+        let body: Option<String> = query.bind(kind).bind(key).fetch_optional(&self.state.pool).await?;
         body.as_deref().map(parse).transpose()
     }
 
@@ -76,7 +76,7 @@ impl Batch {
                 .bind(R::KIND)
                 .bind(ranks.start())
                 .bind(ranks.end())
-                .fetch_all(&self.state)
+                .fetch_all(&self.state.pool)
                 .await?;
         let mut rows: BTreeMap<&str, (i64, &str)> =
             stored.iter().map(|(key, rank, body)| (key.as_str(), (*rank, body.as_str()))).collect();

@@ -21,7 +21,7 @@ impl Batch {
             return Ok(ticket.clone());
         }
         let query = sqlx::query("SELECT * FROM tickets WHERE id = $1").bind(key);
-        query.fetch_optional(&self.state).await?.map_or_else(|| Ok(Ticket::new(id)), |row| read(&row))
+        query.fetch_optional(&self.state.pool).await?.map_or_else(|| Ok(Ticket::new(id)), |row| read(&row))
     }
 
     /// The ticket whose issue is there, or was before a transfer.
@@ -30,7 +30,7 @@ impl Batch {
         let mut ticket = self.pending.ticket_issues.get(&issue).cloned();
         if ticket.is_none() {
             let query = sqlx::query_scalar("SELECT ticket FROM ticket_issues WHERE issue = $1").bind(issue);
-            ticket = query.fetch_optional(&self.state).await?;
+            ticket = query.fetch_optional(&self.state.pool).await?;
         }
         match ticket {
             Some(key) => self.ticket(&unescape(key)).await.map(Some),
@@ -40,7 +40,7 @@ impl Batch {
 
     pub async fn tickets(&self) -> Result<Vec<Ticket>> {
         let mut tickets = BTreeMap::<String, Ticket>::new();
-        for row in sqlx::query("SELECT * FROM tickets").fetch_all(&self.state).await? {
+        for row in sqlx::query("SELECT * FROM tickets").fetch_all(&self.state.pool).await? {
             tickets.insert(row.try_get("id")?, read(&row)?);
         }
         tickets.extend(self.pending.tickets.clone());

@@ -24,21 +24,23 @@ impl Batch {
             return Ok(decisions.clone());
         }
         let query = sqlx::query("SELECT * FROM decisions WHERE incident = $1").bind(&key);
-        let Some(row) = query.fetch_optional(&self.state).await? else {
+        let Some(row) = query.fetch_optional(&self.state.pool).await? else {
             return Ok(Decisions::none_yet(id.clone()));
         };
         let query = sqlx::query("SELECT * FROM verdicts WHERE incident = $1 ORDER BY number").bind(&key);
-        let rulings = query.fetch_all(&self.state).await?.iter().map(read_ruling).try_collect()?;
+        let rulings = query.fetch_all(&self.state.pool).await?.iter().map(read_ruling).try_collect()?;
         Ok(Decisions { rulings, ..without_rulings(&row)? })
     }
 
     pub async fn all_decisions(&self) -> Result<Vec<Decisions>> {
         let mut all = BTreeMap::<String, Decisions>::new();
-        for row in sqlx::query("SELECT * FROM decisions").fetch_all(&self.state).await? {
+        for row in sqlx::query("SELECT * FROM decisions").fetch_all(&self.state.pool).await? {
             all.insert(row.try_get("incident")?, without_rulings(&row)?);
         }
         if !all.is_empty() {
-            for row in sqlx::query("SELECT * FROM verdicts ORDER BY number").fetch_all(&self.state).await? {
+            for row in
+                sqlx::query("SELECT * FROM verdicts ORDER BY number").fetch_all(&self.state.pool).await?
+            {
                 if let Some(decisions) = all.get_mut(row.try_get::<&str, _>("incident")?) {
                     decisions.rulings.push(read_ruling(&row)?);
                 }
