@@ -105,14 +105,14 @@ async fn check_owners(list: &mut Checklist, bot: &Bot) {
         Ok(format!("areas: {}", owners.labels().unique_by(|label| label.to_lowercase()).count())),
     );
     let (Some(team), Some(github)) = (owners.teams().into_iter().next(), &bot.github) else { return };
-    if let Some(doubt) =
-        github.identity().await.ok().and_then(doubt_about_teams).filter(|_| bot.config.owners.tag)
+    if let Some(warning) =
+        github.identity().await.ok().and_then(team_mention_warning).filter(|_| bot.config.owners.tag)
     {
-        list.warn("owners", &format!("teams such as {team} {doubt}; people are notified either way"));
+        list.warn("owners", &format!("teams such as {team} {warning}; people are notified either way"));
     }
 }
 
-fn doubt_about_teams(identity: &Identity) -> Option<&'static str> {
+fn team_mention_warning(identity: &Identity) -> Option<&'static str> {
     match identity {
         Identity::User { scopes: Some(scopes), .. } if scopes.iter().any(|scope| scope.ends_with(":org")) => {
             None
@@ -154,8 +154,8 @@ async fn check_repo(list: &Checklist, config: &Config, github: &Client, repo: &R
         let advice = "put that in the config, as the old name works only until someone takes it";
         list.warn(&repo.to_string(), &format!("it has been renamed to {name}; {advice}"));
     }
-    let home = config.github.repo.as_ref().filter(|home| *home != repo);
-    if home.is_none() {
+    let issue_repo = config.github.repo.as_ref().filter(|issue_repo| *issue_repo != repo);
+    if issue_repo.is_none() {
         ensure!(access.has_issues != Some(false), "its issues are turned off");
         ensure!(access.archived != Some(true), "it is archived");
     }
@@ -164,7 +164,7 @@ async fn check_repo(list: &Checklist, config: &Config, github: &Client, repo: &R
     let is_user = matches!(identity, Identity::User { .. });
     let may_push = !is_user || access.permissions.is_none_or(|permissions| permissions.push);
     let sees_permissions = may_push && github.access_of(repo, identity.login()).await? != Access::Unknown;
-    if let Some(home) = home {
+    if let Some(issue_repo) = issue_repo {
         if !sees_permissions {
             let cause = "the token has no write access, so GitHub does not tell it who has permission there";
             let wants_jobs = config.jobs.targets() != crate::config::jobs::Settings::default().targets();
@@ -173,7 +173,8 @@ async fn check_repo(list: &Checklist, config: &Config, github: &Client, repo: &R
                 "{cause}, and nobody can start a job; give it access, or fill `jobs.allow`"
             );
             let replies = if is_user { "" } else { ", and the bot cannot comment there" };
-            let outcome = format!("commands go by permissions in {home}, jobs only by `jobs.allow`{replies}");
+            let outcome =
+                format!("commands go by permissions in {issue_repo}, jobs only by `jobs.allow`{replies}");
             list.warn(&repo.to_string(), &format!("{cause}: {outcome}"));
         }
         return Ok("can be read".to_owned());

@@ -23,7 +23,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, config: &Config) -> anyhow::Result<ExitCode> {
-    let options = args.input.options_here(config)?;
+    let options = args.input.options_here(config);
     let readings = formats::read_paths(&args.input.paths, &options);
     let bar = terminal::progress_bar("Converting", readings.len());
     let mut output = BufWriter::new(io::stdout().lock());

@@ -40,7 +40,7 @@ async fn review(args: &Args, bot: &Bot) -> Result<()> {
     let since = drift::resolve(bot, &args.since).await?.map_err(UsageError)?;
     let drift = drift::since(bot, &args.since, since).await?;
     if let Some(folder) = &args.out {
-        out::point_to(&site::write_with_drift(bot, &drift, folder).await?);
+        out::log_report_path(&site::write_with_drift(bot, &drift, folder).await?);
     }
     Ok(std::io::stdout().write_all(drift.markdown(bot)?.as_bytes())?)
 }

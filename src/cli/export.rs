@@ -1,6 +1,7 @@
 //! `perfsheriff export`.
 
-use std::io::{self, BufWriter};
+use std::fs::File;
+use std::io::{self, BufWriter, Read};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -40,16 +41,12 @@ pub async fn run(args: &Args, config: &Config) -> Result<ExitCode> {
 async fn write_file(path: &Path, config: &Config) -> Result<u64> {
     if path.exists() {
         if !path.is_file() {
-            return store::export(
-                &config.store,
-                &config.folder,
-                BufWriter::new(std::fs::File::create(path)?),
-            )
-            .await;
+            let output = BufWriter::new(File::create(path)?);
+            return store::export(&config.store, &config.folder, output).await;
         }
         let mut start = [0; 16];
-        let is_database = io::Read::read_exact(&mut std::fs::File::open(path)?, &mut start).is_ok()
-            && start.starts_with(b"SQLite format 3");
+        let is_database =
+            File::open(path)?.read_exact(&mut start).is_ok() && start.starts_with(b"SQLite format 3");
         anyhow::ensure!(!is_database, "that is a database, which an export would overwrite");
     }
     let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;

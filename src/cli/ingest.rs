@@ -31,7 +31,7 @@ pub struct Args {
 }
 
 pub async fn run(args: &Args, config: &Config) -> Result<ExitCode> {
-    let options = args.input.options_here(config)?;
+    let options = args.input.options_here(config);
     let store = Store::open(&config.store, &config.folder).await?;
     let loaded = load(&store, &args.input.paths, &options).await?;
     // `drift` and `report` may come before the next tick.

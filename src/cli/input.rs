@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser};
-use formats::{Facts, Options, Surroundings};
+use formats::{Facts, LocalFacts, Options};
 use jiff::Timestamp;
 
 use crate::config::Config;
@@ -54,7 +54,7 @@ fn key_and_value(pair: &str) -> Result<(String, String), &'static str> {
 
 impl InputArgs {
     /// For a history: the files and the flags alone.
-    pub fn options(&self, config: &Config) -> anyhow::Result<Options> {
+    pub fn options(&self, config: &Config) -> Options {
         let given = &self.facts;
         let facts = Facts {
             commit: given.commit.clone(),
@@ -66,12 +66,12 @@ impl InputArgs {
             config: given.set.iter().cloned().collect(),
         };
         let format = self.format.as_deref().map(str::to_lowercase);
-        Ok(Options { format, facts, settings: config.formats.clone(), ..Options::default() })
+        Options { format, facts, settings: config.formats.clone(), ..Options::default() }
     }
 
     /// For results that may have been measured just now: GitHub Actions and git fill the last gaps.
-    pub fn options_here(&self, config: &Config) -> anyhow::Result<Options> {
-        let surroundings = Surroundings::here(self.facts.commit.as_deref());
-        Ok(Options { surroundings, ..self.options(config)? })
+    pub fn options_here(&self, config: &Config) -> Options {
+        let local = LocalFacts::here(self.facts.commit.as_deref());
+        Options { local, ..self.options(config) }
     }
 }

@@ -21,10 +21,10 @@ pub async fn write(bot: &Bot, horizon: Position, folder: &Path) -> Result<()> {
         tracing::info!("  {:>3} {:<6} {}", issue.number, issue.state, issue.title);
     }
     tracing::info!("Wrote {} to {}.", count(issues.len(), "issue", "issues"), folder.display());
-    point_to(&site::write(bot, horizon, folder).await?);
+    log_report_path(&site::write(bot, horizon, folder).await?);
     Ok(())
 }
 
-pub fn point_to(page: &Path) {
+pub fn log_report_path(page: &Path) {
     tracing::info!("Open {} in a browser.", page.display());
 }

@@ -37,7 +37,7 @@ pub struct Args {
 
 pub async fn run(args: &Args, mut config: Config) -> Result<ExitCode> {
     config.detect.detector = args.detector.unwrap_or(config.detect.detector);
-    let options = args.input.options(&config)?;
+    let options = args.input.options(&config);
     let bot = Bot::dry(config, Store::in_memory().await?, None)?;
     let loaded = ingest::load(&bot.store, &args.input.paths, &options).await?;
 

@@ -28,6 +28,6 @@ pub async fn run(args: &Args, config: Config) -> Result<ExitCode> {
     let bot = connect::reading_bot(config, None).await?;
     let page = site::write(&bot, Position::MAX, &args.out).await;
     bot.store.close().await;
-    out::point_to(&page?);
+    out::log_report_path(&page?);
     Ok(ExitCode::SUCCESS)
 }

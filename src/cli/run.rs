@@ -51,7 +51,7 @@ pub async fn run(args: &Args, config: Config) -> Result<ExitCode> {
         if let Err(error) = outcome {
             tracing::error!("{error:#}");
         }
-        stop.unless_asked(tokio::time::sleep(interval)).await;
+        stop.unless_requested(tokio::time::sleep(interval)).await;
     }
     store.close().await;
     let is_done = !args.once || last.transpose()?.is_some_and(|summary| !summary.has_failures());
@@ -66,7 +66,7 @@ async fn tick_once(args: &Args, bot: &mut Bot) -> Result<Summary> {
     bot.progress = quiet;
 
     let summary = summary?;
-    tell(bot, &summary).await?;
+    log_summary(bot, &summary).await?;
     if let Some(folder) = &args.out {
         out::write(bot, clock.horizon, folder).await?;
     }
@@ -74,7 +74,7 @@ async fn tick_once(args: &Args, bot: &mut Bot) -> Result<Summary> {
 }
 
 /// Logs what a tick did.
-pub(super) async fn tell(bot: &Bot, summary: &Summary) -> Result<()> {
+pub(super) async fn log_summary(bot: &Bot, summary: &Summary) -> Result<()> {
     if let Some(cause) = &summary.interrupted {
         tracing::error!("{cause}; the next tick will go on from here");
     }

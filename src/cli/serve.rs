@@ -23,7 +23,7 @@ Examples:
     'http://127.0.0.1:8080/runs?commit=08acbb7&time=2024-04-11T14:29:36Z&machine=lab-1'";
 
 /// How often the database is asked whether another process has stored runs.
-const LOOK_EVERY: Duration = Duration::from_secs(1);
+const POLL_INTERVAL: Duration = Duration::from_secs(1);
 /// The longest pause after a tick that failed, as on a database that is restarting.
 const AFTER_FAILURE: Duration = Duration::from_secs(30);
 
@@ -40,7 +40,7 @@ pub async fn run(args: &Args, config: Config) -> Result<ExitCode> {
     let listener = listen(args.listen.as_ref().unwrap_or(&config.serve.listen)).await?;
     let bot = connect::live_bot(config.clone()).await?;
     let github = connect::github(&config)?;
-    let service = Service::new(Bot::dry(config, bot.store.beside(), github)?);
+    let service = Service::new(Bot::dry(config, bot.store.without_locks(), github)?);
     let stop = Stop::on_signal()?;
     for (route, key) in bot.config.serve.closed_routes() {
         tracing::info!("{route} are closed: `serve.{key}` is not set.");
@@ -48,7 +48,7 @@ pub async fn run(args: &Args, config: Config) -> Result<ExitCode> {
     tracing::info!("Listening on http://{}", listener.local_addr()?);
 
     // Ticks keep to this thread and the routes to the runtime's others, so neither holds up the other.
-    let server = tokio::spawn(service.clone().serve(listener, stop.clone().asked()));
+    let server = tokio::spawn(service.clone().serve(listener, stop.clone().requested()));
     while tick_and_wait(&bot, &service, &stop).await.is_some() {}
     server.await?;
     bot.store.close().await;
@@ -70,7 +70,7 @@ async fn tick_and_wait(bot: &Bot, service: &Service, stop: &Stop) -> Option<()> 
     let tick = async {
         let runs = bot.store.run_count().await?;
         let summary = tick::tick(bot, clock).await?;
-        run::tell(bot, &summary).await?;
+        run::log_summary(bot, &summary).await?;
         anyhow::Ok((runs + i64::try_from(summary.polled.new_runs)?, summary))
     };
     let outcome = stop.tick(&bot.store, bot.config.github.timeout.to_std(), tick).await?;
@@ -79,20 +79,20 @@ async fn tick_and_wait(bot: &Bot, service: &Service, stop: &Stop) -> Option<()> 
 
     let interval = bot.config.run.interval.to_std();
     let pause = if outcome.is_some() { interval } else { interval.min(AFTER_FAILURE) };
-    let news = async {
+    let new_work = async {
         sleep(bot.config.serve.min_interval.to_std().saturating_sub(start.elapsed())).await;
         tokio::select! {
-            () = service.news.notified() => (),
+            () = service.tick_requested.notified() => (),
             () = more_runs(bot, outcome.map(|(runs, _)| runs)) => (),
         }
     };
-    stop.unless_asked(timeout(pause, news)).await.map(drop)
+    stop.unless_requested(timeout(pause, new_work)).await.map(drop)
 }
 
 /// Ends when the database has other than `known` runs: `ingest` or another replica has stored some.
 async fn more_runs(bot: &Bot, known: Option<i64>) {
     loop {
-        sleep(LOOK_EVERY).await;
+        sleep(POLL_INTERVAL).await;
         if let Some(known) = known
             && bot.store.run_count().await.is_ok_and(|runs| runs != known)
         {

@@ -27,15 +27,15 @@ impl Stop {
         Ok(Self(receiver))
     }
 
-    pub async fn asked(mut self) {
-        self.0.wait_for(|asked| *asked).await.ok();
+    pub async fn requested(mut self) {
+        self.0.wait_for(|requested| *requested).await.ok();
     }
 
     /// What `work` comes to, or `None` once the process is to stop.
-    pub async fn unless_asked<T>(&self, work: impl Future<Output = T>) -> Option<T> {
+    pub async fn unless_requested<T>(&self, work: impl Future<Output = T>) -> Option<T> {
         tokio::select! {
             biased;
-            () = self.clone().asked() => None,
+            () = self.clone().requested() => None,
             outcome = work => Some(outcome),
         }
     }
@@ -49,8 +49,8 @@ impl Stop {
         tick: impl Future<Output = T>,
     ) -> Option<T> {
         let mut tick = pin!(tick);
-        let outcome = self.unless_asked(&mut tick).await;
-        if outcome.is_none() && store.resign() {
+        let outcome = self.unless_requested(&mut tick).await;
+        if outcome.is_none() && store.stop_writing() {
             tokio::time::timeout(timeout.saturating_add(GRACE), tick).await.ok();
         }
         outcome

@@ -8,12 +8,12 @@ use http::StatusCode;
 
 use super::Refusal;
 
-/// `make_room` is told the size of each piece as it arrives, and may refuse it.
+/// `reserve_memory` is told the size of each piece as it arrives, and may refuse it.
 pub(super) async fn read(
     body: Body,
     max_mib: u64,
-    patience: Duration,
-    mut make_room: impl FnMut(usize) -> Result<(), Refusal>,
+    time_limit: Duration,
+    mut reserve_memory: impl FnMut(usize) -> Result<(), Refusal>,
 ) -> Result<Vec<u8>, Refusal> {
     let check_size = |bytes: u64| match bytes > max_mib << 20 {
         true => {
@@ -28,13 +28,13 @@ pub(super) async fn read(
             pieces.try_next().await.map_err(|_| Refusal::bad_request("the body broke off"))?
         {
             check_size((bytes.len() + piece.len()) as u64)?;
-            make_room(piece.len())?;
+            reserve_memory(piece.len())?;
             bytes.extend_from_slice(&piece);
         }
         Ok(bytes)
     };
-    let too_slow = format!("the body did not arrive within {} s", patience.as_secs());
-    tokio::time::timeout(patience, reading)
+    let too_slow = format!("the body did not arrive within {} s", time_limit.as_secs());
+    tokio::time::timeout(time_limit, reading)
         .await
         .unwrap_or(Err(Refusal::new(StatusCode::REQUEST_TIMEOUT, too_slow)))
 }

@@ -12,29 +12,29 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::watch;
 use tokio::time::timeout;
 
-const HEAD_PATIENCE: Duration = Duration::from_secs(15);
+const HEAD_TIMEOUT: Duration = Duration::from_secs(15);
 /// How long a client that was refused early may go on sending before it reads the reply.
 const LINGER: Duration = Duration::from_secs(5);
 
-/// After `stop`, requests in hand get `patience` to finish.
+/// After `stop`, requests in hand get `time_limit` to finish.
 pub(super) async fn serve(
     mut listener: TcpListener,
     router: Router,
-    patience: Duration,
+    time_limit: Duration,
     stop: impl Future<Output = ()>,
 ) {
     let (stopping, mut stop) = (watch::Sender::new(()), pin!(stop));
     loop {
         tokio::select! {
             (stream, _) = Listener::accept(&mut listener) => {
-                tokio::spawn(serve_connection(stream, router.clone(), patience, stopping.subscribe()));
+                tokio::spawn(serve_connection(stream, router.clone(), time_limit, stopping.subscribe()));
             }
             () = &mut stop => break,
         }
     }
     drop(listener);
     stopping.send_replace(());
-    if timeout(patience, stopping.closed()).await.is_err() {
+    if timeout(time_limit, stopping.closed()).await.is_err() {
         tracing::warn!("some requests did not finish in time, and get no reply");
     }
 }
@@ -42,13 +42,13 @@ pub(super) async fn serve(
 async fn serve_connection(
     mut stream: TcpStream,
     router: Router,
-    patience: Duration,
+    time_limit: Duration,
     mut stopping: watch::Receiver<()>,
 ) {
     stream.set_nodelay(true).ok();
     {
         let mut builder = http1::Builder::new();
-        builder.timer(TokioTimer::new()).header_read_timeout(HEAD_PATIENCE.min(patience));
+        builder.timer(TokioTimer::new()).header_read_timeout(HEAD_TIMEOUT.min(time_limit));
         let mut connection =
             pin!(builder.serve_connection(TokioIo::new(&mut stream), TowerToHyperService::new(router)));
         tokio::select! {

@@ -1,8 +1,7 @@
 //! `GET /healthz` and `GET /metrics`. Both are open, so they name no benchmark, platform or repository.
 
-use std::collections::BTreeMap;
-use std::fmt::Write;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -11,96 +10,92 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use http::{StatusCode, header};
 use jiff::Timestamp;
+use prometheus_client::encoding::prometheus_text;
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
+use prometheus_client::registry::Registry;
 use store::Store;
 use tokio::time::timeout;
 
 use super::{Refusal, Service};
 use crate::tick::Summary;
 
-const DATABASE_PATIENCE: Duration = Duration::from_secs(3);
+const DATABASE_TIMEOUT: Duration = Duration::from_secs(3);
 
-/// Each name follows `perfsheriff_`. One that ends in `_total` counts up from the process's start.
-const HELP: &[(&str, &str)] = &[
-    ("ticks_total", "Ticks: complete, incomplete for a source or GitHub, or failed."),
-    ("last_tick_seconds", "How long the last tick took."),
-    ("last_complete_tick_timestamp_seconds", "When a tick last left nothing undone; 0 before the first."),
-    ("changes_total", "Changes that this process found."),
-    ("issues_opened_total", "Issues that this process opened."),
-    ("issues_waiting", "Incidents that are due an issue and wait for a later tick."),
-    ("bad_files_total", "Files in the sources that could not be read."),
-    ("source_failures_total", "Polls of a source that failed."),
-    ("write_failures_total", "Writes to GitHub that failed."),
-    ("requests_total", "HTTP requests, by route and status."),
-    ("database_up", "Whether the database answers."),
-    ("database_bytes", "The size of the database."),
-    ("runs", "Runs in the database."),
-    ("writes_waiting", "Writes to GitHub that wait in the outbox."),
-];
-
-/// By name, and then by labels as they are printed.
-type Values = BTreeMap<(&'static str, String), f64>;
-
-pub struct Metrics(Mutex<Values>);
-
-impl Default for Metrics {
-    /// An alert needs a value to be there before it rises.
-    fn default() -> Self {
-        let metrics = Self(Mutex::default());
-        metrics.add_summary(&Summary::default());
-        metrics.set("last_complete_tick_timestamp_seconds", 0.0);
-        ["complete", "incomplete", "failed"].into_iter().for_each(|outcome| metrics.add_ticks(outcome, 0));
-        for route in ["runs", "webhook"] {
-            [400, 401, 403, 408, 413, 415, 422, 503]
-                .into_iter()
-                .for_each(|status| metrics.add_requests(route, status, 0));
-        }
-        metrics
-    }
+/// What this process has counted since it started.
+#[derive(Default)]
+pub struct Metrics {
+    ticks: Family<[(&'static str, &'static str); 1], Counter>,
+    last_tick_seconds: Gauge<f64, AtomicU64>,
+    last_complete_tick: Gauge,
+    changes: Counter,
+    issues_opened: Counter,
+    issues_waiting: Gauge,
+    bad_files: Counter,
+    source_failures: Counter,
+    write_failures: Counter,
+    requests: Family<[(&'static str, String); 2], Counter>,
 }
 
 impl Metrics {
+    /// An alert needs a value to be there before it rises, so the usual labels start at zero.
+    pub fn new() -> Self {
+        let metrics = Self::default();
+        for outcome in ["complete", "incomplete", "failed"] {
+            metrics.ticks(outcome);
+        }
+        for route in ["runs", "webhook"] {
+            for status in [400, 401, 403, 408, 413, 415, 422, 503] {
+                metrics.requests(route, status);
+            }
+        }
+        metrics
+    }
+
     pub fn note_tick(&self, summary: Option<&Summary>, took: Duration) {
-        self.set("last_tick_seconds", took.as_secs_f64());
-        let Some(summary) = summary else { return self.add_ticks("failed", 1) };
-        self.add_summary(summary);
-        if summary.has_failures() {
-            return self.add_ticks("incomplete", 1);
+        self.last_tick_seconds.set(took.as_secs_f64());
+        let Some(summary) = summary else {
+            self.ticks("failed").inc();
+            return;
+        };
+        self.changes.inc_by(summary.new_changes as u64);
+        self.issues_opened.inc_by(summary.delivered.opened.len() as u64);
+        self.issues_waiting.set(summary.waiting as i64);
+        self.bad_files.inc_by(summary.polled.bad_files as u64);
+        self.source_failures.inc_by(summary.polled.failed_sources as u64);
+        self.write_failures.inc_by(summary.delivered.failed as u64);
+        if !summary.has_failures() {
+            self.last_complete_tick.set(Timestamp::now().as_second());
         }
-        self.add_ticks("complete", 1);
-        self.set("last_complete_tick_timestamp_seconds", Timestamp::now().as_second() as f64);
+        self.ticks(if summary.has_failures() { "incomplete" } else { "complete" }).inc();
     }
 
-    fn add_summary(&self, summary: &Summary) {
-        self.set("issues_waiting", summary.waiting as f64);
-        for (name, count) in [
-            ("changes_total", summary.new_changes),
-            ("issues_opened_total", summary.delivered.opened.len()),
-            ("bad_files_total", summary.polled.bad_files),
-            ("source_failures_total", summary.polled.failed_sources),
-            ("write_failures_total", summary.delivered.failed),
-        ] {
-            self.add(name, String::new(), count);
-        }
+    fn ticks(&self, outcome: &'static str) -> Counter {
+        self.ticks.get_or_create_owned(&[("outcome", outcome)])
     }
 
-    fn add_ticks(&self, outcome: &str, count: usize) {
-        self.add("ticks_total", format!("{{outcome=\"{outcome}\"}}"), count);
+    fn requests(&self, route: &'static str, status: u16) -> Counter {
+        self.requests.get_or_create_owned(&[("route", route.to_owned()), ("status", status.to_string())])
     }
 
-    fn add_requests(&self, route: &str, status: u16, count: usize) {
-        self.add("requests_total", format!("{{route=\"{route}\",status=\"{status}\"}}"), count);
-    }
-
-    fn add(&self, name: &'static str, labels: String, count: usize) {
-        *self.values().entry((name, labels)).or_default() += count as f64;
-    }
-
-    fn set(&self, name: &'static str, value: f64) {
-        self.values().insert((name, String::new()), value);
-    }
-
-    fn values(&self) -> MutexGuard<'_, Values> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    /// The encoder adds `_total` to the name of each counter.
+    fn registry(&self) -> Registry {
+        let mut all = Registry::with_prefix("perfsheriff");
+        let help = "Ticks: complete, incomplete for a source or GitHub, or failed";
+        all.register("ticks", help, self.ticks.clone());
+        all.register("last_tick_seconds", "How long the last tick took", self.last_tick_seconds.clone());
+        let help = "When a tick last left nothing undone; 0 before the first";
+        all.register("last_complete_tick_timestamp_seconds", help, self.last_complete_tick.clone());
+        all.register("changes", "Changes that this process found", self.changes.clone());
+        all.register("issues_opened", "Issues that this process opened", self.issues_opened.clone());
+        let help = "Incidents that are due an issue and wait for a later tick";
+        all.register("issues_waiting", help, self.issues_waiting.clone());
+        all.register("bad_files", "Files in the sources that could not be read", self.bad_files.clone());
+        all.register("source_failures", "Polls of a source that failed", self.source_failures.clone());
+        all.register("write_failures", "Writes to GitHub that failed", self.write_failures.clone());
+        all.register("requests", "HTTP requests, by route and status", self.requests.clone());
+        all
     }
 }
 
@@ -113,40 +108,35 @@ pub(super) async fn count_request(
     let route =
         routes.into_iter().find(|route| request.uri().path().get(1..) == Some(route)).unwrap_or("report");
     let response = next.run(request).await;
-    service.metrics.add_requests(route, response.status().as_u16(), 1);
+    service.metrics.requests(route, response.status().as_u16()).inc();
     response
 }
 
 /// Healthy means able to store what comes in. GitHub being down is no reason for a restart.
 pub(super) async fn health(State(service): State<Arc<Service>>) -> Result<&'static str, Refusal> {
-    match timeout(DATABASE_PATIENCE, service.bot.store.run_count()).await {
+    match timeout(DATABASE_TIMEOUT, service.bot.store.run_count()).await {
         Ok(Ok(_)) => Ok("ok\n"),
         _ => Err(Refusal::new(StatusCode::SERVICE_UNAVAILABLE, "the database does not answer")),
     }
 }
 
-pub(super) async fn scrape(State(service): State<Arc<Service>>) -> impl IntoResponse {
-    let stored = timeout(DATABASE_PATIENCE, of_database(&service.bot.store)).await.ok().and_then(Result::ok);
-    let mut values = service.metrics.values().clone();
-    let gauges = stored.unwrap_or_else(|| vec![("database_up", 0)]);
-    values.extend(gauges.into_iter().map(|(name, value)| ((name, String::new()), value as f64)));
-
-    let mut text = String::new();
-    for (name, help) in HELP {
-        let kind = if name.ends_with("_total") { "counter" } else { "gauge" };
-        writeln!(text, "# HELP perfsheriff_{name} {help}\n# TYPE perfsheriff_{name} {kind}").ok();
-        for ((_, labels), value) in values.iter().filter(|((other, _), _)| other == name) {
-            writeln!(text, "perfsheriff_{name}{labels} {value}").ok();
-        }
+pub(super) async fn scrape(State(service): State<Arc<Service>>) -> Result<impl IntoResponse, Refusal> {
+    let stored = timeout(DATABASE_TIMEOUT, of_database(&service.bot.store)).await.ok().and_then(Result::ok);
+    let mut registry = service.metrics.registry();
+    let is_up = ("database_up", "Whether the database answers", i64::from(stored.is_some()));
+    for (name, help, value) in stored.into_iter().flatten().chain([is_up]) {
+        registry.register(name, help, ConstGauge::new(value));
     }
-    ([(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], text)
+    let mut text = String::new();
+    prometheus_text::encode(&mut text, &registry).map_err(anyhow::Error::from)?;
+    Ok(([(header::CONTENT_TYPE, prometheus_text::CONTENT_TYPE)], text))
 }
 
-async fn of_database(store: &Store) -> Result<Vec<(&'static str, i64)>> {
-    Ok(vec![
-        ("database_up", 1),
-        ("database_bytes", store.size().await?),
-        ("runs", store.stored_runs().await?),
-        ("writes_waiting", store.waiting_write_count().await?),
+/// Each gauge's name, help and value.
+async fn of_database(store: &Store) -> Result<[(&'static str, &'static str, i64); 3]> {
+    Ok([
+        ("database_bytes", "The size of the database", store.size().await?),
+        ("runs", "Runs in the database", store.stored_runs().await?),
+        ("writes_waiting", "Writes to GitHub that wait in the outbox", store.waiting_write_count().await?),
     ])
 }

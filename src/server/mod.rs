@@ -39,7 +39,7 @@ pub struct Service {
     metrics: Metrics,
     site: Site,
     /// Told whenever a tick has something new to do.
-    pub news: Notify,
+    pub tick_requested: Notify,
     receiving: Semaphore,
     reading: Arc<Semaphore>,
     webhook_memory: Semaphore,
@@ -49,9 +49,9 @@ impl Service {
     pub fn new(bot: Bot) -> Arc<Self> {
         Arc::new(Self {
             bot,
-            metrics: Metrics::default(),
+            metrics: Metrics::new(),
             site: Site::default(),
-            news: Notify::new(),
+            tick_requested: Notify::new(),
             receiving: Semaphore::new(UPLOADS_RECEIVED_AT_ONCE),
             reading: Semaphore::new(UPLOADS_READ_AT_ONCE).into(),
             webhook_memory: Semaphore::new(WEBHOOK_MEMORY_BYTES),
@@ -60,7 +60,7 @@ impl Service {
 
     /// Answers requests until `stop` ends, and then finishes those in hand.
     pub async fn serve(self: Arc<Self>, listener: TcpListener, stop: impl Future<Output = ()>) {
-        let patience = self.settings().timeout.to_std();
+        let time_limit = self.settings().timeout.to_std();
         let router = Router::new()
             .route("/webhook", post(webhooks::receive))
             .route("/runs", post(uploads::receive))
@@ -70,12 +70,12 @@ impl Service {
             .route("/{*page}", get(pages::show))
             .layer(middleware::from_fn_with_state(self.clone(), metrics::count_request))
             .with_state(self);
-        connections::serve(listener, router, patience, stop).await;
+        connections::serve(listener, router, time_limit, stop).await;
     }
 
     /// To be told of each tick; one that failed has no summary.
     pub fn note_tick(&self, summary: Option<&Summary>, took: Duration) {
-        self.site.outdate();
+        self.site.mark_outdated();
         self.metrics.note_tick(summary, took);
     }
 
@@ -83,16 +83,16 @@ impl Service {
         &self.bot.config.serve
     }
 
-    /// Waits for a place, and does heavy work on a thread of its own, where it holds up no other
+    /// Waits for a permit, and does heavy work on a thread of its own, where it holds up no other
     /// request. Once begun, the work is finished even if the client leaves.
-    async fn aside<T: Send + 'static>(
+    async fn run_blocking<T: Send + 'static>(
         self: &Arc<Self>,
-        places: &Arc<Semaphore>,
+        permits: &Arc<Semaphore>,
         work: impl AsyncFnOnce(&Self) -> anyhow::Result<T> + Send + 'static,
     ) -> anyhow::Result<T> {
-        let (place, service) = (places.clone().acquire_owned().await?, self.clone());
+        let (permit, service) = (permits.clone().acquire_owned().await?, self.clone());
         let thread = tokio::task::spawn_blocking(move || {
-            let _place = place;
+            let _permit = permit;
             tokio::runtime::Handle::current().block_on(work(&service))
         });
         thread.await?

@@ -1,13 +1,14 @@
 //! The report pages: the static site, written to a temporary folder when somebody looks.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use axum::extract::State;
 use axum::response::{IntoResponse, Response};
 use http::{HeaderMap, StatusCode, Uri, header};
+use parking_lot::Mutex;
 use perfsheriff_core::model::Position;
 use tempfile::TempDir;
 use tokio::sync::Semaphore;
@@ -16,9 +17,9 @@ use super::{Refusal, Service, access};
 use crate::site;
 
 /// How long a reader waits for new pages before getting the old.
-const PATIENCE: Duration = Duration::from_secs(10);
+const REFRESH_TIMEOUT: Duration = Duration::from_secs(10);
 /// After writing the site, this many times as long passes before it is written again.
-const REST: u32 = 10;
+const COOLDOWN_FACTOR: u32 = 10;
 
 const CONTENT_TYPES: [(&str, &str); 4] = [
     (".html", "text/html; charset=utf-8"),
@@ -30,7 +31,7 @@ const CONTENT_TYPES: [(&str, &str); 4] = [
 pub struct Site {
     folder: Mutex<Option<Arc<TempDir>>>,
     is_outdated: AtomicBool,
-    resting_until: Mutex<Instant>,
+    cooldown_until: Mutex<Instant>,
     writing: Arc<Semaphore>,
 }
 
@@ -39,7 +40,7 @@ impl Default for Site {
         Self {
             folder: Mutex::default(),
             is_outdated: true.into(),
-            resting_until: Instant::now().into(),
+            cooldown_until: Instant::now().into(),
             writing: Semaphore::new(1).into(),
         }
     }
@@ -47,20 +48,19 @@ impl Default for Site {
 
 impl Site {
     /// To be told after each tick, which also sees what other replicas did.
-    pub fn outdate(&self) {
+    pub fn mark_outdated(&self) {
         self.is_outdated.store(true, Ordering::SeqCst);
     }
 
     fn folder(&self) -> Option<Arc<TempDir>> {
-        self.folder.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        self.folder.lock().clone()
     }
 
-    /// A page that is missing may be a new issue's, whose reader should not wait out the rest.
+    /// A page that is missing may be a new issue's, whose reader should not wait out the cooldown.
     async fn refresh(&self, service: &Service, page: &str) -> Result<()> {
-        let resting_until = || self.resting_until.lock().unwrap_or_else(PoisonError::into_inner);
         let (start, known) = (Instant::now(), self.folder());
-        let can_wait =
-            start < *resting_until() && known.as_ref().is_some_and(|site| site.path().join(page).exists());
+        let can_wait = start < *self.cooldown_until.lock()
+            && known.as_ref().is_some_and(|site| site.path().join(page).exists());
         if can_wait || !self.is_outdated.swap(false, Ordering::SeqCst) {
             return Ok(());
         }
@@ -68,11 +68,11 @@ impl Site {
             let create = || TempDir::with_prefix("perfsheriff-").map(Arc::new);
             let folder = known.map_or_else(create, Ok).context("cannot make a folder for the report")?;
             site::write(&service.bot, Position::MAX, folder.path()).await?;
-            *self.folder.lock().unwrap_or_else(PoisonError::into_inner) = Some(folder);
+            *self.folder.lock() = Some(folder);
             Ok(())
         };
-        let written = write.await.inspect_err(|_| self.outdate());
-        *resting_until() = Instant::now() + REST * start.elapsed();
+        let written = write.await.inspect_err(|_| self.mark_outdated());
+        *self.cooldown_until.lock() = Instant::now() + COOLDOWN_FACTOR * start.elapsed();
         written
     }
 }
@@ -90,9 +90,10 @@ pub(super) async fn show(
     }
     if page.ends_with(".html") || service.site.folder().is_none() {
         let page = page.to_owned();
-        let refresh = service
-            .aside(&service.site.writing, async move |service| service.site.refresh(service, &page).await);
-        tokio::time::timeout(PATIENCE, refresh).await.unwrap_or(Ok(()))?;
+        let refresh = service.run_blocking(&service.site.writing, async move |service| {
+            service.site.refresh(service, &page).await
+        });
+        tokio::time::timeout(REFRESH_TIMEOUT, refresh).await.unwrap_or(Ok(()))?;
     }
     let unready = || Refusal::new(StatusCode::SERVICE_UNAVAILABLE, "the report is being written; try again");
     let folder = service.site.folder().ok_or_else(unready)?;

@@ -36,10 +36,11 @@ pub(super) async fn receive(
     let mut upload = Upload::of(query.as_deref().unwrap_or_default()).map_err(Refusal::bad_request)?;
     upload.options.settings = service.bot.config.formats.clone();
 
-    let _place = service.receiving.acquire().await.map_err(anyhow::Error::from)?;
+    let _permit = service.receiving.acquire().await.map_err(anyhow::Error::from)?;
     let bytes = body::read(body, settings.max_upload_mib, settings.timeout.to_std(), |_| Ok(())).await?;
-    let receipt =
-        service.aside(&service.reading, async move |service| upload.store(service, bytes).await).await?;
+    let receipt = service
+        .run_blocking(&service.reading, async move |service| upload.store(service, bytes).await)
+        .await?;
     Ok((
         if receipt.errors.is_empty() { StatusCode::OK } else { StatusCode::UNPROCESSABLE_ENTITY },
         Json(receipt),
@@ -68,7 +69,7 @@ impl Upload {
                         format!("`{fact}`: {cause}{hint}")
                     })?;
                 }
-                // Taken as a config key, a slip of the pen would start a new platform.
+                // Taken as a config key, a typing mistake would start a new platform.
                 _ => {
                     let known = FACTS.join(", ");
                     return Err(format!(
@@ -93,7 +94,7 @@ impl Upload {
 
         let new_runs = service.bot.store.add_runs(&reading.runs).await?;
         if new_runs > 0 {
-            service.news.notify_one();
+            service.tick_requested.notify_one();
         }
         Ok(Receipt { runs, new_runs, errors })
     }

@@ -25,11 +25,11 @@ pub(super) async fn receive(
     let unsigned = || Refusal::new(StatusCode::UNAUTHORIZED, "`X-Hub-Signature-256` is missing or wrong");
     let signature = required(&headers, "X-Hub-Signature-256").map_err(|_| unsigned())?;
 
-    let mut room = Vec::new();
+    let mut reserved = Vec::new();
     let body = body::read(body, MAX_MIB, service.settings().timeout.to_std(), |bytes| {
         let taken =
             u32::try_from(bytes).ok().and_then(|bytes| service.webhook_memory.try_acquire_many(bytes).ok());
-        room.push(
+        reserved.push(
             taken
                 .ok_or_else(|| Refusal::new(StatusCode::SERVICE_UNAVAILABLE, "too many webhooks at once"))?,
         );
@@ -44,7 +44,7 @@ pub(super) async fn receive(
     let is_new = service.bot.store.add_delivery(id, name, Timestamp::now()).await?;
     tracing::debug!("webhook {id}: {name}{}", if is_new { "" } else { ", known already" });
     if is_new {
-        tokio::spawn(pass_on(service.clone(), Event::read(name, &body)));
+        tokio::spawn(request_tick_unless_echo(service.clone(), Event::read(name, &body)));
     }
     Ok(Json(json!({ "new": is_new })))
 }
@@ -56,12 +56,12 @@ fn required<'a>(headers: &'a HeaderMap, name: &str) -> Result<&'a str, Refusal> 
 }
 
 /// The echo of the bot's own writes is no news: it would undo the limit on issues a tick.
-async fn pass_on(service: Arc<Service>, event: Event) {
+async fn request_tick_unless_echo(service: Arc<Service>, event: Event) {
     let identity = match &service.bot.github {
         Some(github) if event.may_be_echo() => github.identity().await.ok(),
         _ => None,
     };
     if !event.is_ping() && !identity.is_some_and(|identity| event.is_from(identity.login())) {
-        service.news.notify_one();
+        service.tick_requested.notify_one();
     }
 }

@@ -36,7 +36,7 @@ impl Bot {
     /// A live bot. Fails if a template is broken.
     pub fn live(config: Config, store: Store, github: Client) -> Result<Self> {
         let keeper = store.clone();
-        let github = github.behind(Box::new(move || {
+        let github = github.with_write_guard(Box::new(move || {
             let keeper = keeper.clone();
             Box::pin(async move { keeper.permit_write().await })
         }));
@@ -47,7 +47,7 @@ impl Bot {
     pub fn dry(config: Config, store: Store, github: Option<Client>) -> Result<Self> {
         let renderer = Renderer::new(&config.render)?;
         let source_repos = config.sources.iter().filter_map(|source| source.repo.as_ref());
-        let github = github.map(|github| github.reaching(source_repos));
+        let github = github.map(|github| github.with_repos(source_repos));
         Ok(Self { config, store, renderer, github, mode: Mode::Dry, progress: Arc::new(|_, _, _| {}) })
     }
 

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use flate2::read::MultiGzDecoder;
 use zip::ZipArchive;
 
-use crate::budget::{Budget, COPIES};
+use crate::budget::{COPIES, MemoryBudget};
 use crate::limits::{MAX_ARCHIVE_DEPTH, MAX_ARCHIVE_ENTRIES, check_size};
 use crate::source::{self, Origin};
 use crate::{Input, Options, Reading, may_hold_results};
@@ -18,7 +18,7 @@ const ZIP: &[u8] = b"PK\x03\x04";
 
 /// Reads a file, packed or not.
 pub fn read(input: &Input<'_>, origin: Origin<'_>, options: &Options) -> Reading {
-    Unpacker { options, unpacked: Cell::new(0), budget: Budget::for_file(input.bytes.len()) }
+    Unpacker { options, unpacked: Cell::new(0), budget: MemoryBudget::for_file(input.bytes.len()) }
         .read(input, origin, 0)
 }
 
@@ -26,7 +26,7 @@ struct Unpacker<'a> {
     options: &'a Options,
     /// Bytes so far, at all depths.
     unpacked: Cell<u64>,
-    budget: Budget,
+    budget: MemoryBudget,
 }
 
 impl Unpacker<'_> {
@@ -78,14 +78,14 @@ impl Unpacker<'_> {
             check_size(self.unpacked.get().saturating_add(file.size())).context("unpacked")?;
             self.unpack(file)
         };
-        let companion = |name: &str| self.budget.lend(|| entry(name)).ok().map(Arc::from);
+        let companion = |name: &str| self.budget.refund_after(|| entry(name)).ok().map(Arc::from);
         let file_name = input.path.rsplit('/').next().unwrap_or_default();
-        let inside = Origin { named: false, home: file_name.trim_end_matches(".zip") };
+        let inside = Origin { named: false, root_name: file_name.trim_end_matches(".zip") };
         let mut all = Reading::default();
         for path in &names {
             check_size(self.unpacked.get()).context("unpacked")?;
             let name = format!("{}/{path}", input.name);
-            let reading = self.budget.lend_to_entry(|| match entry(path) {
+            let reading = self.budget.refund_after_entry(|| match entry(path) {
                 Ok(bytes) => self.read(
                     &Input { name: &name, path, bytes: &bytes, companion: &companion },
                     inside,

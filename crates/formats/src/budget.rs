@@ -21,12 +21,12 @@ const RUN_BYTES: usize = 2000;
 const BENCHMARK_BYTES: usize = 800;
 const METRIC_BYTES: usize = 250;
 
-pub struct Budget {
+pub struct MemoryBudget {
     limit: u64,
     spent: Cell<u64>,
 }
 
-impl Budget {
+impl MemoryBudget {
     /// For a file of that size as it is stored.
     pub fn for_file(bytes: usize) -> Self {
         let limit = (bytes as u64).saturating_mul(TIMES_STORED).clamp(LEAST_BYTES, MOST_BYTES);
@@ -43,17 +43,17 @@ impl Budget {
     }
 
     /// What is spent during `work` is free again after it.
-    pub fn lend<T>(&self, work: impl FnOnce() -> T) -> T {
+    pub fn refund_after<T>(&self, work: impl FnOnce() -> T) -> T {
         let before = self.spent.get();
         let outcome = work();
         self.spent.set(before);
         outcome
     }
 
-    /// As [`Self::lend`], for one file of an archive. A file that is too much by itself spoils no other,
+    /// As [`Self::refund_after`], for one file of an archive. A file that is too much by itself spoils no other,
     /// but where those before it have taken much of the budget, the archive is too much.
-    pub fn lend_to_entry<T>(&self, work: impl FnOnce() -> T) -> Result<T> {
-        let (outcome, peak) = self.lend(|| (work(), self.spent.get()));
+    pub fn refund_after_entry<T>(&self, work: impl FnOnce() -> T) -> Result<T> {
+        let (outcome, peak) = self.refund_after(|| (work(), self.spent.get()));
         if self.spent.get() > self.limit / 8 {
             check(peak, self.limit)?;
         }

@@ -128,33 +128,3 @@ impl Measure {
         Self { samples, ..self }
     }
 }
-
-/// Values by key, in the order in which the keys first came.
-pub struct Ordered<K, V> {
-    places: BTreeMap<K, usize>,
-    values: Vec<V>,
-}
-
-impl<K: Ord, V> Default for Ordered<K, V> {
-    fn default() -> Self {
-        Self::new()
-    }
-}
-
-impl<K: Ord, V> Ordered<K, V> {
-    pub fn new() -> Self {
-        Self { places: BTreeMap::new(), values: Vec::new() }
-    }
-
-    pub fn entry(&mut self, key: K, make: impl FnOnce() -> V) -> &mut V {
-        let place = *self.places.entry(key).or_insert_with(|| {
-            self.values.push(make());
-            self.values.len() - 1
-        });
-        &mut self.values[place]
-    }
-
-    pub fn into_values(self) -> Vec<V> {
-        self.values
-    }
-}

@@ -10,13 +10,13 @@ mod draft;
 mod facts;
 mod json;
 mod limits;
+mod local_facts;
 mod normalise;
 mod number;
 mod paths;
 mod readers;
 mod source;
 mod spelling;
-mod surroundings;
 mod time;
 mod units;
 
@@ -29,10 +29,10 @@ use crate::source::Origin;
 
 pub use facts::Facts;
 pub use limits::MAX_FILE_BYTES;
+pub use local_facts::LocalFacts;
 pub use paths::{is_companion, may_hold_results, read_paths};
 pub use readers::format_names;
 pub use spelling::{normalise_arch, normalise_os};
-pub use surroundings::Surroundings;
 pub use time::{DateOrder, parse_time};
 
 /// The `[formats]` table of the config.
@@ -55,7 +55,7 @@ pub struct Options {
     pub format: Option<String>,
     pub facts: Facts,
     /// Only for results that were measured here and now.
-    pub surroundings: Surroundings,
+    pub local: LocalFacts,
     pub settings: Settings,
 }
 
@@ -100,6 +100,6 @@ impl Reading {
 
 /// Reads a file that was found in a folder or a source.
 pub fn read(input: &Input<'_>, options: &Options) -> Reading {
-    let home = input.name.rsplit(['/', '\\']).nth(1).unwrap_or_default();
-    archive::read(input, Origin { named: false, home }, options)
+    let root_name = input.name.rsplit(['/', '\\']).nth(1).unwrap_or_default();
+    archive::read(input, Origin { named: false, root_name }, options)
 }

@@ -47,11 +47,11 @@ pub fn check_metrics(count: usize) -> Result<()> {
     Ok(())
 }
 
-/// Reads to the end, unless that and the `spent` bytes before it pass the limit.
-pub fn read_within_limit(reader: impl Read, spent: u64) -> Result<Vec<u8>> {
+/// Reads to the end, unless that passes the limit.
+pub fn read_within_limit(reader: impl Read) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    reader.take(MAX_FILE_BYTES.saturating_sub(spent) + 1).read_to_end(&mut bytes)?;
-    check_size(spent + bytes.len() as u64)?;
+    reader.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
+    check_size(bytes.len() as u64)?;
     Ok(bytes)
 }
 

@@ -62,10 +62,10 @@ pub fn finish(mut draft: Draft, options: &Options) -> Result<(Run, usize)> {
     Ok((run, dropped))
 }
 
-/// The file comes first, then the given facts, the surroundings, and last a host's or folder's name.
+/// The file comes first, then the given facts, the local facts, and last a host's or folder's name.
 fn fill_gaps(draft: &mut Draft, options: &Options) {
     draft.facts.fill_from(&options.facts);
-    let here = &options.surroundings;
+    let here = &options.local;
     let commit = |facts: &Facts| facts.commit.as_deref().map(normalise_commit);
     if !draft.archived && (draft.facts.commit.is_none() || commit(&draft.facts) == commit(&here.facts)) {
         draft.facts.fill_from(&here.facts);

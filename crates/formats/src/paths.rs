@@ -114,10 +114,10 @@ fn common_folder(paths: &[PathBuf]) -> PathBuf {
 fn read_file(path: &Path, base: &Path, named: bool, options: &Options) -> Reading {
     if path == Path::new(STANDARD_INPUT) {
         let name = "standard input";
-        return match read_within_limit(io::stdin().lock(), 0) {
+        return match read_within_limit(io::stdin().lock()) {
             Ok(bytes) => {
                 let input = Input { name, path: "", bytes: &bytes, companion: &|_| None };
-                archive::read(&input, Origin { named, home: "" }, options)
+                archive::read(&input, Origin { named, root_name: "" }, options)
             }
             Err(error) => Reading::fault(name, error),
         };
@@ -130,14 +130,14 @@ fn read_file(path: &Path, base: &Path, named: bool, options: &Options) -> Readin
     let real = located(path);
     let below = real.strip_prefix(base).unwrap_or(&real).iter().map(|part| part.to_string_lossy()).join("/");
     let companion = |path: &str| content(&base.join(path)).ok().map(Arc::from);
-    let home = base.file_name().unwrap_or_default().to_string_lossy();
+    let root_name = base.file_name().unwrap_or_default().to_string_lossy();
     let input = Input { name: &name, path: &below, bytes: &bytes, companion: &companion };
-    archive::read(&input, Origin { named, home: &home }, options)
+    archive::read(&input, Origin { named, root_name: &root_name }, options)
 }
 
 fn content(path: &Path) -> Result<Vec<u8>> {
     let metadata = fs::metadata(path).map_err(|error| anyhow!("cannot be read: {error}"))?;
     check_size(metadata.len())?;
     // A pipe has no size to check beforehand.
-    if metadata.is_file() { Ok(fs::read(path)?) } else { read_within_limit(File::open(path)?, 0) }
+    if metadata.is_file() { Ok(fs::read(path)?) } else { read_within_limit(File::open(path)?) }
 }

@@ -10,7 +10,7 @@ use regex::Regex;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use crate::budget::Budget;
+use crate::budget::MemoryBudget;
 use crate::draft::Drafts;
 use crate::json::{self, Outline};
 use crate::limits::{MAX_JSON_DEPTH, excerpt};
@@ -23,7 +23,7 @@ pub struct Origin<'a> {
     /// The user named it, so it must hold results.
     pub named: bool,
     /// The name of the folder where its path starts.
-    pub home: &'a str,
+    pub root_name: &'a str,
 }
 
 /// What a format's reader is given.
@@ -34,7 +34,7 @@ pub struct Source<'a> {
     pub origin: Origin<'a>,
     pub settings: &'a Settings,
     /// The text is paid for, as is what parsing it as JSON takes. A reader that makes more spends more.
-    pub budget: &'a Budget,
+    pub budget: &'a MemoryBudget,
 }
 
 impl<'a> Source<'a> {
@@ -66,7 +66,7 @@ impl<'a> Source<'a> {
             None => format!("{folder}/{name}"),
         };
         let bytes = (self.input.companion)(&path)?;
-        self.budget.lend(|| self.budget.spend_on_text(&bytes)).ok()?;
+        self.budget.refund_after(|| self.budget.spend_on_text(&bytes)).ok()?;
         Some(cleaned(text::decode(&bytes)).into_owned())
     }
 
@@ -80,7 +80,7 @@ impl<'a> Source<'a> {
     }
 }
 
-pub fn read(input: &Input<'_>, origin: Origin<'_>, options: &Options, budget: &Budget) -> Reading {
+pub fn read(input: &Input<'_>, origin: Origin<'_>, options: &Options, budget: &MemoryBudget) -> Reading {
     if let Err(error) = budget.spend_on_text(input.bytes) {
         return Reading::fault(input.name, error);
     }

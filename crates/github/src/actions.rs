@@ -94,14 +94,8 @@ impl Client {
         struct Artifacts {
             artifacts: Vec<Artifact>,
         }
-        let mut next = Some(format!("/repos/{repo}/actions/runs/{run}/artifacts?per_page=100"));
-        let mut all = Vec::new();
-        while let Some(path) = next {
-            let page: Page<Artifacts> = self.page(&path).await?;
-            all.extend(page.items.artifacts);
-            next = page.next;
-        }
-        Ok(all)
+        let path = format!("/repos/{repo}/actions/runs/{run}/artifacts?per_page=100");
+        Ok(self.pages::<Artifacts>(&path).await?.into_iter().flat_map(|page| page.artifacts).collect())
     }
 
     /// Takes at most `limit` bytes. GitHub redirects to a signed address, which gets no token.

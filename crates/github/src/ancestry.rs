@@ -7,21 +7,17 @@ use perfsheriff_core::order::graph::Node;
 use serde::Deserialize;
 
 use crate::client::escape;
+use crate::commits::Sha;
 use crate::{Client, Error, Page, Result};
 
 #[derive(Deserialize)]
 struct Listed {
     sha: String,
     #[serde(default)]
-    parents: Vec<Parent>,
+    parents: Vec<Sha>,
     /// Read loosely, as git lets a commit hold any date, or none.
     #[serde(default)]
     commit: serde_json::Value,
-}
-
-#[derive(Deserialize)]
-struct Parent {
-    sha: String,
 }
 
 impl From<Listed> for Node {

@@ -5,7 +5,6 @@
 
 mod installations;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, SystemTime};
 
 use self::installations::Installations;
@@ -15,23 +14,24 @@ use futures_util::future::BoxFuture;
 use http::{HeaderMap, Method, StatusCode, header};
 use http_body_util::BodyExt;
 use octocrab::Octocrab;
-use perfsheriff_core::model::Repo;
+use parking_lot::Mutex;
+use perfsheriff_core::model::{Repo, Secret};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::sync::OnceCell;
 use url::Url;
 
-use crate::pace::Pace;
+use crate::throttle::WriteThrottle;
 use crate::{Error, Identity, Result, Settings};
 
 const ATTEMPTS: u32 = 3;
 
-/// How the bot signs in. It has no `Debug`, so that it cannot reach a log.
+/// How the bot signs in.
 #[derive(Clone)]
 pub enum Credential {
-    Token(String),
-    App { id: u64, private_key: String },
+    Token(Secret),
+    App { id: u64, private_key: Secret },
 }
 
 impl Credential {
@@ -39,14 +39,14 @@ impl Credential {
     pub fn from_environment(settings: &Settings) -> anyhow::Result<Option<Self>> {
         let variable = |name| std::env::var(name).ok().filter(|value| !value.trim().is_empty());
         let Some(id) = settings.app_id else {
-            return Ok(variable("GITHUB_TOKEN").map(|token| Self::Token(token.trim().to_owned())));
+            return Ok(variable("GITHUB_TOKEN").map(|token| Self::Token(token.into())));
         };
         let private_key = match &settings.app_key_file {
             Some(path) => std::fs::read_to_string(path).with_context(|| path.display().to_string())?,
             None => variable("GITHUB_APP_KEY")
                 .context("`github.app_id` needs `github.app_key_file` or the variable GITHUB_APP_KEY")?,
         };
-        Ok(Some(Self::App { id, private_key }))
+        Ok(Some(Self::App { id, private_key: private_key.into() }))
     }
 }
 
@@ -80,7 +80,7 @@ pub struct Page<T> {
 }
 
 /// Is asked right before each write, and may withhold it.
-type Gate = Box<dyn Fn() -> BoxFuture<'static, anyhow::Result<()>> + Send + Sync>;
+type WriteGuard = Box<dyn Fn() -> BoxFuture<'static, anyhow::Result<()>> + Send + Sync>;
 
 pub struct Client {
     pub(super) settings: Settings,
@@ -89,8 +89,8 @@ pub struct Client {
     /// For an App.
     installations: Option<Installations>,
     pub(super) identity: OnceCell<Identity>,
-    pace: Mutex<Pace>,
-    gate: Option<Gate>,
+    throttle: Mutex<WriteThrottle>,
+    write_guard: Option<WriteGuard>,
 }
 
 impl Client {
@@ -109,11 +109,12 @@ impl Client {
         let builder = Octocrab::builder().base_uri(settings.api_url.as_str())?;
         let builder = match credential {
             Credential::Token(token) => {
+                let token = token.reveal();
                 anyhow::ensure!(token.chars().all(|c| c.is_ascii_graphic()), "GITHUB_TOKEN is not a token");
-                builder.personal_token(token.as_str())
+                builder.personal_token(token)
             }
             Credential::App { id, private_key } => builder
-                .app_from_rsa_pem((*id).into(), private_key)
+                .app_from_rsa_pem((*id).into(), private_key.reveal())
                 .map_err(|_| anyhow::anyhow!("the App's private key is not an RSA key in PEM form"))?,
         };
         let client = Self {
@@ -121,14 +122,14 @@ impl Client {
             signed_in: builder.build_with_reqwest(http)?,
             installations: matches!(credential, Credential::App { .. }).then(Installations::default),
             identity: OnceCell::new(),
-            pace: Mutex::new(Pace::new(settings.write_interval.to_std())),
-            gate: None,
+            throttle: Mutex::new(WriteThrottle::new(settings.write_interval.to_std())),
+            write_guard: None,
         };
-        Ok(client.reaching(settings.repos()))
+        Ok(client.with_repos(settings.repos()))
     }
 
     /// Lets an App use its installations on these repositories, whoever owns them.
-    pub fn reaching<'a>(mut self, repos: impl IntoIterator<Item = &'a Repo>) -> Self {
+    pub fn with_repos<'a>(mut self, repos: impl IntoIterator<Item = &'a Repo>) -> Self {
         let main = self.settings.repos().first().map(|repo| repo.owner().to_ascii_lowercase());
         if let Some(installations) = &mut self.installations {
             let others = repos.into_iter().filter(|repo| Some(repo.owner().to_ascii_lowercase()) != main);
@@ -137,8 +138,8 @@ impl Client {
         self
     }
 
-    pub fn behind(self, gate: Gate) -> Self {
-        Self { gate: Some(gate), ..self }
+    pub fn with_write_guard(self, guard: WriteGuard) -> Self {
+        Self { write_guard: Some(guard), ..self }
     }
 
     pub(super) fn is_app(&self) -> bool {
@@ -159,17 +160,23 @@ impl Client {
         Ok(Page { items: reply.json()?, next })
     }
 
-    pub(super) async fn all_pages<T: DeserializeOwned>(&self, path: &str) -> Result<Vec<T>> {
-        let (mut items, mut next) = (Vec::new(), Some(path.to_owned()));
+    /// The body of each page.
+    pub(crate) async fn pages<T: DeserializeOwned>(&self, path: &str) -> Result<Vec<T>> {
+        let (mut pages, mut next) = (Vec::new(), Some(path.to_owned()));
         while let Some(path) = next {
-            let page: Page<Vec<T>> = self.page(&path).await?;
-            items.extend(page.items);
+            let page = self.page(&path).await?;
+            pages.push(page.items);
             next = page.next;
         }
-        Ok(items)
+        Ok(pages)
     }
 
-    /// A paced write that is never sent again after an unclear failure.
+    /// The items of all pages, where each page is a plain list.
+    pub(crate) async fn all_pages<T: DeserializeOwned>(&self, path: &str) -> Result<Vec<T>> {
+        Ok(self.pages::<Vec<T>>(path).await?.into_iter().flatten().collect())
+    }
+
+    /// A throttled write that is never sent again after an unclear failure.
     pub(super) async fn write<T: DeserializeOwned>(
         &self,
         method: Method,
@@ -177,7 +184,7 @@ impl Client {
         body: impl Serialize,
     ) -> Result<T> {
         let body = serde_json::json!(body);
-        self.wait_for_pace().await?;
+        self.wait_for_throttle().await?;
         self.request(method, path, Some(&body).filter(|body| !body.is_null())).await?.json()
     }
 
@@ -222,10 +229,10 @@ impl Client {
         path: &str,
         body: Option<&Value>,
     ) -> Result<Reply> {
-        if let Some(gate) = self.gate.as_ref().filter(|_| !method.is_safe()) {
+        if let Some(guard) = self.write_guard.as_ref().filter(|_| !method.is_safe()) {
             let withheld =
                 |error| Error::Withheld { request: format!("{method} {path}"), cause: format!("{error:#}") };
-            gate().await.map_err(withheld)?;
+            guard().await.map_err(withheld)?;
         }
         send(octocrab, method, path, body).await
     }
@@ -246,28 +253,24 @@ impl Client {
 
     /// The times of the writes that still count towards GitHub's limits.
     pub fn recent_writes(&self) -> Vec<SystemTime> {
-        self.pace().writes.clone()
+        self.throttle.lock().writes.clone()
     }
 
     /// Counts writes that another process made.
     pub fn recall_writes(&self, times: &[SystemTime]) {
-        let mut pace = self.pace();
-        pace.writes.extend(times);
-        pace.writes.sort_unstable();
-        pace.writes.dedup();
+        let mut throttle = self.throttle.lock();
+        throttle.writes.extend(times);
+        throttle.writes.sort_unstable();
+        throttle.writes.dedup();
     }
 
-    fn pace(&self) -> MutexGuard<'_, Pace> {
-        self.pace.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    async fn wait_for_pace(&self) -> Result<()> {
-        let wait = self.pace().wait(SystemTime::now());
+    async fn wait_for_throttle(&self) -> Result<()> {
+        let wait = self.throttle.lock().wait(SystemTime::now());
         if wait > self.settings.write_interval.max(self.settings.max_wait).to_std() {
             return Err(Error::RateLimited { wait });
         }
         tokio::time::sleep(wait).await;
-        self.pace().record(SystemTime::now());
+        self.throttle.lock().record(SystemTime::now());
         Ok(())
     }
 }

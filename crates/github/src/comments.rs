@@ -2,17 +2,14 @@
 
 use http::Method;
 use jiff::Timestamp;
-use perfsheriff_core::model::{Comment, Duration, IssueRef, Repo};
+use perfsheriff_core::model::{Comment, IssueRef, Repo};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
 use crate::client::escape;
-use crate::issues::{CommentReply, path_of};
+use crate::issues::{CommentReply, path_of, since_parameter};
 use crate::{Client, Error, Page, Result};
-
-/// How far a poll reaches back, in case GitHub was slow to list a comment.
-const OVERLAP: Duration = Duration::seconds(300);
 
 /// What someone may do in a repository. Each includes those before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -25,13 +22,13 @@ pub enum Access {
 }
 
 #[derive(Deserialize)]
-struct PlacedComment {
+struct CommentWithIssue {
     issue_url: Option<String>,
     #[serde(flatten)]
     comment: CommentReply,
 }
 
-impl PlacedComment {
+impl CommentWithIssue {
     fn issue(&self) -> Option<IssueRef> {
         let (repo, number) = self.issue_url.as_ref()?.split_once("/repos/")?.1.rsplit_once("/issues/")?;
         Some(repo.parse::<Repo>().ok()?.issue(number.parse().ok()?))
@@ -51,16 +48,16 @@ impl Client {
         since: Option<Timestamp>,
     ) -> Result<Page<Vec<Comment>>> {
         let mut path = format!("/repos/{repo}/issues/comments?sort=updated&direction=desc&per_page=100");
-        path.extend(since.map(|since| format!("&since={}", OVERLAP.before(since).strftime("%FT%TZ"))));
+        path.extend(since.map(since_parameter));
         self.comment_page(&path).await
     }
 
     /// `path` is the `next` of the page before.
     pub async fn comment_page(&self, path: &str) -> Result<Page<Vec<Comment>>> {
-        let Page { items, next } = self.page::<Vec<PlacedComment>>(path).await?;
-        let placed = |reply: PlacedComment| reply.issue().map(|issue| reply.comment.into_comment(issue));
+        let Page { items, next } = self.page::<Vec<CommentWithIssue>>(path).await?;
+        let convert = |reply: CommentWithIssue| reply.issue().map(|issue| reply.comment.into_comment(issue));
         Ok(Page {
-            items: self.under_configured_name(items.into_iter().filter_map(placed).collect()).await?,
+            items: self.under_configured_name(items.into_iter().filter_map(convert).collect()).await?,
             next,
         })
     }
@@ -68,11 +65,11 @@ impl Client {
     /// An issue's comments, oldest first. After a transfer they say where it is now.
     pub async fn thread(&self, issue: &IssueRef) -> Result<Vec<Comment>> {
         let path = format!("{}/comments?per_page=100", path_of(issue));
-        let placed = |reply: PlacedComment| {
+        let convert = |reply: CommentWithIssue| {
             let issue = reply.issue().unwrap_or_else(|| issue.clone());
             reply.comment.into_comment(issue)
         };
-        let comments = self.all_pages(&path).await?.into_iter().map(placed).collect();
+        let comments = self.all_pages(&path).await?.into_iter().map(convert).collect();
         self.under_configured_name(comments).await
     }
 
@@ -115,12 +112,9 @@ impl Client {
         // Some tokens may search only one kind at a time.
         for kind in ["issue", "pr"] {
             let query = format!("repo:{repo} is:{kind} commenter:{commenter} in:comments {word}");
-            let mut next = Some(format!("/search/issues?q={}&per_page=100", escape(&query)));
-            while let Some(path) = next {
-                let page: Page<Found> = self.page(&path).await?;
-                found.extend(page.items.items.iter().map(|item| item.number));
-                next = page.next;
-            }
+            let path = format!("/search/issues?q={}&per_page=100", escape(&query));
+            let pages = self.pages::<Found>(&path).await?;
+            found.extend(pages.into_iter().flat_map(|page| page.items).map(|item| item.number));
         }
         Ok(found)
     }

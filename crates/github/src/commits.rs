@@ -23,7 +23,7 @@ struct Commit {
     commit: GitCommit,
     author: Option<Person>,
     #[serde(default)]
-    parents: Vec<Parent>,
+    parents: Vec<Sha>,
     #[serde(default)]
     files: Vec<File>,
 }
@@ -42,8 +42,8 @@ struct Person {
 }
 
 #[derive(Deserialize)]
-struct Parent {
-    sha: String,
+pub(crate) struct Sha {
+    pub sha: String,
 }
 
 #[derive(Deserialize)]

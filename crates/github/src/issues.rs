@@ -5,7 +5,7 @@
 
 use http::Method;
 use jiff::Timestamp;
-use perfsheriff_core::model::{Comment, Issue, IssueEdit, IssueRef, Label, Repo};
+use perfsheriff_core::model::{Comment, Duration, Issue, IssueEdit, IssueRef, Label, Repo};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::json;
@@ -89,10 +89,15 @@ pub(super) fn path_of(issue: &IssueRef) -> String {
     format!("/repos/{}/issues/{}", issue.repo, issue.number)
 }
 
+/// It reaches five minutes further back, in case GitHub was slow to list a change.
+pub(crate) fn since_parameter(since: Timestamp) -> String {
+    format!("&since={}", Duration::seconds(300).before(since).strftime("%FT%TZ"))
+}
+
 impl Client {
     /// Follows a transfer: [`Issue::at`] says where the issue is now.
     pub async fn issue(&self, issue: &IssueRef) -> Result<Issue> {
-        self.placed_issue(self.get(&path_of(issue)).await?, &issue.repo).await
+        self.issue_of_reply(self.get(&path_of(issue)).await?, &issue.repo).await
     }
 
     /// As [`Self::issue`], but `None` if it is deleted, or was transferred out of the token's reach.
@@ -116,7 +121,7 @@ impl Client {
     }
 
     /// The issue is in `asked`, unless the reply says that it has moved.
-    async fn placed_issue(&self, reply: IssueReply, asked: &Repo) -> Result<Issue> {
+    async fn issue_of_reply(&self, reply: IssueReply, asked: &Repo) -> Result<Issue> {
         let named = reply.repository_url.as_ref().and_then(|url| url.split_once("/repos/")?.1.parse().ok());
         let repo = self.configured_name(named.unwrap_or_else(|| asked.clone())).await?;
         Ok(reply.into_issue(&repo))
@@ -124,8 +129,7 @@ impl Client {
 
     /// Open and closed issues that changed at or after `since`, or all of them; newest change first.
     ///
-    /// Search is not used, as its index lags. The first page also repeats some older changes, in case
-    /// GitHub was slow to list one.
+    /// Search is not used, as its index lags. The first page also repeats some older changes.
     pub async fn changed_issues(
         &self,
         repo: &Repo,
@@ -134,8 +138,7 @@ impl Client {
     ) -> Result<Vec<Issue>> {
         let mut path = format!("/repos/{repo}/issues?state=all&sort=updated&direction=desc&per_page=100");
         path.extend(author.map(|author| format!("&creator={}", escape(author))));
-        let overlap = perfsheriff_core::model::Duration::seconds(300);
-        path.extend(since.map(|since| format!("&since={}", overlap.before(since).strftime("%FT%TZ"))));
+        path.extend(since.map(since_parameter));
         let (mut issues, mut next) = (Vec::new(), Some(path));
         while let Some(path) = next {
             let page: Page<Vec<IssueReply>> = self.page(&path).await?;
@@ -168,7 +171,7 @@ impl Client {
     }
 
     pub async fn edit_issue(&self, issue: &IssueRef, edit: &IssueEdit) -> Result<Issue> {
-        self.placed_issue(self.write(Method::PATCH, &path_of(issue), edit).await?, &issue.repo).await
+        self.issue_of_reply(self.write(Method::PATCH, &path_of(issue), edit).await?, &issue.repo).await
     }
 
     pub async fn comments(&self, issue: &IssueRef) -> Result<Vec<Comment>> {

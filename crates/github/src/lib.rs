@@ -11,11 +11,11 @@ mod error;
 mod identity;
 mod issues;
 mod origins;
-mod pace;
 mod pages;
 mod pulls;
 mod pushes;
 mod settings;
+mod throttle;
 pub mod webhook;
 
 pub use client::{Client, Credential, Page};

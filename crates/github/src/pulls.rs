@@ -7,6 +7,7 @@ use perfsheriff_core::model::{IssueRef, Repo};
 use serde::Deserialize;
 
 use crate::client::escape;
+use crate::commits::Sha;
 use crate::pushes::Head;
 use crate::{Client, Page, Result};
 
@@ -27,11 +28,6 @@ pub struct PinnedPull {
     pub is_merged: bool,
     /// Whether it is sure to have had this code at the time that was asked about.
     pub is_unchanged: bool,
-}
-
-#[derive(Deserialize)]
-struct Sha {
-    sha: String,
 }
 
 #[derive(Deserialize)]

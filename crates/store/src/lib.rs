@@ -71,7 +71,7 @@ impl Store {
     }
 
     /// The same database for work that goes on beside a tick, and has no part in its locks.
-    pub fn beside(&self) -> Self {
+    pub fn without_locks(&self) -> Self {
         let apart = |database: &Database| Database { writer: Arc::default(), ..database.clone() };
         Self { history: apart(&self.history), state: apart(&self.state) }
     }

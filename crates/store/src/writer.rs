@@ -4,10 +4,11 @@
 //! in good order removes that, and one that finds it waits until GitHub has done with the request.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Weak};
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result, ensure};
+use parking_lot::Mutex;
 
 use crate::lock::{DETECTION, Lock, Sharing};
 use crate::{Batch, Store};
@@ -19,7 +20,7 @@ const CONFIRM_TIMEOUT: Duration = Duration::from_secs(30);
 #[derive(Default)]
 pub(super) struct Writer {
     term: Mutex<Weak<Term>>,
-    has_resigned: AtomicBool,
+    is_stopping: AtomicBool,
 }
 
 /// One period of holding the writer's lock.
@@ -30,7 +31,7 @@ pub(super) struct Term {
 
 impl Writer {
     pub fn term(&self) -> Option<Arc<Term>> {
-        self.term.lock().unwrap_or_else(PoisonError::into_inner).upgrade()
+        self.term.lock().upgrade()
     }
 }
 
@@ -50,7 +51,7 @@ impl Store {
             forget_last_write(&mut lock).await?;
         }
         let term = Arc::new(Term { lock: lock.into(), has_sent: false.into() });
-        *self.state.writer.term.lock().unwrap_or_else(PoisonError::into_inner) = Arc::downgrade(&term);
+        *self.state.writer.term.lock() = Arc::downgrade(&term);
         let outcome = work.await;
 
         let mut lock = term.lock.lock().await;
@@ -65,15 +66,15 @@ impl Store {
     pub async fn permit_write(&self) -> Result<()> {
         let term = self.state.writer.term();
         term.iter().for_each(|term| term.has_sent.store(true, Ordering::SeqCst));
-        ensure!(!self.state.writer.has_resigned.load(Ordering::SeqCst), "perfsheriff is stopping");
+        ensure!(!self.state.writer.is_stopping.load(Ordering::SeqCst), "perfsheriff is stopping");
         let Some(term) = term else { return Ok(()) };
         let noted = tokio::time::timeout(CONFIRM_TIMEOUT, note_write(&mut *term.lock.lock().await)).await;
         noted.unwrap_or_else(|elapsed| Err(elapsed.into())).context("the writer's lock cannot be confirmed")
     }
 
     /// Permits no further write to GitHub. Says whether one may be under way or yet to be recorded.
-    pub fn resign(&self) -> bool {
-        self.state.writer.has_resigned.store(true, Ordering::SeqCst);
+    pub fn stop_writing(&self) -> bool {
+        self.state.writer.is_stopping.store(true, Ordering::SeqCst);
         self.state.writer.term().is_some_and(|term| term.has_sent.load(Ordering::SeqCst))
     }
 

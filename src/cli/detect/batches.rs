@@ -1,7 +1,7 @@
 //! Reads a file of any size as batches of lines, each enough to keep every core busy.
 
 use std::fs::File;
-use std::io::{self, Cursor, Read};
+use std::io::{self, BufRead, BufReader, Cursor, Read};
 use std::path::Path;
 
 use encoding_rs::{Encoding, UTF_8};
@@ -9,15 +9,11 @@ use perfsheriff_core::text;
 
 /// Little enough to stay in the processor's cache.
 const BYTES_A_CORE: usize = 1 << 18;
-const BYTES_A_READ: u64 = 1 << 17;
 
 pub struct Batches {
     /// In bytes, or 0 where that is not known.
     pub size: usize,
-    input: Box<dyn Read>,
-    /// The last batch, and what was read beyond it.
-    buffer: Vec<u8>,
-    handed_out: usize,
+    input: Box<dyn BufRead>,
 }
 
 impl Batches {
@@ -36,22 +32,20 @@ impl Batches {
             input.read_to_end(&mut start)?;
             start = text::decode(&start).into_owned().into_bytes();
         }
-        Ok(Self { size, input: Box::new(Cursor::new(start).chain(input)), buffer: Vec::new(), handed_out: 0 })
+        Ok(Self { size, input: Box::new(BufReader::new(Cursor::new(start).chain(input))) })
     }
 
-    /// The next lines, with their line breaks.
-    pub fn next(&mut self) -> io::Result<Option<Vec<&[u8]>>> {
-        self.buffer.drain(..self.handed_out);
-        let (cores, mut ends) = (rayon::current_num_threads(), vec![0]);
-        while ends.len() <= cores || self.buffer.len() < cores * BYTES_A_CORE {
-            let from = self.buffer.len();
-            if self.input.by_ref().take(BYTES_A_READ).read_to_end(&mut self.buffer)? == 0 {
-                ends.extend(Some(from).filter(|end| ends.last() != Some(end)));
+    /// The next lines, without their line breaks.
+    pub fn next(&mut self) -> io::Result<Option<Vec<Vec<u8>>>> {
+        let (cores, mut lines, mut bytes) = (rayon::current_num_threads(), Vec::new(), 0);
+        for line in self.input.by_ref().split(b'\n') {
+            let line = line?;
+            bytes += line.len() + 1;
+            lines.push(line);
+            if lines.len() >= cores && bytes >= cores * BYTES_A_CORE {
                 break;
             }
-            ends.extend(memchr::memchr_iter(b'\n', &self.buffer[from..]).map(|at| from + at + 1));
         }
-        self.handed_out = ends[ends.len() - 1];
-        Ok((ends.len() > 1).then(|| ends.windows(2).map(|line| &self.buffer[line[0]..line[1]]).collect()))
+        Ok(Some(lines).filter(|lines| !lines.is_empty()))
     }
 }

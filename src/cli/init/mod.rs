@@ -1,7 +1,7 @@
 //! `perfsheriff init`.
 
+mod checkout;
 mod harness;
-mod survey;
 
 use std::fs;
 use std::io::Write;
@@ -14,7 +14,7 @@ use regex::Regex;
 
 use super::UsageError;
 use crate::config::DEFAULT_FILE;
-use survey::Survey;
+use checkout::Checkout;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -44,21 +44,22 @@ pub struct Args {
 }
 
 pub async fn run(args: &Args, config: Option<&Path>) -> Result<ExitCode> {
-    let survey = Survey::of(&std::env::current_dir()?).await;
-    let config = config.map_or_else(|| Ok(survey.root.join(DEFAULT_FILE)), std::path::absolute)?;
+    let checkout = Checkout::of(&std::env::current_dir()?).await;
+    let config = config.map_or_else(|| Ok(checkout.root.join(DEFAULT_FILE)), std::path::absolute)?;
     let action = args.action.clone().or_else(own_action).unwrap_or_else(|| PLACEHOLDER.to_owned());
-    let files = files(args, &survey, config, &action);
+    let files = files(args, &checkout, config, &action);
     if let Some((path, _)) = files.iter().find(|(path, _)| path.exists() && !args.force) {
         return Err(UsageError(format!("{} exists; --force replaces it", path.display())).into());
     }
     for (path, text) in &files {
-        let write =
-            || fs::create_dir_all(path.parent().unwrap_or(&survey.root)).and_then(|()| fs::write(path, text));
+        let write = || {
+            fs::create_dir_all(path.parent().unwrap_or(&checkout.root)).and_then(|()| fs::write(path, text))
+        };
         write().with_context(|| format!("cannot write {}", path.display()))?;
-        tracing::info!("Wrote {}", path.strip_prefix(&survey.root).unwrap_or(path).display());
+        tracing::info!("Wrote {}", path.strip_prefix(&checkout.root).unwrap_or(path).display());
     }
-    ignore_the_database(&survey.root.join(".gitignore")).context("cannot add to .gitignore")?;
-    match (&survey.pages, survey.recipe.harness) {
+    ignore_the_database(&checkout.root.join(".gitignore")).context("cannot add to .gitignore")?;
+    match (&checkout.pages, checkout.benchmark_step.harness) {
         (Some(pages), _) => {
             tracing::info!("Found github-action-benchmark, whose history on {} is read.", pages.branch)
         }
@@ -67,7 +68,7 @@ pub async fn run(args: &Args, config: Option<&Path>) -> Result<ExitCode> {
             tracing::warn!("found no benchmark harness: put your command into the benchmarks workflow")
         }
     }
-    if args.repo.is_none() && survey.home.is_none() {
+    if args.repo.is_none() && checkout.remote.is_none() {
         tracing::warn!("found no remote on GitHub: set `github.repo` in the config");
     }
     if action == PLACEHOLDER {
@@ -97,12 +98,12 @@ fn own_action() -> Option<String> {
 }
 
 /// The workflows are complete examples, in which what differs is replaced.
-fn files(args: &Args, survey: &Survey, config: PathBuf, action: &str) -> Vec<(PathBuf, String)> {
+fn files(args: &Args, checkout: &Checkout, config: PathBuf, action: &str) -> Vec<(PathBuf, String)> {
     let quoted = |text: &str| format!("'{}'", text.replace('\'', "''"));
-    let adapt = |text: &str| text.replace("'main'", &quoted(&survey.branch)).replace(PLACEHOLDER, action);
-    let place = |name: &str| survey.root.join(WORKFLOWS).join(name);
+    let adapt = |text: &str| text.replace("'main'", &quoted(&checkout.branch)).replace(PLACEHOLDER, action);
+    let place = |name: &str| checkout.root.join(WORKFLOWS).join(name);
     let config_name =
-        config.strip_prefix(&survey.root).unwrap_or(&config).to_string_lossy().replace('\\', "/");
+        config.strip_prefix(&checkout.root).unwrap_or(&config).to_string_lossy().replace('\\', "/");
     let tick = adapt(include_str!("perfsheriff.yml")).replace(&quoted(DEFAULT_FILE), &quoted(&config_name));
     let tick = match config_name.rsplit_once('/') {
         Some((folder, _)) => {
@@ -110,45 +111,46 @@ fn files(args: &Args, survey: &Survey, config: PathBuf, action: &str) -> Vec<(Pa
         }
         None => tick,
     };
-    let mut files = vec![(config, config_text(args, survey))];
-    if let Some(pages) = &survey.pages {
+    let mut files = vec![(config, config_text(args, checkout))];
+    if let Some(pages) = &checkout.pages {
         files.push((place("perfsheriff.yml"), tick.replace("'Benchmarks'", &quoted(&pages.workflow))));
         return files;
     }
     let measure = adapt(include_str!("benchmarks.yml"))
-        .replace("convert bench.txt", &format!("convert {}", survey.recipe.result))
+        .replace("convert bench.txt", &format!("convert {}", checkout.benchmark_step.result))
         .replace(
             "cargo bench --no-fail-fast 2>&1 | tee bench.txt",
-            &survey.recipe.run.replace('\n', "\n          "),
+            &checkout.benchmark_step.run.replace('\n', "\n          "),
         );
     // asv looks up the commit's parent.
     let shallow = "persist-credentials: false";
-    let depth = if survey.recipe.run.contains("asv run") { "\n          fetch-depth: 0" } else { "" };
+    let depth =
+        if checkout.benchmark_step.run.contains("asv run") { "\n          fetch-depth: 0" } else { "" };
     let measure = measure.replace(shallow, &format!("{shallow}{depth}"));
     files.extend([(place("perfsheriff.yml"), tick), (place("perfsheriff-benchmarks.yml"), measure)]);
     files
 }
 
-fn config_text(args: &Args, survey: &Survey) -> String {
+fn config_text(args: &Args, checkout: &Checkout) -> String {
     // A JSON string is a TOML string too.
     let quoted = |text: &str| serde_json::json!(text).to_string();
-    let mut text = match args.repo.as_ref().or(survey.home.as_ref().map(|(_, repo)| repo)) {
+    let mut text = match args.repo.as_ref().or(checkout.remote.as_ref().map(|(_, repo)| repo)) {
         Some(repo) => format!("[github]\nrepo = \"{repo}\"\n"),
         None => "[github]\n# repo = \"owner/name\"\n".to_owned(),
     };
-    match survey.home.as_ref().map(|(host, _)| host.as_str()) {
+    match checkout.remote.as_ref().map(|(host, _)| host.as_str()) {
         None | Some("github.com") => {}
         Some(host) if host.ends_with(".ghe.com") => text += &format!("api_url = \"https://api.{host}\"\n"),
         // The host may be no GitHub at all, and must not get the token on a guess.
         Some(host) => text += &format!("# On Enterprise Server:\n# api_url = \"https://{host}/api/v3\"\n"),
     }
-    let comment = if args.repo.is_some() || survey.home.is_some() { "" } else { "# " };
+    let comment = if args.repo.is_some() || checkout.remote.is_some() { "" } else { "# " };
     text += &format!(
         "\n# The first tick creates this branch. With it, a lost database is rebuilt whole.\n\
          [archive]\n{comment}branch = \"{DATA_BRANCH}\"\n"
     );
-    let branch = quoted(&survey.branch);
-    let Some(pages) = &survey.pages else {
+    let branch = quoted(&checkout.branch);
+    let Some(pages) = &checkout.pages else {
         let source = "[[sources]]\nkind = \"actions\"\nworkflow = \"perfsheriff-benchmarks.yml\"";
         return format!("{text}\n{source}\nbranches = [{branch}]\n");
     };
@@ -159,7 +161,7 @@ fn config_text(args: &Args, survey: &Survey) -> String {
     let files = pages.folders.iter().map(file).collect::<Vec<_>>().join(", ");
     text +=
         &format!("\n[[sources]]\nkind = \"git\"\nbranch = {}\nfiles = [{files}]\n", quoted(&pages.branch));
-    if survey.branch != DEFAULT_BRANCH {
+    if checkout.branch != DEFAULT_BRANCH {
         text += &format!("facts = {{ branch = {branch} }}\n");
     }
     text

@@ -120,7 +120,7 @@ async fn a_lost_lock_commits_nothing_and_permits_no_write() {
 
         assert!(store.permit_write().await.is_err());
         assert!(put(&store, &[note("deposed", 0)]).await.is_err());
-        put(&store.beside(), &[note("beside", 1)]).await
+        put(&store.without_locks(), &[note("beside", 1)]).await
     };
     store.as_writer(Duration::ZERO, work).await.unwrap();
 

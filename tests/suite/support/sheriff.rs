@@ -97,7 +97,7 @@ impl Sheriff {
         let toml = fs::read_to_string(self.path("perfsheriff.toml")).unwrap();
         let config = Config::parse(&toml, self.folder(), []).unwrap();
         let store = Store::open(&config.store, &config.folder).await.unwrap();
-        let github = Client::new(&config.github, &Credential::Token(self.token.clone())).unwrap();
+        let github = Client::new(&config.github, &Credential::Token(self.token.as_str().into())).unwrap();
         Bot::live(config, store, github).unwrap()
     }
 

@@ -1,28 +1,41 @@
-//! Config values that must not reach a log.
+//! Tokens, keys and passwords, which must not reach a log.
 
-use std::fmt;
-
+use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 
-#[derive(Clone, Default, PartialEq, Eq, Deserialize)]
-#[serde(transparent)]
-pub struct Secret(String);
+/// It has neither `Display` nor `Serialize`, and `Debug` hides its text.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(from = "String")]
+pub struct Secret(SecretString);
 
 impl Secret {
-    /// Without the line break that comes along from a file of secrets.
     pub fn reveal(&self) -> &str {
-        self.0.trim()
+        self.0.expose_secret()
     }
 }
 
-impl From<&str> for Secret {
-    fn from(text: &str) -> Self {
-        Self(text.to_owned())
+impl<T: AsRef<str>> From<T> for Secret {
+    /// Drops the line break that comes along from a file of secrets.
+    fn from(text: T) -> Self {
+        Self(text.as_ref().trim().into())
     }
 }
 
-impl fmt::Debug for Secret {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str("…")
+/// For comparing configs. It does not take constant time, so it must not check what a client sent.
+impl PartialEq for Secret {
+    fn eq(&self, other: &Self) -> bool {
+        self.reveal() == other.reveal()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_secret_is_trimmed_and_never_printed() {
+        let secret: Secret = serde_json::from_str(r#"" horse\n""#).unwrap();
+        assert_eq!(secret.reveal(), "horse");
+        assert!(!format!("{secret:?} {secret:#?}").contains("horse"));
     }
 }

@@ -12,7 +12,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::Format;
-use crate::budget::Budget;
+use crate::budget::MemoryBudget;
 use crate::draft::{Case, Draft, Drafts, Measure};
 use crate::json::{self, Members, Number, Texts};
 use crate::limits::{check_name, excerpt};
@@ -126,7 +126,7 @@ fn add_cases(
     row: Row,
     metric: &str,
     unit: &str,
-    budget: &Budget,
+    budget: &MemoryBudget,
 ) -> Result<()> {
     if row.result.is_empty() {
         draft.failed.push(function.to_owned());

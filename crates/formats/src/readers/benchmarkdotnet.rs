@@ -1,6 +1,7 @@
 //! BenchmarkDotNet's JSON reports, full and brief. Each job is a run.
 
 use anyhow::{Result, ensure};
+use indexmap::IndexMap;
 use itertools::Itertools;
 use perfsheriff_core::model::Better;
 use serde::Deserialize;
@@ -8,7 +9,7 @@ use serde::Deserialize;
 use super::Format;
 use super::disassembly::Listings;
 use crate::Facts;
-use crate::draft::{Case, Draft, Drafts, Measure, Ordered};
+use crate::draft::{Case, Draft, Drafts, Measure};
 use crate::json::{self, Number};
 use crate::source::Source;
 
@@ -96,10 +97,10 @@ fn read(source: &Source<'_>) -> Result<Drafts> {
     ensure!(!benchmarks.is_empty(), "no results: it holds no benchmark");
     let measured = benchmarks.iter().filter(|benchmark| benchmark.statistics.is_some());
     let mut listings = Listings::beside(source, measured.map(|b| (b.r#type.as_str(), b.method.as_str())));
-    let mut jobs = Ordered::new();
+    let mut jobs = IndexMap::new();
     for benchmark in benchmarks {
         let job = benchmark.display_info.as_deref().map(job).unwrap_or_default();
-        let draft = jobs.entry(job.clone(), || host.draft(job));
+        let draft = jobs.entry(job.clone()).or_insert_with(|| host.draft(job));
         if draft.cases.is_empty() && draft.failed.is_empty() {
             let facts = draft.environment.values().chain(&draft.facts.os).chain(&draft.facts.arch);
             source.budget.spend_on_run(facts.map(String::len).sum())?;
@@ -111,7 +112,7 @@ fn read(source: &Source<'_>) -> Result<Drafts> {
             draft.failed.push(benchmark.name());
         }
     }
-    Ok(jobs.into_values().into_iter().map(Ok).collect())
+    Ok(jobs.into_values().map(Ok).collect())
 }
 
 impl Host {

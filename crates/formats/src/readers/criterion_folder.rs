@@ -28,7 +28,7 @@ struct Identity {
 fn read(source: &Source<'_>) -> Result<Drafts> {
     let folder = source.folder_and_name().0.rsplit('/').next().filter(|folder| !folder.is_empty());
     // `base` and saved baselines repeat an earlier run.
-    if !source.origin.named && folder.unwrap_or(source.origin.home) != "new" {
+    if !source.origin.named && folder.unwrap_or(source.origin.root_name) != "new" {
         return Ok(Vec::new());
     }
     let Sample { iters, times } = json::parse(source.text)?;

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use regex::Regex;
 
 use super::{Format, cargo_targets};
-use crate::budget::Budget;
+use crate::budget::MemoryBudget;
 use crate::draft::{Case, Draft, Drafts, Measure};
 use crate::limits::{check_metrics, check_name};
 use crate::source::Source;
@@ -64,7 +64,7 @@ struct Tree<'a> {
 }
 
 impl<'a> Tree<'a> {
-    fn take(&mut self, line: &'a str, budget: &Budget) -> Result<()> {
+    fn take(&mut self, line: &'a str, budget: &MemoryBudget) -> Result<()> {
         let indent = line.len() - line.trim_start_matches([BAR, ' ']).len();
         // cargo draws trees too, but not inside a table.
         let row = BRANCHES.iter().find_map(|branch| line[indent..].strip_prefix(branch));
@@ -126,7 +126,7 @@ impl<'a> Tree<'a> {
     }
 
     /// A row without a time is a group, or ignored.
-    fn take_time(&mut self, median: &str, budget: &Budget) -> Result<()> {
+    fn take_time(&mut self, median: &str, budget: &MemoryBudget) -> Result<()> {
         let Some((value, unit)) = median.split_once(' ') else { return Ok(()) };
         let (factor, unit) = match unit {
             "m" => (60.0, "s"),
@@ -144,7 +144,7 @@ impl<'a> Tree<'a> {
     }
 
     /// A counter's rate, or the count or size of allocations.
-    fn take_detail(&mut self, median: &str, budget: &Budget) -> Result<()> {
+    fn take_detail(&mut self, median: &str, budget: &MemoryBudget) -> Result<()> {
         let (value, unit) = median.split_once(' ').unwrap_or((median, ""));
         let (factor, unit) = number::without_prefix(unit);
         let counted = if unit.is_empty() { "count" } else { units::BYTES };

@@ -4,13 +4,14 @@ use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use anyhow::Result;
+use indexmap::IndexMap;
 use perfsheriff_core::model::Better;
 use regex::Regex;
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::Format;
-use crate::draft::{Case, Draft, Drafts, Measure, Ordered};
+use crate::draft::{Case, Draft, Drafts, Measure};
 use crate::json::{self, Members, Number, Outline};
 use crate::limits::check_name;
 use crate::source::Source;
@@ -77,13 +78,13 @@ fn read(source: &Source<'_>) -> Result<Drafts> {
     draft.measured_at = source.json_time(context.date).ok().flatten();
 
     let names: HashSet<&str> = rows.iter().map(|row| row.name.as_str()).collect();
-    let mut cases = Ordered::new();
+    let mut cases = IndexMap::new();
     for row in rows.iter().filter(|row| !row.skipped) {
         let (name, aggregate) = row.identity(&names);
         if row.error_occurred {
             draft.failed.push(name.to_owned());
         } else if row.real_time.is_some() && matches!(aggregate, None | Some("mean")) {
-            let case = cases.entry(name, || Case::new(name, Vec::new()));
+            let case = cases.entry(name).or_insert_with(|| Case::new(name, Vec::new()));
             if aggregate.is_none() {
                 for (metric, unit, likely, value) in row.figures() {
                     case.add_sample(metric, unit, value)?.likely_better = Some(likely);
@@ -96,7 +97,7 @@ fn read(source: &Source<'_>) -> Result<Drafts> {
             }
         }
     }
-    draft.cases = cases.into_values();
+    draft.cases = cases.into_values().collect();
     if let Some(program) = context.executable.as_deref().map(in_build_folder) {
         check_name(&program)?;
         for case in &mut draft.cases {

@@ -1,10 +1,11 @@
 //! Which of an App's installations a request is made as. Each reaches one owner's repositories.
 
 use std::collections::HashMap;
-use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
+use std::sync::LazyLock;
 
 use http::Method;
 use octocrab::Octocrab;
+use parking_lot::Mutex;
 use perfsheriff_core::model::Repo;
 use regex::Regex;
 use serde::Deserialize;
@@ -27,7 +28,7 @@ pub(super) struct Installations {
 impl Installations {
     pub fn add(&mut self, repo: &Repo) {
         let index = self.others.len();
-        if *self.by_scope().entry(repo.owner().to_ascii_lowercase()).or_insert(index) == index {
+        if *self.by_scope.lock().entry(repo.owner().to_ascii_lowercase()).or_insert(index) == index {
             self.others.push((repo.clone(), OnceCell::new()));
         }
     }
@@ -35,16 +36,12 @@ impl Installations {
     /// The link to a list's next page names the repository by its number, and not its owner.
     pub fn note_link(&self, path: &str, next: &str) {
         if let Some((index, scope)) = self.index_for(path).zip(scope_of(next)) {
-            self.by_scope().insert(scope, index);
+            self.by_scope.lock().insert(scope, index);
         }
     }
 
     fn index_for(&self, path: &str) -> Option<usize> {
-        self.by_scope().get(&scope_of(path)?).copied()
-    }
-
-    fn by_scope(&self) -> MutexGuard<'_, HashMap<String, usize>> {
-        self.by_scope.lock().unwrap_or_else(PoisonError::into_inner)
+        self.by_scope.lock().get(&scope_of(path)?).copied()
     }
 }
 

@@ -93,7 +93,7 @@ fn draft(source: &Source<'_>, suite_name: &str, suite: &mut Suite, entry: Entry)
     };
     Ok(Draft {
         facts,
-        fallback_machine: Some(if folder.is_empty() { source.origin.home } else { folder }.to_owned()),
+        fallback_machine: Some(if folder.is_empty() { source.origin.root_name } else { folder }.to_owned()),
         archived: true,
         measured_at: source.json_time(entry.date)?,
         cases: suite.cases(&entry.tool, entry.benches)?,

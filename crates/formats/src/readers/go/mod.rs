@@ -5,12 +5,13 @@ mod lines;
 use std::collections::{HashMap, HashSet};
 
 use anyhow::{Context, Result, ensure};
+use indexmap::IndexMap;
 use perfsheriff_core::model::Better;
 use serde::Deserialize;
 
 use super::Format;
-use crate::budget::Budget;
-use crate::draft::{Case, Draft, Drafts, Ordered};
+use crate::budget::MemoryBudget;
+use crate::draft::{Case, Draft, Drafts};
 use crate::limits::check_name;
 use crate::source::{Source, cleaned};
 use crate::{json, number, units};
@@ -66,13 +67,12 @@ fn read_log(source: &Source<'_>, text: &str) -> Result<Drafts> {
     }
     log.name_failures(log.package, source.budget)?;
     log.place_failures(source.budget)?;
-    let parts = log.parts.into_values();
-    ensure!(!parts.is_empty(), "no results: it holds no benchmark line");
-    Ok(parts.into_iter().map(|part| part.into_draft(source, &log.directions)).collect())
+    ensure!(!log.parts.is_empty(), "no results: it holds no benchmark line");
+    Ok(log.parts.into_values().map(|part| part.into_draft(source, &log.directions)).collect())
 }
 
 /// The `key: value` lines that say which run the results after them belong to.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 struct Header<'a> {
     os: Option<&'a str>,
     arch: Option<&'a str>,
@@ -85,7 +85,7 @@ struct Header<'a> {
 struct Part<'a> {
     header: Header<'a>,
     cpu: Option<&'a str>,
-    cases: Ordered<String, Case>,
+    cases: IndexMap<String, Case>,
     failed: Vec<String>,
 }
 
@@ -110,11 +110,11 @@ struct Log<'a> {
     /// These have it, and wait for their run.
     failed: Vec<String>,
     directions: HashMap<&'a str, Better>,
-    parts: Ordered<Header<'a>, Part<'a>>,
+    parts: IndexMap<Header<'a>, Part<'a>>,
 }
 
 impl<'a> Log<'a> {
-    fn take(&mut self, line: &'a str, budget: &Budget) -> Result<()> {
+    fn take(&mut self, line: &'a str, budget: &MemoryBudget) -> Result<()> {
         let (name, rest) = name_and_rest(line).map_or((None, line), |(name, rest)| (Some(name), rest));
         self.waiting = name.or(self.waiting);
         self.is_past_header = (self.is_past_header || name.is_some()) && !line.trim().is_empty();
@@ -194,11 +194,12 @@ impl<'a> Log<'a> {
         *field = Some(value);
     }
 
-    fn add(&mut self, name: &str, figures: &[(&str, &str)], budget: &Budget) -> Result<()> {
+    fn add(&mut self, name: &str, figures: &[(&str, &str)], budget: &MemoryBudget) -> Result<()> {
         self.name_failures(self.package, budget)?;
         self.place_failures(budget)?;
         let name = qualified(self.package, name)?;
-        let case = self.part(budget)?.cases.entry(name.clone(), || Case::new(name, Vec::new()));
+        let case =
+            self.part(budget)?.cases.entry(name.clone()).or_insert_with(|| Case::new(name, Vec::new()));
         if case.measures.is_empty() {
             budget.spend_on_benchmark(&case.name)?;
         }
@@ -209,7 +210,7 @@ impl<'a> Log<'a> {
         Ok(())
     }
 
-    fn name_failures(&mut self, package: Option<&str>, budget: &Budget) -> Result<()> {
+    fn name_failures(&mut self, package: Option<&str>, budget: &MemoryBudget) -> Result<()> {
         for name in self.failing.drain(..) {
             let name = qualified(package, name)?;
             budget.spend_on_benchmark(&name)?;
@@ -218,19 +219,19 @@ impl<'a> Log<'a> {
         Ok(())
     }
 
-    fn place_failures(&mut self, budget: &Budget) -> Result<()> {
+    fn place_failures(&mut self, budget: &MemoryBudget) -> Result<()> {
         for name in std::mem::take(&mut self.failed) {
             self.part(budget)?.failed.push(name);
         }
         Ok(())
     }
 
-    fn part(&mut self, budget: &Budget) -> Result<&mut Part<'a>> {
+    fn part(&mut self, budget: &MemoryBudget) -> Result<&mut Part<'a>> {
         let (header, cpu, mut paid) = (self.header, self.cpu, Ok(()));
-        let part = self.parts.entry(header, || {
+        let part = self.parts.entry(header).or_insert_with(|| {
             let facts = [header.os, header.arch, header.commit, header.branch, cpu];
             paid = budget.spend_on_run(facts.into_iter().flatten().map(str::len).sum());
-            Part { header, cpu, cases: Ordered::new(), failed: Vec::new() }
+            Part { header, cpu, cases: IndexMap::new(), failed: Vec::new() }
         });
         paid.map(|()| part)
     }
@@ -239,7 +240,7 @@ impl<'a> Log<'a> {
 impl Part<'_> {
     fn into_draft(self, source: &Source<'_>, directions: &HashMap<&str, Better>) -> Result<Draft> {
         let mut draft = Draft {
-            cases: self.cases.into_values(),
+            cases: self.cases.into_values().collect(),
             failed: without_parents(&self.failed),
             ..Draft::of("go")
         };

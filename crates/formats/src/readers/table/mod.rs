@@ -8,13 +8,14 @@ use std::collections::{BTreeSet, HashMap};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use csv::StringRecord;
+use indexmap::IndexMap;
 use itertools::Itertools;
 use perfsheriff_core::model::Better;
 use perfsheriff_core::model::quantity::LoadMetric;
 
 use super::{Format, summary};
-use crate::budget::Budget;
-use crate::draft::{Case, Draft, Drafts, Ordered};
+use crate::budget::MemoryBudget;
+use crate::draft::{Case, Draft, Drafts};
 use crate::limits::{MAX_BENCHMARKS, check_name, excerpt};
 use crate::source::Source;
 use crate::time::parse_time_in;
@@ -62,8 +63,8 @@ fn read(source: &Source<'_>) -> Result<Drafts> {
              list it in formats.csv.parameters if they are not"
         );
     }
-    let with_cases = |(draft, cases, _): Run| Ok(Draft { cases: cases.into_values(), ..draft });
-    let runs = reader.runs.into_values().into_iter().map(with_cases);
+    let with_cases = |(draft, cases): Run| Ok(Draft { cases: cases.into_values().collect(), ..draft });
+    let runs = reader.runs.into_values().map(with_cases);
     Ok(reader.faults.into_error().map(Err).into_iter().chain(runs).collect())
 }
 
@@ -134,7 +135,7 @@ impl<'a> Table<'a> {
     }
 
     /// Without empty rows, notes and repeated headings.
-    fn rows(&self, budget: &Budget, faults: &mut Faults) -> Result<Vec<Row>> {
+    fn rows(&self, budget: &MemoryBudget, faults: &mut Faults) -> Result<Vec<Row>> {
         budget.spend(ROW_BYTES * self.text.matches('\n').count() as u64)?;
         let mut rows = Vec::new();
         let (mut text, mut lines_above) = (self.text, self.lines_above);
@@ -202,20 +203,20 @@ impl<'a> Table<'a> {
     }
 }
 
-/// With its benchmarks, and how many they are.
-type Run = (Draft, Ordered<String, Case>, usize);
+/// With its benchmarks by name.
+type Run = (Draft, IndexMap<String, Case>);
 
 struct Reader<'a> {
     table: &'a Table<'a>,
     settings: &'a Settings,
-    budget: &'a Budget,
+    budget: &'a MemoryBudget,
     /// The name of a load test that has no column for one.
     only_name: String,
     columns: Vec<&'a Values>,
     faults: Faults,
     decimal_mark: char,
     date_order: Option<DateOrder>,
-    runs: Ordered<Vec<&'a str>, Run>,
+    runs: IndexMap<Vec<&'a str>, Run>,
     /// The first row of each metric of each benchmark in each run.
     first_rows: HashMap<(Vec<&'a str>, String, Option<&'a str>), &'a Row>,
     /// Unknown columns in which rows differ that became samples of one metric.
@@ -243,7 +244,7 @@ impl<'a> Reader<'a> {
             faults,
             decimal_mark,
             date_order: source.settings.date_order.or_else(|| cells::date_order(dates)),
-            runs: Ordered::new(),
+            runs: IndexMap::new(),
             first_rows: HashMap::new(),
             overlooked: BTreeSet::new(),
         })
@@ -282,22 +283,21 @@ impl<'a> Reader<'a> {
         }
         let archived = facts.commit.is_some() && facts.time.is_some();
         let config = facts.config.iter().map(|(key, value)| key.len() + value.len() + 100).sum();
-        let (_, cases, count) =
-            self.runs.entry(run_key, || (Draft { facts, archived, ..Draft::default() }, Ordered::new(), 0));
-        if *count == 0 {
+        let (_, cases) = self
+            .runs
+            .entry(run_key)
+            .or_insert_with(|| (Draft { facts, archived, ..Draft::default() }, IndexMap::new()));
+        if cases.is_empty() {
             budget.spend_on_run(config)?;
         }
-        let known = *count;
-        let case = cases.entry(name.clone(), || {
-            *count += 1;
-            Case {
-                class: table.get(row, Role::Class).map(str::to_owned),
-                version: table.get(row, Role::Version).map(str::to_owned),
-                ..Case::new(name, Vec::new())
-            }
+        let (known, is_new) = (cases.len(), !cases.contains_key(&name));
+        let case = cases.entry(name.clone()).or_insert_with(|| Case {
+            class: table.get(row, Role::Class).map(str::to_owned),
+            version: table.get(row, Role::Version).map(str::to_owned),
+            ..Case::new(name, Vec::new())
         });
-        if *count > known {
-            ensure!(*count <= MAX_BENCHMARKS, "more than the limit of {MAX_BENCHMARKS} benchmarks");
+        if is_new {
+            ensure!(known < MAX_BENCHMARKS, "more than the limit of {MAX_BENCHMARKS} benchmarks");
             budget.spend_on_benchmark(&case.name)?;
         }
         for (metric, unit, value) in values {

@@ -1,4 +1,4 @@
-//! What a checkout says of its home on GitHub and of the results that it has already.
+//! What a checkout says of its repository on GitHub and of the results that it has already.
 
 use std::path::{Path, PathBuf};
 
@@ -7,17 +7,17 @@ use perfsheriff_core::model::{DEFAULT_BRANCH, Repo};
 use regex::Regex;
 use url::Url;
 
-use super::harness::{self, Recipe};
+use super::harness::{self, BenchmarkStep};
 use crate::git::Git;
 
 const OTHER_CODE: [&str; 5] = [".git", "node_modules", "target", "third_party", "vendor"];
 
-pub struct Survey {
+pub struct Checkout {
     pub root: PathBuf,
     /// The host and the repository of its remote.
-    pub home: Option<(String, Repo)>,
+    pub remote: Option<(String, Repo)>,
     pub branch: String,
-    pub recipe: Recipe,
+    pub benchmark_step: BenchmarkStep,
     pub pages: Option<Pages>,
 }
 
@@ -29,7 +29,7 @@ pub struct Pages {
     pub folders: Vec<String>,
 }
 
-impl Survey {
+impl Checkout {
     pub async fn of(folder: &Path) -> Self {
         let git = Git::at(folder);
         let ask = async |arguments: &[&str]| git.text(arguments).await.ok().filter(|text| !text.is_empty());
@@ -46,9 +46,9 @@ impl Survey {
         let branch = branch.or(ask(&["symbolic-ref", "--short", "HEAD"]).await).unwrap_or_default();
         let paths = files_below(&root);
         Self {
-            home: url.as_deref().and_then(home_of),
+            remote: url.as_deref().and_then(parse_remote),
             branch: branch.lines().next().unwrap_or(DEFAULT_BRANCH).to_owned(),
-            recipe: harness::recipe(&root, &paths),
+            benchmark_step: harness::benchmark_step(&root, &paths),
             pages: paths
                 .iter()
                 .filter(|path| path.starts_with(".github/workflows/"))
@@ -69,7 +69,7 @@ fn files_below(root: &Path) -> Vec<String> {
     paths.sorted_by_key(|path| (path.matches('/').count(), path.clone())).collect()
 }
 
-fn home_of(remote: &str) -> Option<(String, Repo)> {
+fn parse_remote(remote: &str) -> Option<(String, Repo)> {
     let as_url = if remote.contains("://") {
         remote.to_owned()
     } else {
@@ -116,11 +116,11 @@ mod tests {
             "work:acme/widgets",
         ] {
             assert_eq!(
-                home_of(remote),
+                parse_remote(remote),
                 Some(("github.com".into(), "acme/widgets".parse().unwrap())),
                 "{remote}"
             );
         }
-        assert_eq!(home_of("/srv/git/widgets.git"), None);
+        assert_eq!(parse_remote("/srv/git/widgets.git"), None);
     }
 }

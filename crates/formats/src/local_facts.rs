@@ -12,7 +12,7 @@ use crate::{Facts, parse_time};
 
 /// Ranks below the file and the given facts, and gives a history nothing but branches.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Surroundings {
+pub struct LocalFacts {
     pub facts: Facts,
     pub cpu: Option<String>,
     /// In a job: its commit, and those before it that the default branch lacks.
@@ -20,7 +20,7 @@ pub struct Surroundings {
     default_branch: Option<String>,
 }
 
-impl Surroundings {
+impl LocalFacts {
     /// Asks the process's environment, and git in the current folder. `commit` is the one that the user gave.
     pub fn here(commit: Option<&str>) -> Self {
         let in_actions = variable("GITHUB_ACTIONS").is_some_and(|value| value == "true");

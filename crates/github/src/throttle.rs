@@ -6,13 +6,13 @@ use std::time::{Duration, SystemTime};
 const BURST: usize = 15;
 const PER_HOUR: usize = 450;
 
-pub struct Pace {
+pub struct WriteThrottle {
     interval: Duration,
     /// The times of the last hour's writes, in order.
     pub writes: Vec<SystemTime>,
 }
 
-impl Pace {
+impl WriteThrottle {
     /// The limits scale with `interval`, so that zero turns them off for a server that has none.
     pub fn new(interval: Duration) -> Self {
         Self { interval, writes: Vec::new() }
@@ -46,12 +46,12 @@ mod tests {
 
     #[test]
     fn a_flood_of_writes_stays_inside_both_limits() {
-        let mut pace = Pace::new(Duration::from_secs(1));
+        let mut throttle = WriteThrottle::new(Duration::from_secs(1));
         let mut now = SystemTime::UNIX_EPOCH;
         let mut writes = Vec::new();
         for _ in 0..1_200 {
-            now += pace.wait(now);
-            pace.record(now);
+            now += throttle.wait(now);
+            throttle.record(now);
             writes.push(now);
         }
         assert_eq!(writes[0], writes[BURST - 1], "a few writes do not wait");
