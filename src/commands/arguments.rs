@@ -1,10 +1,8 @@
 //! Reads the arguments of commands as people write them. An error tells the person what is wrong.
 
-use std::sync::LazyLock;
-
 use perfsheriff_core::model::{Duration, Pattern};
 use perfsheriff_core::text::markdown;
-use regex::Regex;
+use regex::regex;
 
 use super::reference::{Numbered, Reference};
 use crate::ingest::discard::Request;
@@ -40,9 +38,9 @@ pub fn optional_pattern(text: &str) -> Result<Option<Pattern>, String> {
 }
 
 pub fn pattern_and_duration(text: &str) -> Result<(Pattern, Option<Duration>), String> {
-    static FOR: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"(?i)(?:^|\s+)for\s+([\w .-]+)$").expect("a valid regex"));
-    let Some(found) = FOR.captures(text) else { return Ok((pattern(text)?, None)) };
+    let Some(found) = regex!(r"(?i)(?:^|\s+)for\s+([\w .-]+)$").captures(text) else {
+        return Ok((pattern(text)?, None));
+    };
     let glob = pattern(&text[..text.len() - found[0].len()])?;
     let is_lasting = ["good", "ever"].iter().any(|word| found[1].eq_ignore_ascii_case(word));
     Ok((glob, if is_lasting { None } else { Some(duration(&found[1])?) }))

@@ -1,11 +1,10 @@
 //! Reads the config from TOML and the environment, and explains what is wrong with it.
 
 use std::path::Path;
-use std::sync::LazyLock;
 
 use config::{Environment, File, FileFormat};
 use perfsheriff_core::text;
-use regex::Regex;
+use regex::{Regex, regex};
 
 use super::Config;
 
@@ -70,11 +69,8 @@ fn read(path: &Path) -> Result<Vec<u8>, String> {
 
 /// A syntax error quotes its line. This cuts that short where a secret may begin.
 fn redact(message: &str) -> String {
-    static SECRET: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?m)^(\s*\d+ \|.*?(?:postgres(?:ql)?://|(?:secret|token)\b)).*$")
-            .expect("the pattern is valid")
-    });
-    SECRET.replace_all(message, "$1…").into_owned()
+    let secret = regex!(r"(?m)^(\s*\d+ \|.*?(?:postgres(?:ql)?://|(?:secret|token)\b)).*$");
+    secret.replace_all(message, "$1…").into_owned()
 }
 
 /// The `config` crate does not say which values a key can take, but serde does when it reads JSON.
@@ -89,16 +85,14 @@ fn with_choices(message: String, layers: config::Config) -> String {
 
 /// Rewords serde's complaint about the key at `path`.
 fn explain(path: &str, message: &str, toml: &str) -> String {
-    static UNKNOWN: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"unknown (field|variant) `([^`]*)`, (?:expected (?:one of )?)?(.*?)(?: for key .*)?$")
-            .expect("the pattern is valid")
-    });
+    let unknown =
+        regex!(r"unknown (field|variant) `([^`]*)`, (?:expected (?:one of )?)?(.*?)(?: for key .*)?$");
     if let Some(missing) = message.strip_prefix("missing configuration field ") {
         // The `config` crate puts the path before the key, with or without a dot.
         let key = missing.trim_matches('"').rsplit(['.', ']']).next().unwrap_or(missing);
         return format!("`{path}` needs the key `{key}`");
     }
-    let Some(parts) = UNKNOWN.captures(message) else {
+    let Some(parts) = unknown.captures(message) else {
         let cause = message.split(" for key `").next().unwrap_or(message);
         return format!("`{path}`: {cause}");
     };

@@ -5,14 +5,13 @@ mod branch;
 
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
-use std::sync::LazyLock;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use formats::MAX_FILE_BYTES;
 use perfsheriff_core::text;
-use regex::Regex;
+use regex::regex;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::process::Command;
 
@@ -128,9 +127,7 @@ impl Git {
 
 /// git's complaint on one line, without hints or the user part of any address.
 fn without_passwords(complaint: &str) -> String {
-    static USER: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"://[^/\s]*@").expect("the pattern is valid"));
     let lines =
         complaint.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with("hint:"));
-    USER.replace_all(&lines.collect::<Vec<_>>().join(" "), "://").into_owned()
+    regex!(r"://[^/\s]*@").replace_all(&lines.collect::<Vec<_>>().join(" "), "://").into_owned()
 }

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use perfsheriff_core::job::{Job, State};
 use perfsheriff_core::model::{Duration, Repo};
 use perfsheriff_core::text::markdown;
-use regex::Regex;
+use regex::regex;
 use serde_json::{Value, json};
 use zip::ZipArchive;
 
@@ -217,8 +217,8 @@ impl<'a> Workflow<'a> {
 
 /// Whether the workflow as a whole leaves saving allowed, or one of its jobs allows it again.
 fn may_save_to_the_cache(workflow: &str) -> bool {
-    let has = |pattern| Regex::new(pattern).expect("the pattern is valid").is_match(workflow);
-    !has(r#"(?m)^cache-mode: *['"]?(none|read)\b"#) || has(r#"(?m)^ *cache-mode: *['"]?write"#)
+    !regex!(r#"(?m)^cache-mode: *['"]?(none|read)\b"#).is_match(workflow)
+        || regex!(r#"(?m)^ *cache-mode: *['"]?write"#).is_match(workflow)
 }
 
 fn unpack(artifact: &[u8]) -> Outcome {

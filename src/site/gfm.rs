@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use handlebars::html_escape;
 use perfsheriff_core::text::markdown;
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd, TextMergeStream};
-use regex::{Captures, Regex};
+use regex::{Captures, Regex, regex};
 
 use super::sketch::Sketch;
 use crate::render::{Renderer, TemplateError};
@@ -18,8 +18,6 @@ static MARKUP: LazyLock<Regex> = LazyLock::new(|| {
     )
     .expect("a valid regex")
 });
-
-static REFERENCE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\B#[0-9]+\b").expect("a valid regex"));
 
 pub struct Context<'a> {
     pub renderer: &'a Renderer,
@@ -92,7 +90,7 @@ fn anchor(address: &str) -> String {
 fn with_references(text: &str, context: &Context<'_>) -> String {
     let mut html = String::new();
     let mut done = 0;
-    for reference in REFERENCE.find_iter(text) {
+    for reference in regex!(r"\B#[0-9]+\b").find_iter(text) {
         let Some(page) = context.issues.get(reference.as_str()) else { continue };
         html += &html_escape(&text[done..reference.start()]);
         html += &format!("<a href=\"{}\">{}</a>", html_escape(page), reference.as_str());

@@ -1,11 +1,9 @@
 //! A small SVG of a series and its levels: an issue's chart image, or its Mermaid chart as drawn.
 
-use std::sync::LazyLock;
-
 use itertools::Itertools;
 use perfsheriff_core::model::{Change, Commit};
 use perfsheriff_core::text::{markdown, units};
-use regex::Regex;
+use regex::regex;
 use serde_json::json;
 
 use crate::render::{Renderer, TemplateError};
@@ -15,9 +13,6 @@ const LEFT: f64 = 64.0;
 const RIGHT: f64 = 784.0;
 const TOP: f64 = 28.0;
 const BOTTOM: f64 = 216.0;
-
-static AXIS: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r#"^([xy])-axis "([^"]*)" (\S+) --> \S+$"#).expect("a valid regex"));
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Sketch {
@@ -64,7 +59,8 @@ impl Sketch {
                     values.split(',').map(|value| value.trim().parse().ok().filter(|n: &f64| n.is_finite()));
                 lines.push(numbers.collect::<Option<Vec<f64>>>()?);
             }
-            match AXIS.captures(line).map(|found| found.extract().1) {
+            let axis = regex!(r#"^([xy])-axis "([^"]*)" (\S+) --> \S+$"#).captures(line);
+            match axis.map(|found| found.extract().1) {
                 Some(["x", title, from]) => (sketch.x_title, first) = (title.to_owned(), from.parse().ok()?),
                 Some([_, title, _]) => title.clone_into(&mut sketch.y_title),
                 None => {}

@@ -1,10 +1,8 @@
 //! Which direction is better, going by a name, where the file does not say.
 
-use std::sync::LazyLock;
-
 use perfsheriff_core::model::Better;
 use perfsheriff_core::model::quantity::{LoadMetric, is_size};
-use regex::Regex;
+use regex::regex;
 
 use crate::units;
 
@@ -150,7 +148,8 @@ fn is_rate(unit: &str) -> bool {
 
 /// In lower case, with `per` for a slash: `rowsPerSec` and `Rows/sec` have the same.
 fn words(name: &str) -> Vec<String> {
-    static WORD: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"\p{Lu}*[\p{Ll}0-9]+|\p{Lu}+|/").expect("the pattern is valid"));
-    WORD.find_iter(name).map(|word| word.as_str().to_lowercase().replace('/', "per")).collect()
+    regex!(r"\p{Lu}*[\p{Ll}0-9]+|\p{Lu}+|/")
+        .find_iter(name)
+        .map(|word| word.as_str().to_lowercase().replace('/', "per"))
+        .collect()
 }

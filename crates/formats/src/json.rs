@@ -3,10 +3,9 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fmt;
-use std::sync::LazyLock;
 
 use anyhow::{Result, anyhow};
-use regex::{Captures, Regex};
+use regex::{Captures, regex};
 use serde::de::{self, Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::Value;
 
@@ -115,12 +114,8 @@ pub fn objects_among_lines(text: &str) -> Vec<&str> {
 /// Replaces bare `NaN` and `Infinity` with an empty string, which [`Number`] reads as NaN. Every
 /// other character keeps its place, for messages.
 pub fn without_bare_words(text: Cow<'_, str>) -> Cow<'_, str> {
-    const WORD: &str = r"-?(?:NaN|nan|Infinity|inf)(?-u:\b)";
-    static PATTERNS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
-        [format!(r"{WORD}\s*[,\]}}]"), format!(r#""(?:[^"\\]|\\.)*"|{WORD}"#)]
-            .map(|pattern| Regex::new(&pattern).expect("the pattern is valid"))
-    });
-    let [suspect, token] = &*PATTERNS;
+    let suspect = regex!(r"-?(?:NaN|nan|Infinity|inf)(?-u:\b)\s*[,\]}]");
+    let token = regex!(r#""(?:[^"\\]|\\.)*"|-?(?:NaN|nan|Infinity|inf)(?-u:\b)"#);
     if !text.trim_start().starts_with(['{', '[']) || !suspect.is_match(&text) {
         return text;
     }

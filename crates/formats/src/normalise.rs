@@ -1,13 +1,12 @@
 //! Makes a draft a run. Doing so again to the result changes nothing, as a run is known by its content.
 
 use std::borrow::Cow;
-use std::sync::LazyLock;
 
 use anyhow::{Context, Result, ensure};
 use perfsheriff_core::model::{
     Benchmark, Better, DEFAULT_BRANCH, Machine, Metric, Pattern, Run, class_in, median,
 };
-use regex::Regex;
+use regex::regex;
 
 use crate::draft::{Case, Draft, Measure, repeats};
 use crate::limits::{MAX_BENCHMARKS, MAX_SAMPLES, check_key, check_metrics, check_name, excerpt};
@@ -189,10 +188,8 @@ fn trimmed(text: String) -> String {
 
 /// A parameter may be shown with its address, which is new in each run: `<function f at 0x7f08bef4d360>`.
 fn drop_addresses(name: &mut String) {
-    static ADDRESS: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r" at 0x[0-9a-fA-F]{6,}([>,;])").expect("the pattern is valid"));
     if name.contains("0x")
-        && let Cow::Owned(lasting) = ADDRESS.replace_all(name, "$1")
+        && let Cow::Owned(lasting) = regex!(r" at 0x[0-9a-fA-F]{6,}([>,;])").replace_all(name, "$1")
     {
         *name = lasting;
     }

@@ -1,12 +1,11 @@
 //! One unpacked file: decodes it, picks its format and gathers its runs.
 
 use std::borrow::Cow;
-use std::sync::LazyLock;
 
 use anyhow::{Context, Result, bail, ensure};
 use jiff::Timestamp;
 use perfsheriff_core::text;
-use regex::Regex;
+use regex::regex;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
@@ -151,10 +150,9 @@ pub fn cleaned(text: Cow<'_, str>) -> Cow<'_, str> {
 
 /// A log downloaded from GitHub Actions has a time before each line.
 fn without_log_times(text: Cow<'_, str>) -> Cow<'_, str> {
-    static TIME: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"(?m)^[0-9-]{10}T[0-9:]{8}\.[0-9]{7}Z ").expect("the pattern is valid"));
+    let time = regex!(r"(?m)^[0-9-]{10}T[0-9:]{8}\.[0-9]{7}Z ");
     let first = &text[..text.floor_char_boundary(32)];
-    if TIME.is_match(first) { Cow::Owned(TIME.replace_all(&text, "").into_owned()) } else { text }
+    if time.is_match(first) { Cow::Owned(time.replace_all(&text, "").into_owned()) } else { text }
 }
 
 /// Console text copied from a web page has no-break spaces. In JSON they are part of a string.
@@ -170,7 +168,9 @@ fn with_line_feeds(text: Cow<'_, str>) -> Cow<'_, str> {
 
 /// Tabs stay, as Go's results and TSV need them.
 fn without_colours(text: Cow<'_, str>) -> Cow<'_, str> {
-    static ESCAPE: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"\x1b(\[[0-?]*[ -/]*[@-~]|\(B)").expect("the pattern is valid"));
-    if text.contains('\x1b') { Cow::Owned(ESCAPE.replace_all(&text, "").into_owned()) } else { text }
+    if text.contains('\x1b') {
+        Cow::Owned(regex!(r"\x1b(\[[0-?]*[ -/]*[@-~]|\(B)").replace_all(&text, "").into_owned())
+    } else {
+        text
+    }
 }

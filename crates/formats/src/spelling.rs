@@ -1,8 +1,6 @@
 //! One spelling for each OS, architecture, harness, branch and commit.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
+use regex::regex;
 
 /// Each OS with the words that give it away, the more particular first.
 const SYSTEMS: [(&str, &[&str]); 6] = [
@@ -80,11 +78,8 @@ pub fn normalise_commit(commit: &str) -> String {
 
 /// Whether a hosted CI service made this name up. Such a name can recur, but never for one machine.
 pub fn is_hosted_runner(host: &str) -> bool {
-    static HOSTED: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?i)^(fv-az\d|runnervm|pkrvm|mac-\d{10}|(sat|sjc|iad)\d+-\w+-|travis-job-)")
-            .expect("the pattern is valid")
-    });
-    HOSTED.is_match(host)
+    let hosted = regex!(r"(?i)^(fv-az\d|runnervm|pkrvm|mac-\d{10}|(sat|sjc|iad)\d+-\w+-|travis-job-)");
+    hosted.is_match(host)
 }
 
 #[cfg(test)]

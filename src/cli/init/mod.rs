@@ -10,7 +10,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use perfsheriff_core::model::{DEFAULT_BRANCH, Repo};
-use regex::Regex;
+use regex::regex;
 
 use super::UsageError;
 use crate::config::DEFAULT_FILE;
@@ -154,7 +154,7 @@ fn config_text(args: &Args, checkout: &Checkout) -> String {
         let source = "[[sources]]\nkind = \"actions\"\nworkflow = \"perfsheriff-benchmarks.yml\"";
         return format!("{text}\n{source}\nbranches = [{branch}]\n");
     };
-    let expression = Regex::new(r"\$\{\{.*?\}\}").expect("the pattern is valid");
+    let expression = regex!(r"\$\{\{.*?\}\}");
     let file = |folder: &String| {
         quoted(&format!("{}/data.js", expression.replace_all(folder.trim_matches('/'), "**")))
     };

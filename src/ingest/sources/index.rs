@@ -1,9 +1,7 @@
 //! The list of files that an `http` source's address gives.
 
-use std::sync::LazyLock;
-
 use anyhow::{Context, Result};
-use regex::Regex;
+use regex::regex;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use store::Record;
@@ -51,9 +49,7 @@ impl Link {
 
 /// Reads a JSON array, a web server's page of links, or one address a line.
 pub(super) fn links(text: &str) -> Result<Vec<Link>> {
-    static HREF: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"(?i)<a\s[^>]*?href\s*=\s*["']([^"'?#][^"']*)["']"#).expect("the pattern is valid")
-    });
+    let href = regex!(r#"(?i)<a\s[^>]*?href\s*=\s*["']([^"'?#][^"']*)["']"#);
     let plain = |target: &str| Link { target: target.to_owned(), version: None };
     match text.trim_start().chars().next() {
         Some('[' | '{') => {
@@ -65,7 +61,7 @@ pub(super) fn links(text: &str) -> Result<Vec<Link>> {
             };
             entries.iter().enumerate().map(link).collect()
         }
-        Some('<') => Ok(HREF.captures_iter(text).map(|link| plain(&link[1].replace("&amp;", "&"))).collect()),
+        Some('<') => Ok(href.captures_iter(text).map(|link| plain(&link[1].replace("&amp;", "&"))).collect()),
         _ => {
             let lines = text.lines().map(str::trim);
             Ok(lines.filter(|line| !line.is_empty() && !line.starts_with('#')).map(plain).collect())

@@ -1,10 +1,8 @@
 //! Which benchmarks a command is to select, and how each harness is told.
 
-use std::sync::LazyLock;
-
 use itertools::Itertools;
 use perfsheriff_core::model::Series;
-use regex::Regex;
+use regex::{Regex, regex};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scope {
@@ -148,11 +146,8 @@ pub fn gungraun(selection: &Selection<'_>) -> Vec<String> {
 /// A Go benchmark's package, if known, and its own name.
 pub fn go_parts(name: &str) -> (Option<&str>, &str) {
     // github-action-benchmark puts the package, and the unit of further metrics, after the name.
-    static NAME: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"^(?:([\w./~-]+?)\.)??(Benchmark\w*(?:[/-]\S*)?)(?: \((\S+)\))?(?: - \S+)?$")
-            .expect("the pattern is valid")
-    });
-    let Some(parts) = NAME.captures(name) else { return (None, name) };
+    let name_pattern = regex!(r"^(?:([\w./~-]+?)\.)??(Benchmark\w*(?:[/-]\S*)?)(?: \((\S+)\))?(?: - \S+)?$");
+    let Some(parts) = name_pattern.captures(name) else { return (None, name) };
     // What Go prints for code outside a module names no package.
     let importable =
         |package: &&str| !package.starts_with(['-', '_']) && *package != "command-line-arguments";
@@ -180,18 +175,12 @@ pub fn go(selection: &Selection<'_>) -> Vec<String> {
 /// down by what every one of them has.
 pub fn jmh(selection: &Selection<'_>) -> Vec<String> {
     // Our `(size=1, kind=a) [avgt, 4 threads]`, or github-action-benchmark's ` ( {"size":"1"} )`.
-    static PATTERNS: LazyLock<[Regex; 3]> = LazyLock::new(|| {
-        [
-            r#"(?:\(|, )(\w+)=([^,]*?)(?:, \w+=|\) \[)|"(\w+)":"([^",\\]*)""#,
-            r" \[(\w+)(?:, \d+ threads)?\]$",
-            r", (\d+) threads\]$",
-        ]
-        .map(|pattern| Regex::new(pattern).expect("the pattern is valid"))
-    });
+    let parameter = regex!(r#"(?:\(|, )(\w+)=([^,]*?)(?:, \w+=|\) \[)|"(\w+)":"([^",\\]*)""#);
+    let mode = regex!(r" \[(\w+)(?:, \d+ threads)?\]$");
+    let threads = regex!(r", (\d+) threads\]$");
     if selection.scope != Scope::Benchmarks {
         return bare_regex(selection);
     }
-    let [parameter, mode, threads] = &*PATTERNS;
     let names = selection.names();
     let methods = names.iter().map(|name| escape(name.split([' ', '(']).next().unwrap_or(name)));
     let mut arguments = vec![format!("^{}$", any_of(methods))];

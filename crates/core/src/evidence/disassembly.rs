@@ -1,10 +1,9 @@
 //! Compares two disassemblies method by method, ignoring addresses.
 
 use std::collections::HashMap;
-use std::sync::LazyLock;
 
 use itertools::Itertools;
-use regex::Regex;
+use regex::regex;
 use similar::Algorithm;
 
 use super::{Sides, addresses};
@@ -119,11 +118,8 @@ fn methods(listing: &str) -> Vec<Method> {
 
 /// A line without what depends on where its method stands: its own address, and the method's number in labels.
 fn instruction(line: &str) -> String {
-    static PLACE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"^(?:0x)?[0-9A-Fa-f]{8,16}:? |^[0-9a-f]{1,7}: |(?-u:\b)(?:G_)?M[0-9]+_| ?;; .*")
-            .expect("a valid regex")
-    });
-    PLACE.replace_all(&line.split_whitespace().join(" "), "").into_owned()
+    let place = regex!(r"^(?:0x)?[0-9A-Fa-f]{8,16}:? |^[0-9a-f]{1,7}: |(?-u:\b)(?:G_)?M[0-9]+_| ?;; .*");
+    place.replace_all(&line.split_whitespace().join(" "), "").into_owned()
 }
 
 #[cfg(test)]

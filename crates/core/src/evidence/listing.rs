@@ -1,9 +1,8 @@
 //! The commits of a range, and the pull requests that brought them.
 
 use std::collections::{BTreeSet, HashMap};
-use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::regex;
 use serde::{Deserialize, Serialize};
 
 /// The most commits of one range that are listed.
@@ -33,14 +32,13 @@ pub struct ListedCommit {
 impl ListedCommit {
     /// Takes the title and the pull request from a message as GitHub writes it on a merge or a squash.
     pub fn new(hash: String, parents: Vec<String>, author: Option<String>, message: &str) -> Self {
-        static PULL: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"^Merge pull request #(\d+) .*|\s*\(#(\d+)\)$").expect("a valid regex")
-        });
+        let pull_pattern = regex!(r"^Merge pull request #(\d+) .*|\s*\(#(\d+)\)$");
         let mut lines = message.lines().map(str::trim).filter(|line| !line.is_empty());
         let subject = lines.next().unwrap_or_default();
-        let pull =
-            PULL.captures(subject).and_then(|found| found.get(1).or(found.get(2))?.as_str().parse().ok());
-        let title = match PULL.replace(subject, "") {
+        let pull = pull_pattern
+            .captures(subject)
+            .and_then(|found| found.get(1).or(found.get(2))?.as_str().parse().ok());
+        let title = match pull_pattern.replace(subject, "") {
             rest if rest.is_empty() => lines.next().unwrap_or(subject).to_owned(),
             rest => rest.into_owned(),
         };

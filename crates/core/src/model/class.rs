@@ -1,8 +1,6 @@
 //! A benchmark's class, from its name.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
+use regex::regex;
 
 /// The class of a benchmark whose file names none: what stands before the last separator outside
 /// brackets and quotes, or Go's top-level function.
@@ -29,14 +27,11 @@ pub fn class_in<'a>(harness: Option<&str>, name: &'a str) -> &'a str {
 
 /// The package, if any, and the function.
 fn go_function(name: &str) -> Option<&str> {
-    static FUNCTION: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"^((?:[\w./~-]+?\.)??Benchmark\w*)(?:/|(?:-[0-9]+)?(?:$| [-(]))")
-            .expect("the pattern is valid")
-    });
+    let function = regex!(r"^((?:[\w./~-]+?\.)??Benchmark\w*)(?:/|(?:-[0-9]+)?(?:$| [-(]))");
     if !name.contains("Benchmark") {
         return None;
     }
-    Some(FUNCTION.captures(name)?.get(1)?.as_str())
+    Some(function.captures(name)?.get(1)?.as_str())
 }
 
 /// Where each `.`, `/` and `::` outside brackets and quotes starts.

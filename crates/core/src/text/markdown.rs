@@ -7,7 +7,7 @@ use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use percent_encoding::{AsciiSet, CONTROLS, NON_ALPHANUMERIC, utf8_percent_encode};
-use regex::Regex;
+use regex::{Regex, regex};
 use url::Url;
 
 /// GitHub finds mentions and references after it has undone escapes, so only a character between
@@ -19,9 +19,6 @@ static LIVE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?i-u)(@)[a-z0-9]|(#)[0-9]|(gh)-[0-9]|(:)//|(www)\.|(:)[a-z0-9_+-]+:")
         .expect("a valid regex")
 });
-
-static MARKER: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?i)<!(--\W*perfsheriff)").expect("a valid regex"));
 
 /// Inline text on one line, for a sentence, a heading, a link's label or a table cell.
 pub fn text(raw: &str) -> String {
@@ -166,7 +163,7 @@ pub fn one_line(raw: &str) -> String {
 }
 
 fn without_markers(raw: &str) -> Cow<'_, str> {
-    MARKER.replace_all(raw, format!("<!{BREAK}$1"))
+    regex!(r"(?i)<!(--\W*perfsheriff)").replace_all(raw, format!("<!{BREAK}$1"))
 }
 
 fn longest_run_of_backticks(raw: &str) -> usize {

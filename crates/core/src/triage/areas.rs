@@ -1,9 +1,8 @@
 //! Which part of the project a benchmark belongs to.
 
 use itertools::Itertools;
-use regex::Regex;
+use regex::regex;
 use serde::Deserialize;
-use std::sync::LazyLock;
 
 use super::decisions::Decisions;
 use super::mutes::Mutes;
@@ -70,8 +69,6 @@ fn telling_rows(incident: &Incident) -> Vec<&Change> {
 
 /// `@login` or `@org/team`, if that is what `name` is, with or without its `@`.
 pub fn mention(name: &str) -> Option<String> {
-    static NAME: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?-u)^@?([[:alnum:]][\w-]{0,38}(?:/[\w.-]{1,100})?)$").expect("a valid regex")
-    });
-    NAME.captures(name.trim()).map(|found| format!("@{}", &found[1]))
+    let name_pattern = regex!(r"(?-u)^@?([[:alnum:]][\w-]{0,38}(?:/[\w.-]{1,100})?)$");
+    name_pattern.captures(name.trim()).map(|found| format!("@{}", &found[1]))
 }

@@ -1,9 +1,8 @@
 //! Tells apart benchmarks of one name in several of cargo's bench targets.
 
 use std::collections::HashMap;
-use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::regex;
 
 use crate::draft::{Case, Draft};
 
@@ -21,10 +20,8 @@ pub struct Targets<'a> {
 
 /// From `Running benches/json.rs (target/release/deps/json-0a1b2c3d4e5f6a7b)`, `json`.
 pub fn started_by(line: &str) -> Option<&str> {
-    static RUNNING: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?:^|\s)Running .*[/\\]([^/\\\s]+)-[0-9a-f]{16}").expect("the pattern is valid")
-    });
-    Some(RUNNING.captures(line)?.get(1)?.as_str()).filter(|target| target.len() <= MAX_FILE_NAME_BYTES)
+    let running = regex!(r"(?:^|\s)Running .*[/\\]([^/\\\s]+)-[0-9a-f]{16}");
+    Some(running.captures(line)?.get(1)?.as_str()).filter(|target| target.len() <= MAX_FILE_NAME_BYTES)
 }
 
 impl<'a> Targets<'a> {

@@ -2,10 +2,8 @@
 //!
 //! divan prints a benchmark's name, runs it, and then prints its columns, so anything may stand between.
 
-use std::sync::LazyLock;
-
 use anyhow::{Context, Result, ensure};
-use regex::Regex;
+use regex::regex;
 
 use super::{Format, cargo_targets};
 use crate::budget::MemoryBudget;
@@ -198,7 +196,5 @@ impl<'a> Tree<'a> {
 }
 
 fn without_last_figure(text: &str) -> &str {
-    static FIGURE: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"[0-9.]+ \S+$").expect("the pattern is valid"));
-    &text[..FIGURE.find(text).map_or(text.len(), |figure| figure.start())]
+    &text[..regex!(r"[0-9.]+ \S+$").find(text).map_or(text.len(), |figure| figure.start())]
 }

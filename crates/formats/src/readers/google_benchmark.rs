@@ -1,12 +1,11 @@
 //! Google Benchmark's JSON.
 
 use std::collections::HashSet;
-use std::sync::LazyLock;
 
 use anyhow::Result;
 use indexmap::IndexMap;
 use perfsheriff_core::model::Better;
-use regex::Regex;
+use regex::regex;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -109,11 +108,7 @@ fn read(source: &Source<'_>) -> Result<Drafts> {
 
 /// On standard output each row is written once it is measured, so a benchmark's own text lands between them.
 fn among_prints(text: &str) -> Option<Report> {
-    static PATTERNS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
-        [r#"    (\{\r?\n      "name": )"#, r"\n  \]\r?\n\}\s*$"]
-            .map(|pattern| Regex::new(pattern).expect("the pattern is valid"))
-    });
-    let [row, end] = &*PATTERNS;
+    let (row, end) = (regex!(r#"    (\{\r?\n      "name": )"#), regex!(r"\n  \]\r?\n\}\s*$"));
     let (_, context) = text.split_once("\"context\":").filter(|_| end.is_match(text))?;
     let starts = row.captures_iter(text).filter_map(|found| Some(found.get(1)?.start()));
     let rows = starts.map(|start| serde_json::from_str(Outline::of(&text[start..]).first?).ok());

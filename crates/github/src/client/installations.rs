@@ -1,13 +1,12 @@
 //! Which of an App's installations a request is made as. Each reaches one owner's repositories.
 
 use std::collections::HashMap;
-use std::sync::LazyLock;
 
 use http::Method;
 use octocrab::Octocrab;
 use parking_lot::Mutex;
 use perfsheriff_core::model::Repo;
-use regex::Regex;
+use regex::regex;
 use serde::Deserialize;
 use tokio::sync::OnceCell;
 
@@ -47,10 +46,8 @@ impl Installations {
 
 /// The owner, or the number, of the repository that an address is about.
 fn scope_of(path: &str) -> Option<String> {
-    static SCOPE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?:/repos/|/repositories/|q=repo%3A)([\w.-]+)").expect("a valid regex")
-    });
-    Some(SCOPE.captures(path)?[1].to_ascii_lowercase())
+    let scope = regex!(r"(?:/repos/|/repositories/|q=repo%3A)([\w.-]+)");
+    Some(scope.captures(path)?[1].to_ascii_lowercase())
 }
 
 impl Client {

@@ -1,12 +1,10 @@
 //! Reads what follows `bench` in a comment. Pure.
 
-use std::sync::LazyLock;
-
 use itertools::Itertools;
 use perfsheriff_core::job::Target;
 use perfsheriff_core::model::Pattern;
 use perfsheriff_core::text;
-use regex::Regex;
+use regex::regex;
 
 use crate::bench;
 use crate::config::jobs::FLAGS;
@@ -63,13 +61,10 @@ impl Flags {
 
 /// Splits at spaces, except within quotes or backticks, within brackets and after a comma.
 fn words(line: &str) -> impl Iterator<Item = String> {
-    static WORD: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(
-            r#"(\S+?=)??(?:"([^"]*)"|'([^']*)'|`([^`]*)`|“([^”]*)”)(?:\s|$)|((?:\([^)]*\)|,\s*[^\s-]|\S)+)"#,
-        )
-        .expect("the pattern is valid")
-    });
-    WORD.captures_iter(line).map(|parts| parts.iter().skip(1).flatten().map(|part| part.as_str()).collect())
+    let word = regex!(
+        r#"(\S+?=)??(?:"([^"]*)"|'([^']*)'|`([^`]*)`|“([^”]*)”)(?:\s|$)|((?:\([^)]*\)|,\s*[^\s-]|\S)+)"#
+    );
+    word.captures_iter(line).map(|parts| parts.iter().skip(1).flatten().map(|part| part.as_str()).collect())
 }
 
 fn pull_number(typed: &str) -> Result<u64, String> {

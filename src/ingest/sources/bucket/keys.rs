@@ -3,14 +3,12 @@
 //! One such key makes `object_store` fail a whole listing. So it gets each listing with those keys
 //! written in hex, and [`listed`] reads them back.
 
-use std::sync::LazyLock;
-
 use object_store::ClientOptions;
 use object_store::client::{
     HttpClient, HttpConnector, HttpError, HttpRequest, HttpResponse, HttpService, ReqwestConnector,
 };
 use object_store::path::{Path, PathPart};
-use regex::{Captures, Regex};
+use regex::{Captures, regex};
 
 const IN_HEX: &str = "perfsheriff-key-in-hex/";
 
@@ -55,11 +53,9 @@ impl HttpService for Client {
 
 /// S3 and Google call a key `Key`, and Azure `Name`.
 fn with_odd_keys_in_hex(listing: &str) -> String {
-    static KEY: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new("<(Key|Name)>([^<]+)").expect("the pattern is valid"));
     let rewrite = |found: &Captures<'_>| match quick_xml::escape::unescape(&found[2]) {
         Ok(key) if Path::parse(&key).is_ok_and(|path| path.as_ref() == key) => found[0].to_owned(),
         key => format!("<{}>{IN_HEX}{}", &found[1], hex::encode(key.as_deref().unwrap_or(&found[2]))),
     };
-    KEY.replace_all(listing, rewrite).into_owned()
+    regex!("<(Key|Name)>([^<]+)").replace_all(listing, rewrite).into_owned()
 }

@@ -5,7 +5,6 @@ mod keys;
 
 use std::collections::HashMap;
 use std::fmt::Display;
-use std::sync::LazyLock;
 
 use anyhow::{Context, Result, anyhow};
 use formats::MAX_FILE_BYTES;
@@ -17,7 +16,7 @@ use object_store::gcp::GoogleCloudStorageBuilder;
 use object_store::path::Path;
 use object_store::{GetOptions, ObjectStore, RetryConfig};
 use percent_encoding::percent_decode_str;
-use regex::Regex;
+use regex::regex;
 
 use super::files::{Fetched, Files, Listing};
 use crate::config::sources::{Settings, without_secrets};
@@ -78,9 +77,8 @@ fn explain_listing(error: impl Display, is_anonymous: bool) -> anyhow::Error {
 
 /// An address in the message may hold a signature.
 fn explain(error: impl Display) -> anyhow::Error {
-    static QUERY: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"(://[^\s?]*)\?[^\s)]*").expect("the pattern is valid"));
-    anyhow!("{}", QUERY.replace_all(&error.to_string().replace(['\r', '\n'], " "), "$1"))
+    let line = error.to_string().replace(['\r', '\n'], " ");
+    anyhow!("{}", regex!(r"(://[^\s?]*)\?[^\s)]*").replace_all(&line, "$1"))
 }
 
 impl Files for Bucket {

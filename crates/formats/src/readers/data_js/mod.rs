@@ -2,10 +2,8 @@
 
 mod suite;
 
-use std::sync::LazyLock;
-
 use anyhow::{Context, Result, ensure};
-use regex::Regex;
+use regex::regex;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -50,9 +48,7 @@ struct Commit {
 impl Commit {
     /// Such a commit may never be merged, and its `timestamp` is when its repository was last updated.
     fn is_of_pull_request(&self) -> bool {
-        static PULL: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new(r"/pulls?/[0-9]+(/commits/\w*)?/?$").expect("the pattern is valid"));
-        self.url.as_deref().is_some_and(|url| PULL.is_match(url))
+        self.url.as_deref().is_some_and(|url| regex!(r"/pulls?/[0-9]+(/commits/\w*)?/?$").is_match(url))
     }
 }
 

@@ -1,8 +1,6 @@
 //! Tells Go's own output from what the benchmarks print, which may stand in the same line.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
+use regex::regex;
 
 const USUAL_UNITS: [&str; 4] = ["ns/op", "MB/s", "B/op", "allocs/op"];
 /// How many tabs a benchmark may print in the line of its figures.
@@ -12,9 +10,7 @@ const MOST_TABS: usize = 16;
 pub type Figures<'a> = Vec<(&'a str, &'a str)>;
 
 pub fn name_and_rest(line: &str) -> Option<(&str, &str)> {
-    static PADDED_NAME: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"(Benchmark(?:[^\p{Ll}\s]\S*)?) *\t").expect("the pattern is valid"));
-    if let Some(found) = PADDED_NAME.captures(line) {
+    if let Some(found) = regex!(r"(Benchmark(?:[^\p{Ll}\s]\S*)?) *\t").captures(line) {
         return Some((found.get(1)?.as_str(), &line[found.get_match().end()..]));
     }
     let line = line.trim_start();
@@ -66,11 +62,8 @@ pub fn is_whole(figures: &Figures<'_>) -> bool {
 
 /// The benchmark function of a line in a goroutine's stack.
 pub fn function_in_frame(line: &str) -> Option<&str> {
-    static FRAME: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"^(?:created by )?\S+?\.(Benchmark(?:[^\p{Ll}\W]\w*)?)[.(\s]")
-            .expect("the pattern is valid")
-    });
-    Some(FRAME.captures(line)?.get(1)?.as_str())
+    let frame = regex!(r"^(?:created by )?\S+?\.(Benchmark(?:[^\p{Ll}\W]\w*)?)[.(\s]");
+    Some(frame.captures(line)?.get(1)?.as_str())
 }
 
 pub fn is_hash(text: &str) -> bool {
