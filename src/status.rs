@@ -122,7 +122,7 @@ impl Status {
 
 impl OpenIssue {
     fn of(ticket: &Ticket) -> Option<Self> {
-        let issue = ticket.issue.clone().filter(|_| !ticket.seen.closed && !ticket.is_let_go())?;
+        let issue = ticket.issue.clone().filter(|_| !ticket.seen.closed && !ticket.is_read_only())?;
         Some(Self { issue, title: ticket.marker.as_ref()?.title.clone() })
     }
 }

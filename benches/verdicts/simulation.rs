@@ -4,7 +4,7 @@ use std::f64::consts::TAU;
 
 use fastrand::Rng;
 use perfsheriff_core::compare::{
-    ComparisonResult, Looks, Measured, Measurements, Row, Settings, StoredNoise,
+    Checkpoints, ComparisonResult, Measured, Measurements, Row, Settings, StoredNoise,
 };
 
 /// How launches vary. Unless it says otherwise, each kind has a standard deviation of about 2%.
@@ -92,7 +92,7 @@ impl Scenario {
                 (launches, launches)
             }
             Plan::UntilClear => {
-                let looks = Looks { first: 6, last: 24 };
+                let looks = Checkpoints { first: 6, last: 24 };
                 for round in 1.. {
                     suite.round(round, true, true);
                     if looks.is_enough(round, &suite.measurements, &settings) {

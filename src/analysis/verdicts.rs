@@ -195,7 +195,7 @@ impl PendingVerdicts {
             }
             for row in rows {
                 row.passed += 1;
-                row.change.verdict = decisions.verdict_under(phase.terms, &row.change);
+                row.change.verdict = decisions.verdict_under(phase.active, &row.change);
                 if row.due_phase(reached).is_none() {
                     passed.ruled.push(row.change.clone());
                 }

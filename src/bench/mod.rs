@@ -23,7 +23,7 @@ use serde::{Deserialize, Serialize};
 use crate::config::Config;
 use repository::Worktree;
 
-use crate::config::bench::{MOST_LAUNCHES, Settings};
+use crate::config::bench::{MAX_LAUNCHES, Settings};
 pub use repository::Repository;
 pub use request::{Failure, MAX_OUTCOME_BYTES, OUTCOME_FILE, Outcome, filter};
 
@@ -32,13 +32,13 @@ const PROFILES: &str = "profiles";
 
 /// Where commits come from, and how they are built, launched and read.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Rig {
+pub struct BenchSetup {
     pub repository: PathBuf,
     pub settings: Settings,
     pub formats: formats::Settings,
 }
 
-impl Rig {
+impl BenchSetup {
     pub fn new(repository: &Path, config: &Config) -> Self {
         Self {
             repository: repository.to_owned(),
@@ -53,7 +53,7 @@ impl Rig {
         fs::create_dir_all(&out)?;
         File::create(out.join(LOG_FILE))?;
         let scratch = tempfile::Builder::new().prefix("perfsheriff-").tempdir()?;
-        let session = Session { rig: self, request, out: &out, scratch: scratch.path() };
+        let session = Session { setup: self, request, out: &out, scratch: scratch.path() };
         let mut outcome = Outcome::default();
         outcome.failure = session.run(&mut outcome).await.err();
         outcome.write(&out)?;
@@ -72,7 +72,7 @@ pub fn launch_options(settings: &formats::Settings) -> formats::Options {
 }
 
 struct Session<'a> {
-    rig: &'a Rig,
+    setup: &'a BenchSetup,
     request: &'a Request,
     out: &'a Path,
     scratch: &'a Path,
@@ -103,7 +103,7 @@ impl Session<'_> {
 
     /// The commands that build and launch.
     fn commands(&self) -> Result<(Option<&String>, &String), Failure> {
-        let settings = &self.rig.settings;
+        let settings = &self.setup.settings;
         let code = settings.code.as_ref().filter(|_| self.request.code.is_some());
         if code.is_none() && self.request.code.is_some() {
             return Err(Failure::new(
@@ -121,13 +121,13 @@ impl Session<'_> {
     }
 
     async fn check_out(&self, side: Side) -> Result<Checkout, Failure> {
-        let repository = Repository::at(&self.rig.repository);
+        let repository = Repository::at(&self.setup.repository);
         let commit = repository.resolve(self.request.commit(side)).await.map_err(Failure::new)?;
         // Both paths have the same length, as a longer one can shift a program's memory and its speed.
         let worktree =
             repository.worktree(&commit, self.scratch.join(side.word())).await.map_err(Failure::new)?;
-        if let (Some(text), Some(code)) = (&self.request.code, &self.rig.settings.code) {
-            let file = vacate(&worktree.path, &code.file)?;
+        if let (Some(text), Some(code)) = (&self.request.code, &self.setup.settings.code) {
+            let file = remove_below(&worktree.path, &code.file)?;
             fs::create_dir_all(file.parent().unwrap_or(&worktree.path))?;
             fs::write(file, text)?;
         }
@@ -141,7 +141,7 @@ impl Session<'_> {
         outcome: &mut Outcome,
     ) -> Result<(), Failure> {
         let start = Instant::now();
-        for round in 1..=MOST_LAUNCHES {
+        for round in 1..=MAX_LAUNCHES {
             tracing::info!("launch {round} of each side");
             // The sides take turns to go first, so that a machine that drifts favours neither.
             for checkout in [&sides[(round + 1) % 2], &sides[round % 2]] {
@@ -160,7 +160,7 @@ impl Session<'_> {
             if self.request.looks.is_enough(round, &outcome.measurements, &self.request.settings()) {
                 break;
             }
-            if is_spent(self.rig.settings.budget.to_std(), start.elapsed(), round) {
+            if is_over_budget(self.setup.settings.budget.to_std(), start.elapsed(), round) {
                 tracing::info!("the budget is spent");
                 break;
             }
@@ -170,13 +170,14 @@ impl Session<'_> {
 
     /// Results are the files in `$PERFSHERIFF_OUT` and `bench.results`, or else the standard output.
     async fn launch(&self, run: &str, checkout: &Checkout) -> Result<Vec<Run>, Failure> {
-        let folder = vacate(self.scratch, Path::new("results"))?;
-        let stdout = vacate(self.scratch, Path::new("stdout.txt"))?;
-        let results = self.rig.settings.results.as_ref().map(|path| vacate(&checkout.worktree.path, path));
+        let folder = remove_below(self.scratch, Path::new("results"))?;
+        let stdout = remove_below(self.scratch, Path::new("stdout.txt"))?;
+        let results =
+            self.setup.settings.results.as_ref().map(|path| remove_below(&checkout.worktree.path, path));
         let files: Vec<PathBuf> = results.transpose()?.into_iter().chain([folder.clone()]).collect();
         let start = self.command("launch", run, checkout, &folder, Some(&stdout)).await?;
 
-        let options = launch_options(&self.rig.formats);
+        let options = launch_options(&self.setup.formats);
         let mut errors = Vec::new();
         for paths in [files.into_iter().filter(|path| path.exists()).collect(), vec![stdout]] {
             let mut runs = Vec::new();
@@ -205,10 +206,10 @@ impl Session<'_> {
     }
 
     async fn profile(&self, sides: &[Checkout; 2], names: &mut Vec<String>) -> Result<(), Failure> {
-        let script = self.rig.settings.profile.as_ref();
+        let script = self.setup.settings.profile.as_ref();
         let script = script.ok_or_else(|| Failure::new("the config has no `bench.profile` command"))?;
         for checkout in sides {
-            let folder = vacate(self.out, &Path::new(PROFILES).join(checkout.side.word()))?;
+            let folder = remove_below(self.out, &Path::new(PROFILES).join(checkout.side.word()))?;
             self.command("profiler", script, checkout, &folder, None).await?;
             let files = fs::read_dir(folder)?.flatten().map(|file| file.file_name()).sorted();
             names.extend(files.map(|name| format!("{}/{}", checkout.side.word(), name.display())));
@@ -227,7 +228,7 @@ impl Session<'_> {
         folder: &Path,
         stdout: Option<&Path>,
     ) -> Result<u64, Failure> {
-        let settings = &self.rig.settings;
+        let settings = &self.setup.settings;
         let mut log = File::options().append(true).open(self.out.join(LOG_FILE))?;
         writeln!(log, "== {what} of the {}, {}", checkout.side.word(), checkout.commit)?;
         let start = log.metadata()?.len();
@@ -261,7 +262,7 @@ impl Session<'_> {
 }
 
 /// Removes what stands at `path` below `root`, and returns the whole path.
-fn vacate(root: &Path, path: &Path) -> io::Result<PathBuf> {
+fn remove_below(root: &Path, path: &Path) -> io::Result<PathBuf> {
     // A commit's symbolic link must not lead the removal out of its worktree.
     if path.ancestors().skip(1).any(|folder| folder != "" && root.join(folder).is_symlink()) {
         return Err(io::Error::other(format!("{} lies behind a symbolic link", path.display())));
@@ -276,7 +277,7 @@ fn vacate(root: &Path, path: &Path) -> io::Result<PathBuf> {
 }
 
 /// Whether to stop after `rounds` that took `elapsed`, because one more would pass the budget.
-fn is_spent(budget: Duration, elapsed: Duration, rounds: usize) -> bool {
+fn is_over_budget(budget: Duration, elapsed: Duration, rounds: usize) -> bool {
     // Two or three launches a side can confirm only a large change.
     elapsed.mul_f64(1.0 + 1.0 / rounds as f64) > budget && !(2..4).contains(&rounds)
 }
@@ -288,7 +289,8 @@ mod tests {
     #[test]
     fn the_budget_allows_one_round_or_four_and_more() {
         let minutes = |count: usize| Duration::from_secs(60 * count as u64);
-        let rounds = |budget| (1..99).find(|&round| is_spent(minutes(budget), minutes(10 * round), round));
+        let rounds =
+            |budget| (1..99).find(|&round| is_over_budget(minutes(budget), minutes(10 * round), round));
         assert_eq!([0, 19, 21, 39, 49, 51, 75].map(rounds), [1, 1, 4, 4, 4, 5, 7].map(Some));
     }
 }

@@ -6,15 +6,15 @@ use perfsheriff_core::compare::{Measurements, Side};
 use perfsheriff_core::model::Pattern;
 use serde::{Deserialize, Serialize};
 
-use crate::config::bench::MOST_LAUNCHES;
+use crate::config::bench::MAX_LAUNCHES;
 
 /// The name of the file that holds an [`Outcome`].
 pub const OUTCOME_FILE: &str = "outcome.json";
 pub const MAX_OUTCOME_BYTES: u64 = 16 << 20;
 
 /// With this bound, judging an outcome takes a second or two at worst.
-const MOST_VALUES: usize = 1_000_000;
-const MOST_KINDS_OF_SERIES: usize = 1000;
+const MAX_VALUES: usize = 1_000_000;
+const MAX_KINDS_OF_SERIES: usize = 1000;
 
 /// A filter as people type it: without a wildcard, it may match any part of a name.
 pub fn filter(typed: &str) -> Pattern {
@@ -95,12 +95,12 @@ impl Outcome {
             "it holds a negative or absurd value"
         );
         ensure!(
-            sides().all(|side| side.len() <= MOST_LAUNCHES),
-            "it holds over {MOST_LAUNCHES} launches a side"
+            sides().all(|side| side.len() <= MAX_LAUNCHES),
+            "it holds over {MAX_LAUNCHES} launches a side"
         );
-        ensure!(sides().flatten().count() <= MOST_VALUES, "it holds over {MOST_VALUES} values");
+        ensure!(sides().flatten().count() <= MAX_VALUES, "it holds over {MAX_VALUES} values");
         let kinds = series.iter().map(|it| (&it.metric, &it.unit, it.base.len(), it.head.len())).unique();
-        ensure!(kinds.count() <= MOST_KINDS_OF_SERIES, "it holds over {MOST_KINDS_OF_SERIES} metrics");
+        ensure!(kinds.count() <= MAX_KINDS_OF_SERIES, "it holds over {MAX_KINDS_OF_SERIES} metrics");
         Ok(outcome)
     }
 }

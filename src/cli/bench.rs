@@ -4,16 +4,16 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use perfsheriff_core::compare::Looks;
+use perfsheriff_core::compare::Checkpoints;
 use perfsheriff_core::job::Request;
 use perfsheriff_core::model::Duration;
 use perfsheriff_core::text;
 
 use super::UsageError;
 use super::verdicts::VerdictArgs;
-use crate::bench::{self, Outcome, Rig, process};
+use crate::bench::{self, BenchSetup, Outcome, process};
 use crate::config::Config;
-use crate::config::bench::MOST_LAUNCHES;
+use crate::config::bench::MAX_LAUNCHES;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -46,13 +46,13 @@ pub struct Args {
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
     #[command(flatten)]
-    rig: RigArgs,
+    setup: SetupArgs,
     #[command(flatten)]
     output: VerdictArgs,
 }
 
 #[derive(clap::Args)]
-pub struct RigArgs {
+pub struct SetupArgs {
     /// The git repository
     #[arg(long, value_name = "DIR", default_value = ".")]
     repository: PathBuf,
@@ -66,17 +66,17 @@ pub struct RigArgs {
     #[arg(long, value_name = "PATTERN")]
     filter: Vec<String>,
     /// Launch each side this often, instead of until the verdict is clear
-    #[arg(long, value_name = "COUNT", value_parser = clap::value_parser!(u16).range(1..=MOST_LAUNCHES as i64))]
+    #[arg(long, value_name = "COUNT", value_parser = clap::value_parser!(u16).range(1..=MAX_LAUNCHES as i64))]
     launches: Option<u16>,
     /// The time for the launches of one comparison, such as 10m, in place of `bench.budget`
     #[arg(long, value_name = "TIME")]
     budget: Option<Duration>,
 }
 
-impl RigArgs {
-    pub fn rig(&self, config: &Config) -> Result<Rig, UsageError> {
-        let mut rig = Rig::new(&self.repository, config);
-        let settings = &mut rig.settings;
+impl SetupArgs {
+    pub fn setup(&self, config: &Config) -> Result<BenchSetup, UsageError> {
+        let mut setup = BenchSetup::new(&self.repository, config);
+        let settings = &mut setup.settings;
         settings.build = self.build.clone().or(settings.build.take());
         settings.run = self.run.clone().or(settings.run.take());
         settings.budget = self.budget.unwrap_or(settings.budget);
@@ -85,31 +85,31 @@ impl RigArgs {
                 "say how to launch the benchmarks, with --run or `bench.run` in the config".into(),
             ));
         }
-        Ok(rig)
+        Ok(setup)
     }
 
     pub fn request(&self, base: &str, head: &str, config: &Config) -> Request {
         let mut request = config.bench_request(base, head);
         request.filters = self.filter.iter().map(|typed| bench::filter(typed)).collect();
         if let Some(launches) = self.launches {
-            request.looks = Looks { first: launches.into(), last: launches.into() };
+            request.looks = Checkpoints { first: launches.into(), last: launches.into() };
         }
         request
     }
 }
 
 pub async fn run(args: Args, config: Config) -> Result<ExitCode> {
-    let rig = args.rig.rig(&config)?;
+    let setup = args.setup.setup(&config)?;
     let request = match &args.request {
         Some(file) => serde_json::from_str(&read(file)?)
             .with_context(|| format!("{}: not a request", file.display()))?,
         None => Request {
             code: args.code.as_deref().map(read).transpose()?,
             profile: args.profiler,
-            ..args.rig.request(args.base.as_deref().unwrap_or_default(), &args.head, &config)
+            ..args.setup.request(args.base.as_deref().unwrap_or_default(), &args.head, &config)
         },
     };
-    let outcome = measure(&rig, &request, args.out.as_deref()).await?;
+    let outcome = measure(&setup, &request, args.out.as_deref()).await?;
     if let Some(failure) = &outcome.profile_failure {
         tracing::warn!("no profiles: {failure}");
     }
@@ -117,13 +117,13 @@ pub async fn run(args: Args, config: Config) -> Result<ExitCode> {
 }
 
 /// Ends what it started, and removes its worktrees, also when it is interrupted.
-pub async fn measure(rig: &Rig, request: &Request, out: Option<&Path>) -> Result<Outcome> {
+pub async fn measure(setup: &BenchSetup, request: &Request, out: Option<&Path>) -> Result<Outcome> {
     let scratch = tempfile::tempdir()?;
     let out = out.unwrap_or(scratch.path());
     tokio::select! {
         biased;
         () = process::interrupted() => anyhow::bail!("interrupted"),
-        outcome = rig.measure(request, out) => outcome.with_context(|| out.display().to_string()),
+        outcome = setup.measure(request, out) => outcome.with_context(|| out.display().to_string()),
     }
 }
 

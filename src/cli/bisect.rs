@@ -7,7 +7,7 @@ use anyhow::Result;
 use perfsheriff_core::job::Request;
 use perfsheriff_core::text::markdown::{one_line, short_hash};
 
-use super::bench::{RigArgs, measure};
+use super::bench::{SetupArgs, measure};
 use crate::bench::Repository;
 use crate::bench::bisect::{Bisection, Candidate, Progress};
 use crate::config::Config;
@@ -33,21 +33,21 @@ pub struct Args {
     #[arg(long, value_name = "NAME")]
     metric: Option<String>,
     #[command(flatten)]
-    rig: RigArgs,
+    setup: SetupArgs,
     /// Print the conclusion and the steps as JSON
     #[arg(long)]
     json: bool,
 }
 
 pub async fn run(args: Args, config: Config) -> Result<ExitCode> {
-    let rig = args.rig.rig(&config)?;
-    let line = Repository::at(&rig.repository).line(&args.base, &args.head).await?;
+    let setup = args.setup.setup(&config)?;
+    let line = Repository::at(&setup.repository).line(&args.base, &args.head).await?;
     let commits = line.into_iter().map(|(hash, subject)| Candidate { hash, subject }).collect();
-    let request = Request { metric: args.metric, ..args.rig.request(&args.base, &args.head, &config) };
+    let request = Request { metric: args.metric, ..args.setup.request(&args.base, &args.head, &config) };
     let mut bisection = Bisection::new(commits, request, None);
     let short = |hash: &str| short_hash(hash).into_owned();
     while let Some(request) = bisection.next_request() {
-        let outcome = measure(&rig, &request, None).await?;
+        let outcome = measure(&setup, &request, None).await?;
         if let Some(failure) = outcome.failure.as_ref().filter(|failure| !failure.log.is_empty()) {
             tracing::warn!("{failure}:\n{}", failure.log);
         }

@@ -145,7 +145,7 @@ async fn list(github: &Client, read: &CommentsRead, is_first: bool) -> github::R
 async fn list_thread_by_thread(tick: &TickContext<'_>, github: &Client, repo: &Repo) -> Result<Listed> {
     let newest = github.newest_issues(repo).await?;
     let is_silent = |at: &IssueRef| newest.iter().any(|issue| issue.at == *at && issue.comments == Some(0));
-    let tickets = tick.batch.tickets().await?.into_iter().filter(|ticket| !ticket.is_let_go());
+    let tickets = tick.batch.tickets().await?.into_iter().filter(|ticket| !ticket.is_read_only());
     let own = tickets.filter_map(|ticket| ticket.issue).filter(|issue| issue.repo == *repo);
     let pulls = unless_missing(github.newest_pulls(repo).await)?;
     let all = own.chain(newest.iter().map(|issue| issue.at.clone())).chain(pulls).unique_by(IssueRef::key);

@@ -69,7 +69,7 @@ pub(super) async fn read(tick: &mut TickContext<'_>, comments: &[Comment]) -> Re
         let given = Some(call.comment.updated_at);
         match &ticket {
             // However old, a command here was meant for the bot, unless the talk has moved on.
-            Some(ticket) => !ticket.is_let_go() && (given >= heeded_from || given > newest_reply),
+            Some(ticket) => !ticket.is_read_only() && (given >= heeded_from || given > newest_reply),
             None => given >= heeded_from,
         }
     };

@@ -2,12 +2,12 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use perfsheriff_core::compare::Looks;
+use perfsheriff_core::compare::Checkpoints;
 use perfsheriff_core::model::Duration;
 use serde::{Deserialize, Serialize};
 
 /// The most launches a side that the config or a request may ask for.
-pub const MOST_LAUNCHES: usize = 1000;
+pub const MAX_LAUNCHES: usize = 1000;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -66,15 +66,15 @@ impl Default for Settings {
 }
 
 impl Settings {
-    pub fn looks(&self) -> Looks {
-        Looks { first: self.min_launches, last: self.max_launches }
+    pub fn checkpoints(&self) -> Checkpoints {
+        Checkpoints { first: self.min_launches, last: self.max_launches }
     }
 
     /// Says which key is out of bounds, if one is.
     pub fn validate(&self) -> Result<(), String> {
-        if !(2..=self.max_launches).contains(&self.min_launches) || self.max_launches > MOST_LAUNCHES {
+        if !(2..=self.max_launches).contains(&self.min_launches) || self.max_launches > MAX_LAUNCHES {
             return Err(format!(
-                "`bench.min_launches` and `bench.max_launches` go from 2 to {MOST_LAUNCHES}, in that order"
+                "`bench.min_launches` and `bench.max_launches` go from 2 to {MAX_LAUNCHES}, in that order"
             ));
         }
         if self.shell.is_empty() {

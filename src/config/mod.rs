@@ -66,7 +66,7 @@ impl Config {
             metric: None,
             code: None,
             profile: false,
-            looks: self.bench.looks(),
+            looks: self.bench.checkpoints(),
             compare: self.compare,
             min_ns: self.detect.min_ns,
         }

@@ -6,7 +6,7 @@ use anyhow::Result;
 use itertools::Itertools;
 use perfsheriff_core::model::{Commit, NameFilter, Platform, PlatformId, Position};
 use perfsheriff_core::text::{markdown, platforms};
-use perfsheriff_core::ticket::{Ticket, Trouble};
+use perfsheriff_core::ticket::{Problem, Ticket};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use store::{Batch, Moved, Record, StoredPlatform};
@@ -249,6 +249,6 @@ async fn publish(tick: &mut TickContext<'_>, outage: &Outage) -> Result<()> {
         "rows": rows.collect_vec(),
         "left_out": failures.len().saturating_sub(MOST_ROWS),
     });
-    let trouble = Trouble::Failing(outage.filter());
+    let trouble = Problem::Failing(outage.filter());
     super::publish(tick, &outage.id, "failing", &data, trouble).await
 }

@@ -8,7 +8,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 use perfsheriff_core::model::{CloseReason, PlatformId, Position};
 use perfsheriff_core::outbox::Thread;
-use perfsheriff_core::ticket::{Closing, Draft, Subject, Ticket, Trouble};
+use perfsheriff_core::ticket::{Closing, Draft, Problem, Subject, Ticket};
 use perfsheriff_core::triage::imports::Imports;
 use perfsheriff_core::triage::labels;
 use serde::{Deserialize, Serialize};
@@ -39,8 +39,8 @@ pub async fn resume(tick: &mut TickContext<'_>, rebuilt: &[Ticket]) -> Result<()
         |ticket: &&Ticket| !ticket.seen.reopened && (!ticket.seen.closed || ticket.closed_by_person());
     for ticket in rebuilt.iter().filter(is_unended) {
         match ticket.subject() {
-            Some(Subject::Health(Trouble::Failing(rows))) => failing::resume(tick, ticket, rows).await?,
-            Some(Subject::Health(Trouble::Silent(since))) => silence::resume(tick, &ticket.id, since).await?,
+            Some(Subject::Health(Problem::Failing(rows))) => failing::resume(tick, ticket, rows).await?,
+            Some(Subject::Health(Problem::Silent(since))) => silence::resume(tick, &ticket.id, since).await?,
             _ => {}
         }
     }
@@ -104,7 +104,7 @@ async fn publish(
     id: &str,
     template: &str,
     data: &impl Serialize,
-    trouble: Trouble,
+    trouble: Problem,
 ) -> Result<()> {
     let text = tick.bot.renderer.template(&format!("health/{template}"), data)?;
     let (title, body) = text.split_once('\n').unwrap_or((&text, ""));
@@ -123,7 +123,7 @@ async fn publish(
 /// Says that the trouble is over, and closes its issue as it stands.
 async fn close(tick: &mut TickContext<'_>, id: &str, template: &str, data: &impl Serialize) -> Result<()> {
     let ticket = tick.batch.ticket(id).await?;
-    let Some(draft) = ticket.standing_draft().filter(|_| !ticket.closed_by_person()) else { return Ok(()) };
+    let Some(draft) = ticket.current_draft().filter(|_| !ticket.closed_by_person()) else { return Ok(()) };
     tick.say_once(Thread::Ticket(id.to_owned()), "back", template, data).await?;
     tick.publish(id, Draft { closed: Some(Closing::new(CloseReason::Completed, "back")), ..draft }).await
 }

@@ -4,7 +4,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 use perfsheriff_core::model::{Commit, Platform, PlatformId, Position};
 use perfsheriff_core::text::{markdown, platforms, units};
-use perfsheriff_core::ticket::{LastHeard, Trouble};
+use perfsheriff_core::ticket::{LastMeasured, Problem};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use store::{Record, StoredPlatform};
@@ -21,7 +21,7 @@ const BRANCH_COMMITS: usize = 500;
 
 #[derive(Serialize, Deserialize)]
 struct Silence {
-    since: LastHeard,
+    since: LastMeasured,
     /// `None` if it was already silent at its first import.
     ticket: Option<String>,
 }
@@ -34,7 +34,7 @@ impl Record for Silence {
     }
 }
 
-pub(super) async fn resume(tick: &mut TickContext<'_>, id: &str, since: &LastHeard) -> Result<()> {
+pub(super) async fn resume(tick: &mut TickContext<'_>, id: &str, since: &LastMeasured) -> Result<()> {
     if let Some(Silence { ticket: Some(other), .. }) = tick.batch.get(&since.platform.0).await? {
         super::call_off(tick, &other).await?;
     }
@@ -74,7 +74,7 @@ pub(super) async fn watch(
             if own.len() < MIN_POINTS || missed.len() < allowed {
                 continue;
             }
-            let since = LastHeard { platform: platform.id.clone(), commit: last.clone() };
+            let since = LastMeasured { platform: platform.id.clone(), commit: last.clone() };
             let due = settings.grace.after(missed[0].landed());
             let earlier = match old_until(&platform.id) {
                 Some(until) => {
@@ -119,7 +119,12 @@ fn missed<'a>(own: &[Commit], branch: &'a [Commit]) -> &'a [Commit] {
     own.last().map_or(&[], |last| &branch[branch.partition_point(|commit| commit <= last)..])
 }
 
-async fn begin(tick: &mut TickContext<'_>, facts: &Platform, since: LastHeard, missed: usize) -> Result<()> {
+async fn begin(
+    tick: &mut TickContext<'_>,
+    facts: &Platform,
+    since: LastMeasured,
+    missed: usize,
+) -> Result<()> {
     let id = uuid::Uuid::new_v4().simple().to_string();
     let last = &since.commit;
     let config: Vec<String> =
@@ -133,7 +138,7 @@ async fn begin(tick: &mut TickContext<'_>, facts: &Platform, since: LastHeard, m
         "date": units::date(last.time),
         "missed": missed,
     });
-    super::publish(tick, &id, "silent", &data, Trouble::Silent(since.clone())).await?;
+    super::publish(tick, &id, "silent", &data, Problem::Silent(since.clone())).await?;
     tick.batch.put(&Silence { since, ticket: Some(id) })
 }
 

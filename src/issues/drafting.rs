@@ -11,7 +11,7 @@ use perfsheriff_core::ticket::marker::IssueMarker;
 use perfsheriff_core::ticket::{Closing, Draft, IncidentSubject, Subject, Ticket};
 use perfsheriff_core::triage::decisions::Decisions;
 use perfsheriff_core::triage::mutes::Mutes;
-use perfsheriff_core::triage::{self, Fate, areas, labels, news};
+use perfsheriff_core::triage::{self, IssueState, announcement, areas, labels};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use store::Record;
@@ -41,21 +41,23 @@ pub(super) async fn draft_issue(tick: &mut TickContext<'_>, case: &Case<'_>, ref
     let Case { incident, decisions, mutes, owners } = *case;
     let config = &tick.bot.config;
     let ticket = tick.batch.ticket(&incident.id.0).await?;
-    if ticket.is_let_go() {
+    if ticket.is_read_only() {
         return Ok(());
     }
     if ticket.closed_by_person() && !refresh {
         return mark_closing(tick, &ticket, decisions).await;
     }
-    let closed = match triage::fate(incident, decisions, &ticket, tick.clock.now, &config.issues) {
-        Fate::Open => None,
-        Fate::OpenUntil(at) => tick.batch.put(&Alarm { incident: incident.id.clone(), at }).map(|()| None)?,
-        Fate::Closed(closing) => Some(closing),
+    let closed = match triage::issue_state(incident, decisions, &ticket, tick.clock.now, &config.issues) {
+        IssueState::Open => None,
+        IssueState::OpenUntil(at) => {
+            tick.batch.put(&Alarm { incident: incident.id.clone(), at }).map(|()| None)?
+        }
+        IssueState::Closed(closing) => Some(closing),
     };
     if incident.changes.is_empty() && incident.merged_into.is_none() {
         // A new database may never find its rows again. An improvement still closes on time.
         let is_due = closed == Some(Closing::untouched()) && !ticket.seen.closed;
-        let Some(draft) = ticket.standing_draft().filter(|draft| is_due && draft.closed.is_none()) else {
+        let Some(draft) = ticket.current_draft().filter(|draft| is_due && draft.closed.is_none()) else {
             return Ok(());
         };
         return tick.publish(&ticket.id, Draft { closed, ..draft }).await;
@@ -63,7 +65,8 @@ pub(super) async fn draft_issue(tick: &mut TickContext<'_>, case: &Case<'_>, ref
     if closed.is_none() && retraction::awaits_recovery(tick, incident, &ticket).await? {
         return tick.batch.queue_triage(&incident.id).await;
     }
-    let news = news::news(incident, ticket.incident_subject().filter(|_| ticket.issue.is_some()), mutes);
+    let news =
+        announcement::of(incident, ticket.incident_subject().filter(|_| ticket.issue.is_some()), mutes);
     let subject = Subject::Incident(IncidentSubject {
         direction: incident.direction,
         claim: Claim::of(&incident.changes),
@@ -89,7 +92,7 @@ pub(super) async fn draft_issue(tick: &mut TickContext<'_>, case: &Case<'_>, ref
 /// To reopen an issue takes back its verdicts, and GitHub does not show that it was ever closed. So where
 /// there are verdicts, a person's closing goes into the marker. Nothing that people see changes.
 async fn mark_closing(tick: &mut TickContext<'_>, ticket: &Ticket, decisions: &Decisions) -> Result<()> {
-    let Some(mut draft) = ticket.standing_draft().filter(|_| decisions.has_rulings_in_force()) else {
+    let Some(mut draft) = ticket.current_draft().filter(|_| decisions.has_rulings_in_force()) else {
         return Ok(());
     };
     match &mut draft.subject {
@@ -122,7 +125,7 @@ async fn draft_report(
         marker.closed == closed && marker.labels.iter().eq(labels.iter().map(|one| &one.name))
     };
     let standing =
-        ticket.intended().filter(|marker| !refresh && looks_right(marker)).map(|marker| marker.facts);
+        ticket.intended_marker().filter(|marker| !refresh && looks_right(marker)).map(|marker| marker.facts);
     let says = |facts: &str| standing.as_ref().is_some_and(|standing| standing.starts_with(facts));
     // New evidence alone is no reason to edit a closed issue, unless it is still owed its suspects.
     let is_owed = standing.as_ref().is_some_and(|standing| standing.ends_with(SUSPECTS_OWED));
@@ -265,12 +268,12 @@ async fn close_as_merged(
     subject: Subject,
 ) -> Result<()> {
     let is_done = ticket.incident_subject().is_some_and(|subject| subject.merged_into.is_some());
-    let Some(mut draft) = ticket.standing_draft().filter(|_| !is_done) else { return Ok(()) };
+    let Some(mut draft) = ticket.current_draft().filter(|_| !is_done) else { return Ok(()) };
     let Some(survivor) = tick.survivor_of(&incident.id).await? else { return Ok(()) };
     let other = tick.batch.ticket(&survivor.id.0).await?;
     // The other issue comes first. Were the database lost while neither marker claims the rows, they
     // would be filed again.
-    let is_ready = other.is_let_go() || other.closed_by_person() || is_marked(&other, &survivor.changes);
+    let is_ready = other.is_read_only() || other.closed_by_person() || is_marked(&other, &survivor.changes);
     let Some(there) = other.issue.filter(|_| is_ready) else {
         return tick.batch.queue_triage(&incident.id).await;
     };

@@ -6,8 +6,8 @@ use perfsheriff_core::model::{Change, DepartureCause, Direction, Incident, Range
 use perfsheriff_core::outbox::Thread;
 use perfsheriff_core::text::{markdown, platforms, units};
 use perfsheriff_core::ticket::Ticket;
+use perfsheriff_core::triage::announcement::Announcement;
 use perfsheriff_core::triage::areas;
-use perfsheriff_core::triage::news::News;
 use serde_json::{Value, json};
 
 use super::owners::{Owners, Subscriptions, is_same};
@@ -51,7 +51,11 @@ pub(super) async fn tag_areas(
     Ok(())
 }
 
-pub(super) async fn announce(tick: &mut TickContext<'_>, incident: &Incident, news: &News<'_>) -> Result<()> {
+pub(super) async fn announce(
+    tick: &mut TickContext<'_>,
+    incident: &Incident,
+    news: &Announcement<'_>,
+) -> Result<()> {
     let key = match (news.platforms.iter().map(|change| change.platform.id()).min(), news.worse) {
         (Some(platform), _) => format!("platform-{}", platform.0),
         (None, Some(_)) => format!("worse-{:.1}", news.worst),
@@ -97,7 +101,7 @@ pub(super) async fn announce_departures(tick: &mut TickContext<'_>, incident: &I
             "name": markdown::shorten(&change.series.benchmark, 200),
             "before": scaled(change.before),
             "after": scaled(change.after),
-            "fate": render::fate(change, source_url.as_deref()),
+            "fate": render::state_note(change, source_url.as_deref()),
             "level": level,
         })
     });

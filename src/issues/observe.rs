@@ -53,7 +53,7 @@ pub async fn observe(tick: &mut TickContext<'_>, github: &Client) -> Result<Vec<
         if is_unknown {
             (ticket.draft, ticket.written) = (None, None);
         }
-        ticket.absorb(issue);
+        ticket.update_from(issue);
         if ticket != stored {
             tick.save_ticket(&ticket).await?;
         }
@@ -145,6 +145,6 @@ async fn ticket_of(tick: &mut TickContext<'_>, github: &Client, issue: &Issue) -
 
 /// Puts back markers that a person deleted, without which a new database would file again.
 async fn repair(tick: &mut TickContext<'_>, ticket: &Ticket) -> Result<()> {
-    tick.save_ticket(&Ticket { draft: ticket.standing_draft(), ..ticket.clone() }).await?;
+    tick.save_ticket(&Ticket { draft: ticket.current_draft(), ..ticket.clone() }).await?;
     tick.batch.queue_write(Thread::Ticket(ticket.id.clone()), Write::Publish).await
 }

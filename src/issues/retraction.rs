@@ -279,7 +279,7 @@ async fn retract(
     tick.batch.delete::<Rejudged>(&incident.id.0);
 
     let ticket = tick.batch.ticket(&incident.id.0).await?;
-    let Some(mut draft) = ticket.standing_draft().filter(|_| !ticket.is_let_go()) else { return Ok(()) };
+    let Some(mut draft) = ticket.current_draft().filter(|_| !ticket.is_read_only()) else { return Ok(()) };
     if let Subject::Incident(subject) = &mut draft.subject {
         subject.claim = claim;
     }

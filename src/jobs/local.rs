@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use super::ending::Ending;
 use super::{isolation, source_repo};
-use crate::bench::{Failure, LOG_FILE, OUTCOME_FILE, Outcome, Rig, process};
+use crate::bench::{BenchSetup, Failure, LOG_FILE, OUTCOME_FILE, Outcome, process};
 use crate::config::Config;
 use crate::config::jobs::Local;
 use crate::state::TickContext;
@@ -37,7 +37,7 @@ const NOT_ISOLATED: &str = "on the bot's machine this code could read the bot's 
 /// All that a worker is told. It reads no config, and has no token.
 #[derive(Serialize, Deserialize)]
 struct Order {
-    rig: Rig,
+    rig: BenchSetup,
     request: Request,
     timeout: perfsheriff_core::model::Duration,
     /// By the tick's clock, for a database that takes the job up later.
@@ -155,7 +155,7 @@ fn make_folder(settings: &Local, folder: &Path) -> Result<()> {
 fn write_order(job: &Job, config: &Config, folder: &Path, now: Timestamp) -> Result<()> {
     let settings = &config.jobs.local;
     let repository = settings.repository.as_ref().or(config.github.clone.as_ref()).unwrap_or(&config.folder);
-    let rig = Rig::new(&std::path::absolute(repository.join("."))?, config);
+    let rig = BenchSetup::new(&std::path::absolute(repository.join("."))?, config);
     let order = Order { rig, request: job.request.clone(), timeout: config.jobs.timeout, written: Some(now) };
     Ok(serde_json::to_writer(File::create_new(folder.join(ORDER_FILE))?, &order)?)
 }

@@ -148,7 +148,7 @@ async fn answer(tick: &mut TickContext<'_>, job: &Job, ending: Ending) -> Result
     // A tracking issue may have been deleted, or lost with the database before it was opened.
     let ticket = tick.batch.ticket(&job.origin.answer_on.key()).await?;
     let is_gone = matches!(job.origin.answer_on, Thread::Ticket(_))
-        && (ticket.subject().is_none() || ticket.is_let_go());
+        && (ticket.subject().is_none() || ticket.is_read_only());
     let thread = if is_gone { &job.origin.asked_on } else { &job.origin.answer_on };
     tick.say_once(thread.clone(), &job.answer_key(), "job_result", &data).await
 }

@@ -89,7 +89,7 @@ fn row<'a>(
     platform: &str,
     source_url: Option<&str>,
 ) -> Row<'a> {
-    let notes = [words::fate(change, source_url), (!entry.confirmed).then(|| "same range".to_owned())];
+    let notes = [words::state_note(change, source_url), (!entry.confirmed).then(|| "same range".to_owned())];
     Row {
         name,
         platform: markdown::text(platform),

@@ -5,7 +5,7 @@ use perfsheriff_core::model::{Change, Commit, median};
 use perfsheriff_core::text::{markdown, units};
 
 /// A series' points, parted at a change's step.
-pub struct Course<'a> {
+pub struct StepPoints<'a> {
     change: &'a Change,
     points: &'a [(Commit, f64)],
     /// The first point after the step, and the first after its recovery.
@@ -13,7 +13,7 @@ pub struct Course<'a> {
     recovery: usize,
 }
 
-impl<'a> Course<'a> {
+impl<'a> StepPoints<'a> {
     /// `None` unless there are points on both sides.
     pub fn new(change: &'a Change, points: &'a [(Commit, f64)]) -> Option<Self> {
         let first_after = |last: &Commit| points.partition_point(|(commit, _)| commit <= last);

@@ -28,8 +28,8 @@ pub fn fill<E>(
     limit: usize,
     mut page: impl FnMut(usize) -> Result<String, E>,
 ) -> Result<(usize, String), E> {
-    const SHORTEST_ROW: usize = 50;
-    let mut rows = count.min(limit / SHORTEST_ROW);
+    const MIN_ROW_BYTES: usize = 50;
+    let mut rows = count.min(limit / MIN_ROW_BYTES);
     loop {
         let text = page(rows)?;
         if text.len() <= limit || rows <= 1 {

@@ -8,14 +8,14 @@ use perfsheriff_core::model::{Change, DepartureCause, Direction, Range, Series};
 use perfsheriff_core::text::{markdown, units};
 use sha2::{Digest, Sha256};
 
-const LONGEST_NAME: usize = 300;
-const LONGEST_FACT: usize = 100;
+const MAX_NAME_LENGTH: usize = 300;
+const MAX_FACT_LENGTH: usize = 100;
 /// A name does not wrap, so a longer class in every row would push the numbers off the screen.
-const LONGEST_REPEATED_CLASS: usize = 32;
+const MAX_REPEATED_CLASS_LENGTH: usize = 32;
 
 /// A name of any length cut to fit a row, with a digest so that two long names still differ.
 pub fn bounded(name: &str) -> String {
-    match markdown::shorten(name, LONGEST_NAME) {
+    match markdown::shorten(name, MAX_NAME_LENGTH) {
         whole if whole == name => name.to_owned(),
         cut => format!("{cut} ({})", hex::encode(&Sha256::digest(name)[..3])),
     }
@@ -23,12 +23,12 @@ pub fn bounded(name: &str) -> String {
 
 /// A short fact from the results, as inert text.
 pub fn fact(raw: &str) -> String {
-    markdown::text(&markdown::shorten(raw, LONGEST_FACT))
+    markdown::text(&markdown::shorten(raw, MAX_FACT_LENGTH))
 }
 
 /// A short fact from the results, as code for a table's cell.
 pub fn cell_fact(raw: &str) -> String {
-    markdown::cell_code(&markdown::shorten(raw, LONGEST_FACT))
+    markdown::cell_code(&markdown::shorten(raw, MAX_FACT_LENGTH))
 }
 
 /// Names for a table of several classes: a long class loses its namespace, unless another would look the same.
@@ -45,7 +45,7 @@ impl<'a> BriefNames<'a> {
                     .into_iter()
                     .exactly_one()
                     .ok()
-                    .filter(|class| class.len() > LONGEST_REPEATED_CLASS)?;
+                    .filter(|class| class.len() > MAX_REPEATED_CLASS_LENGTH)?;
                 Some((class, class.strip_suffix(short)?))
             },
         );
@@ -93,7 +93,7 @@ pub fn comparative(direction: Direction, changes: &[&Change]) -> &'static str {
 }
 
 /// What has become of a change, if it is no longer open.
-pub fn fate(change: &Change, source_url: Option<&str>) -> Option<String> {
+pub fn state_note(change: &Change, source_url: Option<&str>) -> Option<String> {
     let state = change.state();
     match (&change.recovery, &change.departure) {
         (_, Some(departure)) if state.has_departed() => {

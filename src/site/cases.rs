@@ -87,7 +87,7 @@ impl Case {
 
     /// Its issue's, or else one that says as much.
     pub fn title(&self) -> String {
-        if let Some(marker) = self.ticket.intended() {
+        if let Some(marker) = self.ticket.intended_marker() {
             return marker.title;
         }
         let changes = self.incident.worst_first();

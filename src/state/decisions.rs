@@ -38,9 +38,9 @@ pub async fn update(tick: &mut TickContext<'_>, incident: &mut Incident) -> Resu
     let mut decisions = stored.clone();
     let judged = judged(tick, incident).await?;
     decisions.add_unmarked_phases(&ticket, judged.unwrap_or(Position::MAX));
-    decisions.follow_people(&ticket);
+    decisions.follow_open_state(&ticket);
     if let Some(judged) = judged {
-        let terms = decisions.terms(incident, &ticket);
+        let terms = decisions.active(incident, &ticket);
         decisions.phases.begin(judged, terms);
     }
     if decisions != stored {

@@ -74,7 +74,7 @@ pub async fn recall(tick: &mut TickContext<'_>, github: &Client, any_rebuilt: bo
         let mut ticket = Ticket { issue: Some(entry.issue), marker: Some(entry.marker), ..stored };
         match found {
             Some(issue) => {
-                ticket.absorb(&issue);
+                ticket.update_from(&issue);
                 tick.batch.put(&Unread(issue.at))?;
             }
             None => {

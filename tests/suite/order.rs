@@ -114,9 +114,9 @@ async fn djangos_commits_stand_in_the_order_of_the_nights_that_measured_them() {
     perfsheriff::analysis::reorder::arrange(&bot, &perfsheriff::state::Clock::at(commit_time(0)), None)
         .await
         .unwrap();
-    let commits = bot.store.standings().await.unwrap();
+    let commits = bot.store.placements().await.unwrap();
     let week = 7 * 86_400_000_000;
-    let far = |at: fn(&perfsheriff_core::order::Standing) -> Position| {
+    let far = |at: fn(&perfsheriff_core::order::Placement) -> Position| {
         commits.iter().filter(|commit| commit.measured.unwrap() - at(commit) > week).count()
     };
     let (by_time, placed) = (far(|commit| commit.time), far(|commit| commit.position));

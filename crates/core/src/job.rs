@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::compare::{self, Looks, Measurements, Row, Side};
+use crate::compare::{self, Checkpoints, Measurements, Row, Side};
 use crate::model::{Duration, Pattern};
 use crate::outbox::Thread;
 
@@ -154,7 +154,7 @@ pub struct Request {
     /// The text of a benchmark to run.
     pub code: Option<String>,
     pub profile: bool,
-    pub looks: Looks,
+    pub looks: Checkpoints,
     pub compare: compare::Settings,
     /// `detect.min_ns`.
     #[serde(default)]

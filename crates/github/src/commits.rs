@@ -1,6 +1,6 @@
 //! Commits: those of a range, their files, and their pull requests.
 
-use perfsheriff_core::evidence::listing::{ListedCommit, Listing, MOST_COMMITS};
+use perfsheriff_core::evidence::listing::{ListedCommit, Listing, MAX_COMMITS};
 use perfsheriff_core::model::Repo;
 use serde::Deserialize;
 
@@ -75,7 +75,7 @@ impl Client {
         let range = format!("{}...{}", escape(baseline), escape(compare));
         let mut next = Some(format!("/repos/{repo}/compare/{range}?per_page={COMMITS_A_PAGE}"));
         let mut listing = Listing::default();
-        for _ in 0..MOST_COMMITS / COMMITS_A_PAGE {
+        for _ in 0..MAX_COMMITS / COMMITS_A_PAGE {
             let Some(path) = next else { break };
             let page: Page<Comparison> = self.page(&path).await?;
             listing.total = page.items.total_commits;

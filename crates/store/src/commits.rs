@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 use anyhow::Result;
 use jiff::Timestamp;
 use perfsheriff_core::model::{Commit, PlatformId, Position, Run};
-use perfsheriff_core::order::{Stage, Standing};
+use perfsheriff_core::order::{PlacedBy, Placement};
 use sqlx::AnyConnection;
 
 use crate::Store;
@@ -61,24 +61,24 @@ impl Store {
         rows.into_iter().map(commit_of).collect()
     }
 
-    pub async fn has_commits_before(&self, stage: Stage) -> Result<bool> {
+    pub async fn has_commits_before(&self, stage: PlacedBy) -> Result<bool> {
         let query = sqlx::query("SELECT hash FROM commits WHERE stage < $1 LIMIT 1").bind(stage as i64);
         Ok(query.fetch_optional(&self.history.pool).await?.is_some())
     }
 
     /// All commits, by hash.
-    pub async fn standings(&self) -> Result<Vec<Standing>> {
+    pub async fn placements(&self) -> Result<Vec<Placement>> {
         let sql = "SELECT hash, branch, time, measured, landed, position, stage FROM commits ORDER BY hash";
         let rows = sqlx::query_as(sql).fetch_all(&self.history.pool).await?;
         let standing = |(hash, branch, time, measured, landed, position, stage): (_, _, _, _, _, _, i64)| {
-            let known = [Stage::Estimated, Stage::Asked].into_iter().find(|known| *known as i64 == stage);
-            Standing { hash, branch, time, measured, landed, position, stage: known.unwrap_or_default() }
+            let known = [PlacedBy::Time, PlacedBy::Ancestry].into_iter().find(|known| *known as i64 == stage);
+            Placement { hash, branch, time, measured, landed, position, stage: known.unwrap_or_default() }
         };
         Ok(rows.into_iter().map(standing).collect())
     }
 
     /// Stores the second standing of each pair, and logs as one move those whose position changed.
-    pub async fn rearrange(&self, changes: &[(&Standing, &Standing)]) -> Result<()> {
+    pub async fn rearrange(&self, changes: &[(&Placement, &Placement)]) -> Result<()> {
         let mut transaction = self.history.begin().await?;
         let number = sqlx::query_scalar::<_, i64>(LAST_MOVE).fetch_one(&mut *transaction).await? + 1;
         for (before, after) in changes {

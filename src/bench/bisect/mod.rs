@@ -4,7 +4,7 @@
 
 mod progress;
 
-use perfsheriff_core::compare::{Basis, Looks, Row, Side};
+use perfsheriff_core::compare::{Basis, Checkpoints, Row, Side};
 use perfsheriff_core::job::Request;
 use perfsheriff_core::model::Pattern;
 use perfsheriff_core::text::markdown::short_hash;
@@ -12,7 +12,7 @@ use perfsheriff_core::text::units;
 use serde::{Deserialize, Serialize};
 
 use super::Outcome;
-use crate::config::bench::MOST_LAUNCHES;
+use crate::config::bench::MAX_LAUNCHES;
 
 pub use progress::Progress;
 
@@ -20,7 +20,7 @@ pub use progress::Progress;
 const ATTEMPTS: usize = 3;
 
 /// A bisection gives up after stepping round this many commits.
-const MOST_SKIPPED: usize = 12;
+const MAX_SKIPPED: usize = 12;
 
 /// The least share of the change that a culprit must show against its parent.
 const CULPRITS_SHARE: f64 = 1.0 / 3.0;
@@ -56,12 +56,12 @@ pub struct Step {
     pub ratio: Option<f64>,
     pub interval: Option<[f64; 2]>,
     pub launches: usize,
-    pub reading: Reading,
+    pub reading: StepResult,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Reading {
+pub enum StepResult {
     Changed,
     Unchanged,
     Unsure,
@@ -90,7 +90,7 @@ impl Bisection {
     pub fn new(commits: Vec<Candidate>, mut request: Request, expected: Option<f64>) -> Self {
         let size = expected.map(logarithm);
         if let Some(size) = size {
-            aim(&mut request, size);
+            set_tolerance(&mut request, size);
         }
         let (bad, rose) = (commits.len().saturating_sub(1), size.map(|size| size > 0.0));
         Self { commits, request, rose, size: 0.0, good: 0, bad, steps: Vec::new(), conclusion: None }
@@ -104,11 +104,11 @@ impl Bisection {
     /// The comparison to make now; `None` once there is a conclusion.
     pub fn next_request(&self) -> Option<Request> {
         let head = self.next_head().filter(|_| self.conclusion.is_none())?;
-        let more = |launches: usize| (launches << self.attempts(head)).min(MOST_LAUNCHES);
+        let more = |launches: usize| (launches << self.attempts(head)).min(MAX_LAUNCHES);
         Some(Request {
             base: self.commits[self.good].hash.clone(),
             head: self.commits[head].hash.clone(),
-            looks: Looks { first: more(self.request.looks.first), last: more(self.request.looks.last) },
+            looks: Checkpoints { first: more(self.request.looks.first), last: more(self.request.looks.last) },
             ..self.request.clone()
         })
     }
@@ -119,15 +119,17 @@ impl Bisection {
         let rows = request.rows(&outcome.measurements);
         let row = rows.iter().max_by(|a, b| self.clarity(a).total_cmp(&self.clarity(b)));
         let reading = match (&outcome.failure, row) {
-            (Some(failure), _) if failure.side == Some(Side::Head) => Reading::Broken(failure.cause.clone()),
-            (Some(failure), _) => Reading::Failed(failure.cause.clone()),
-            (None, None) => Reading::Failed("no benchmark gave a result".to_owned()),
+            (Some(failure), _) if failure.side == Some(Side::Head) => {
+                StepResult::Broken(failure.cause.clone())
+            }
+            (Some(failure), _) => StepResult::Failed(failure.cause.clone()),
+            (None, None) => StepResult::Failed("no benchmark gave a result".to_owned()),
             (None, Some(_)) if !self.is_reproduced() => self.read_ends(&rows),
             (None, Some(row)) => self.read(row, head == self.bad),
         };
         let row = row.filter(|_| outcome.failure.is_none());
-        if let (Reading::Changed, Some(row)) = (&reading, row) {
-            self.follow(row);
+        if let (StepResult::Changed, Some(row)) = (&reading, row) {
+            self.narrow_request(row);
         }
         let was_reproduced = self.is_reproduced();
         self.steps.push(Step {
@@ -142,7 +144,7 @@ impl Bisection {
     }
 
     fn is_reproduced(&self) -> bool {
-        self.steps.iter().any(|step| step.reading == Reading::Changed)
+        self.steps.iter().any(|step| step.reading == StepResult::Changed)
     }
 
     /// The far end, to reproduce or to confirm; else the usable commit nearest the middle.
@@ -167,7 +169,7 @@ impl Bisection {
 
     fn is_skipped(&self, place: usize) -> bool {
         let readings = || self.steps.iter().filter(|step| step.head == place).map(|step| &step.reading);
-        readings().any(|reading| matches!(reading, Reading::Broken(_)))
+        readings().any(|reading| matches!(reading, StepResult::Broken(_)))
             || readings().filter(|reading| !reading.settles()).count() >= ATTEMPTS
     }
 
@@ -181,45 +183,45 @@ impl Bisection {
         if row.verdict.is_change() { bounds } else { bounds.min(0.0) }
     }
 
-    fn read_ends(&self, rows: &[Row]) -> Reading {
+    fn read_ends(&self, rows: &[Row]) -> StepResult {
         let is_open = |row: &Row| row.launches_needed.is_some();
         let changes = || rows.iter().filter(|row| self.clarity(row) > 0.0);
         // Every later step is held against this size, so a rough one is worth another attempt.
         let is_last = self.attempts(self.bad) + 1 >= ATTEMPTS;
         if changes().any(|row| is_last || self.clarity(row) > shift(row).abs() / 2.0) {
-            Reading::Changed
+            StepResult::Changed
         } else if changes().next().is_some() || rows.iter().any(is_open) {
-            Reading::Unsure
+            StepResult::Unsure
         } else if rows.iter().all(|row| bounds(row).is_none()) {
-            Reading::Broken("the two commits share no version of the benchmark".to_owned())
+            StepResult::Broken("the two commits share no version of the benchmark".to_owned())
         } else {
-            Reading::Unchanged
+            StepResult::Unchanged
         }
     }
 
     /// Whether the head shows the change: more than half of it, or when confirming, a good share.
-    fn read(&self, row: &Row, confirming: bool) -> Reading {
+    fn read(&self, row: &Row, confirming: bool) -> StepResult {
         let Some(bounds) = bounds(row) else {
             return match row.basis {
-                Basis::OnlyInBase => Reading::Broken("the benchmark gave no result".to_owned()),
-                Basis::OtherVersion => Reading::Broken("the benchmark's own code differs".to_owned()),
-                _ => Reading::Unsure,
+                Basis::OnlyInBase => StepResult::Broken("the benchmark gave no result".to_owned()),
+                Basis::OtherVersion => StepResult::Broken("the benchmark's own code differs".to_owned()),
+                _ => StepResult::Unsure,
             };
         };
         let [a, b] = bounds.map(|bound| bound / self.size);
         let (low, high, share) = (a.min(b), a.max(b), shift(row) / self.size);
         let enough = if confirming { CULPRITS_SHARE } else { 0.5 };
         if share >= enough && low > enough / 3.0 {
-            Reading::Changed
+            StepResult::Changed
         } else if share < enough && high < 2.0 * enough {
-            Reading::Unchanged
+            StepResult::Unchanged
         } else {
-            Reading::Unsure
+            StepResult::Unsure
         }
     }
 
     /// Later steps measure only this series, and only as finely as its change needs.
-    fn follow(&mut self, row: &Row) {
+    fn narrow_request(&mut self, row: &Row) {
         if !self.is_reproduced() {
             self.size = shift(row);
             self.rose = Some(self.size > 0.0);
@@ -228,38 +230,38 @@ impl Bisection {
             let names = [row.benchmark.as_str()].into_iter().chain(bare.map(|(name, _)| name));
             self.request.filters = names.map(Pattern::new).collect();
             self.request.metric = Some(row.metric.clone());
-            aim(&mut self.request, self.size);
+            set_tolerance(&mut self.request, self.size);
         }
     }
 
-    fn advance(&mut self, head: usize, reading: Reading, was_reproduced: bool) -> Option<Conclusion> {
+    fn advance(&mut self, head: usize, reading: StepResult, was_reproduced: bool) -> Option<Conclusion> {
         let gave_up = self.attempts(head) >= ATTEMPTS;
         let (at_end, is_parent) = (head == self.bad, head == self.good + 1);
         let why = match reading {
-            Reading::Changed if at_end && is_parent => return Some(Conclusion::Culprit(head)),
-            Reading::Unchanged if !was_reproduced => return Some(Conclusion::DoesNotReproduce),
-            Reading::Unchanged if at_end => return Some(self.unconfirmed()),
-            Reading::Changed => {
+            StepResult::Changed if at_end && is_parent => return Some(Conclusion::Culprit(head)),
+            StepResult::Unchanged if !was_reproduced => return Some(Conclusion::DoesNotReproduce),
+            StepResult::Unchanged if at_end => return Some(self.unconfirmed()),
+            StepResult::Changed => {
                 self.bad = head;
                 None
             }
-            Reading::Unchanged => {
+            StepResult::Unchanged => {
                 self.good = head;
                 None
             }
-            Reading::Failed(cause) if gave_up => Some(format!("{ATTEMPTS} jobs in a row failed: {cause}")),
-            Reading::Broken(cause) if at_end => {
+            StepResult::Failed(cause) if gave_up => Some(format!("{ATTEMPTS} jobs in a row failed: {cause}")),
+            StepResult::Broken(cause) if at_end => {
                 Some(format!("the end of the range cannot be measured: {cause}"))
             }
-            Reading::Unsure if at_end && gave_up && was_reproduced => return Some(self.unconfirmed()),
-            Reading::Unsure if at_end && gave_up => {
+            StepResult::Unsure if at_end && gave_up && was_reproduced => return Some(self.unconfirmed()),
+            StepResult::Unsure if at_end && gave_up => {
                 Some("the noise is too large to tell its two ends apart".to_owned())
             }
             _ => None,
         };
         let skipped = (0..self.commits.len()).filter(|&place| self.is_skipped(place)).count();
         let why = why.or_else(|| {
-            (self.next_head().is_none() || skipped >= MOST_SKIPPED)
+            (self.next_head().is_none() || skipped >= MAX_SKIPPED)
                 .then(|| "the commits within it do not build, or could not be measured".to_owned())
         })?;
         Some(Conclusion::Range { good: self.good, bad: self.bad, why })
@@ -267,7 +269,7 @@ impl Bisection {
 
     /// Falls back on the narrowest range whose two ends were seen to differ.
     fn unconfirmed(&self) -> Conclusion {
-        let mut changed = self.steps.iter().filter(|step| step.reading == Reading::Changed);
+        let mut changed = self.steps.iter().filter(|step| step.reading == StepResult::Changed);
         let proven = changed.rfind(|step| step.head > step.base + 1);
         let (good, bad) = proven.map_or((0, self.commits.len() - 1), |step| (step.base, step.head));
         let suspect = short_hash(&self.commits[self.bad].hash);
@@ -280,14 +282,14 @@ impl Bisection {
     }
 }
 
-impl Reading {
+impl StepResult {
     fn settles(&self) -> bool {
         matches!(self, Self::Changed | Self::Unchanged)
     }
 }
 
 /// Makes a comparison stop once it can tell a change of that size from none.
-fn aim(request: &mut Request, size: f64) {
+fn set_tolerance(request: &mut Request, size: f64) {
     request.compare.tolerance = (size.abs() / 2.0).exp_m1().clamp(1e-6, 0.5);
     request.compare.min_change = request.compare.min_change.min(request.compare.tolerance / 2.0);
 }

@@ -4,7 +4,7 @@ use perfsheriff_core::compare::ratio_with_interval;
 use perfsheriff_core::text::markdown::shorten;
 use serde::Serialize;
 
-use super::{Bisection, Candidate, Conclusion, Reading, Step};
+use super::{Bisection, Candidate, Conclusion, Step, StepResult};
 
 /// All text is plain but for the commits, which are as the caller's function names them.
 #[derive(Serialize)]
@@ -41,7 +41,7 @@ pub struct Line {
     pub reading: String,
 }
 
-const MOST_SUSPECTS: usize = 10;
+const MAX_SUSPECTS: usize = 10;
 
 impl Bisection {
     pub fn progress(&self, name: impl Fn(&str) -> String) -> Progress {
@@ -74,7 +74,7 @@ impl Bisection {
             good: commit(good),
             bad: commit(bad),
             count: suspects.len(),
-            suspects: suspects.iter().filter(|_| suspects.len() <= MOST_SUSPECTS).map(suspect).collect(),
+            suspects: suspects.iter().filter(|_| suspects.len() <= MAX_SUSPECTS).map(suspect).collect(),
             steps: self.steps.iter().map(line).collect(),
             culprit: self.culprit().map(suspect),
             ratio: self.steps.last().map(|step| line(step).ratio).unwrap_or_default(),
@@ -91,7 +91,7 @@ impl Bisection {
     }
 }
 
-impl Reading {
+impl StepResult {
     fn words(&self) -> String {
         match self {
             Self::Changed => "shows the change".to_owned(),

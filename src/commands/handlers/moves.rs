@@ -96,7 +96,7 @@ async fn original(context: &Context<'_, '_>, named: IssueRef) -> Result<(IssueRe
         let named = markdown::code(&named.to_string());
         return Err(Mistake(format!("There is no issue {named}, so nothing was changed.")).into());
     };
-    let incident = match tick.batch.ticket_at(&issue.at).await?.filter(|ticket| !ticket.is_let_go()) {
+    let incident = match tick.batch.ticket_at(&issue.at).await?.filter(|ticket| !ticket.is_read_only()) {
         Some(ticket) => tick.survivor_of(&IncidentId(ticket.id)).await?,
         None => None,
     };

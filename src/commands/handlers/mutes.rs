@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use perfsheriff_core::model::{Duration, Pattern};
 use perfsheriff_core::text::{markdown, units};
-use perfsheriff_core::triage::mutes::{Mute, MuteChange, Turn};
+use perfsheriff_core::triage::mutes::{CommandOrder, Mute, MuteChange};
 use serde_json::{Value, json};
 
 use super::rows;
@@ -67,7 +67,7 @@ async fn benchmark_names(tick: &TickContext<'_>) -> Result<BTreeSet<String>> {
 }
 
 /// Logs a mute or its end, and has the incidents that it bears on triaged again.
-pub async fn log(tick: &mut TickContext<'_>, turn: Turn, change: MuteChange) -> Result<()> {
+pub async fn log(tick: &mut TickContext<'_>, turn: CommandOrder, change: MuteChange) -> Result<()> {
     let before = tick.batch.mute_log().await?.in_force(tick.clock.now).0;
     tick.batch.log_mute(turn, change);
     let after = tick.batch.mute_log().await?.in_force(tick.clock.now).0;

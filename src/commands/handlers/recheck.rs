@@ -74,7 +74,7 @@ pub async fn end_waits(tick: &mut TickContext<'_>) -> Result<()> {
         let ticket = tick.batch.ticket(&wait.incident.0).await?;
         let incident =
             tick.batch.incident(&wait.incident).await?.filter(|incident| !incident.changes.is_empty());
-        let Some(mut incident) = incident.filter(|_| !ticket.seen.closed && !ticket.is_let_go()) else {
+        let Some(mut incident) = incident.filter(|_| !ticket.seen.closed && !ticket.is_read_only()) else {
             continue;
         };
         // The wait may have run out while the issue was closed, which a new database cannot see.

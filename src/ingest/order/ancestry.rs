@@ -4,16 +4,16 @@ use anyhow::{Result, ensure};
 use itertools::Itertools;
 use perfsheriff_core::model::Position;
 use perfsheriff_core::order::graph::is_hash;
-use perfsheriff_core::order::{Stage, Standing};
+use perfsheriff_core::order::{PlacedBy, Placement};
 
 use super::clone::LocalClone;
 use super::walk::{Walk, Walks};
 
-fn is_sought(commit: &Standing) -> bool {
-    commit.stage < Stage::Asked && commit.landed.is_none() && is_hash(&commit.hash)
+fn is_sought(commit: &Placement) -> bool {
+    commit.stage < PlacedBy::Ancestry && commit.landed.is_none() && is_hash(&commit.hash)
 }
 
-pub(super) async fn ask_clone(clone: &LocalClone, commits: &mut [Standing], now: Position) -> Result<()> {
+pub(super) async fn ask_clone(clone: &LocalClone, commits: &mut [Placement], now: Position) -> Result<()> {
     if commits.iter().any(is_sought) {
         let hashes =
             commits.iter().map(|commit| commit.hash.as_str()).filter(|hash| is_hash(hash)).collect_vec();
@@ -23,7 +23,11 @@ pub(super) async fn ask_clone(clone: &LocalClone, commits: &mut [Standing], now:
 }
 
 /// A new commit usually costs one request: the first page of its branch.
-pub(super) async fn ask_github(walks: &mut Walks<'_>, commits: &mut [Standing], now: Position) -> Result<()> {
+pub(super) async fn ask_github(
+    walks: &mut Walks<'_>,
+    commits: &mut [Placement],
+    now: Position,
+) -> Result<()> {
     let sought = commits.iter().filter(|commit| is_sought(commit));
     for branch in sought.map(|commit| commit.branch.clone()).unique().collect_vec() {
         let on_branch = commits.iter().filter(|commit| commit.branch == branch).collect_vec();
@@ -37,7 +41,7 @@ pub(super) async fn ask_github(walks: &mut Walks<'_>, commits: &mut [Standing], 
 }
 
 /// A walk must hold the sought commits, and one below them that has its place already.
-fn lacks_any(walk: &Walk, commits: &[&Standing]) -> bool {
+fn lacks_any(walk: &Walk, commits: &[&Placement]) -> bool {
     let found = commits.iter().filter_map(|commit| Some((walk.graph.find(&commit.hash)?, commit)));
     let lowest_is_new =
         found.max_by_key(|(depth, _)| *depth).is_some_and(|(_, commit)| commit.landed.is_none());

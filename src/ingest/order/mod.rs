@@ -10,7 +10,7 @@ use github::Client;
 use itertools::Itertools;
 use perfsheriff_core::model::Position;
 use perfsheriff_core::order::estimate::{self, CommitTimes};
-use perfsheriff_core::order::{Stage, Standing};
+use perfsheriff_core::order::{PlacedBy, Placement};
 
 use crate::state::{Bot, Clock};
 use clone::LocalClone;
@@ -31,11 +31,11 @@ pub async fn arrange<'a>(bot: &'a Bot, clock: &Clock, github: Option<&'a Client>
         None => Ok(None),
     };
     let mut outage = None;
-    if bot.store.has_commits_before(if can_ask { Stage::Asked } else { Stage::Estimated }).await? {
+    if bot.store.has_commits_before(if can_ask { PlacedBy::Ancestry } else { PlacedBy::Time }).await? {
         if bot.config.github.clone.is_some() && matches!(clone, Ok(None)) {
             tracing::warn!("`github.clone` is shallow, so it cannot order commits: fetch its whole history");
         }
-        let before = bot.store.standings().await?;
+        let before = bot.store.placements().await?;
         let mut commits = before.clone();
         place_by_time(&mut commits);
         let failures = ask(&clone, walks.as_mut(), &mut commits, clock.wall.as_microsecond()).await;
@@ -43,7 +43,7 @@ pub async fn arrange<'a>(bot: &'a Bot, clock: &Clock, github: Option<&'a Client>
         outage = failures.iter().find_map(as_outage);
         for commit in &mut commits {
             commit.position = commit.landed.unwrap_or(commit.position);
-            commit.stage = commit.stage.max(if asked { Stage::Asked } else { Stage::Estimated });
+            commit.stage = commit.stage.max(if asked { PlacedBy::Ancestry } else { PlacedBy::Time });
         }
         let changed = before.iter().zip(&commits).filter(|(before, after)| before != after).collect_vec();
         if changed.iter().any(|(before, after)| before.position != after.position) {
@@ -59,7 +59,7 @@ fn as_outage(error: &anyhow::Error) -> Option<github::Error> {
     error.downcast_ref().filter(|error| !matches!(error, github::Error::Refused { .. })).cloned()
 }
 
-fn place_by_time(commits: &mut [Standing]) {
+fn place_by_time(commits: &mut [Placement]) {
     let timed = commits.iter_mut().filter_map(|commit| {
         Some((CommitTimes { measured: commit.measured?, authored: commit.time }, &mut commit.position))
     });
@@ -73,7 +73,7 @@ fn place_by_time(commits: &mut [Standing]) {
 async fn ask(
     clone: &Result<Option<LocalClone>>,
     walks: Option<&mut Walks<'_>>,
-    commits: &mut [Standing],
+    commits: &mut [Placement],
     now: Position,
 ) -> Vec<anyhow::Error> {
     let of_clone = match clone {

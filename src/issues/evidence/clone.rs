@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
-use perfsheriff_core::evidence::listing::{ListedCommit, Listing, MOST_COMMITS};
+use perfsheriff_core::evidence::listing::{ListedCommit, Listing, MAX_COMMITS};
 use perfsheriff_core::model::Range;
 use perfsheriff_core::text;
 use tokio::process::Command;
@@ -17,7 +17,7 @@ const TIMEOUT: Duration = Duration::from_secs(30);
 pub async fn list(clone: &Path, range: &Range) -> Result<Listing> {
     let revisions = format!("{}..{}", range.baseline.hash, range.compare.hash);
     let total = git(clone, &["rev-list", "--count"], &revisions).await?.trim().parse()?;
-    let most = format!("--max-count={MOST_COMMITS}");
+    let most = format!("--max-count={MAX_COMMITS}");
     // Only NUL cannot occur in a message. The paths follow the last one.
     let format = "--format=%x00%H%x00%P%x00%an%x00%B%x00";
     let order = ["log", "--reverse", "--topo-order", "--no-show-signature", &most, format];

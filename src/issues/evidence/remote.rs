@@ -72,7 +72,7 @@ impl Remote<'_> {
             heads.extend(group.iter().map(|commit| (commit.hash.as_str(), &group[group.len() - 1].hash)));
         }
         let mut leads = vec![by_title];
-        for path in self.subject.telling_paths(&listing.paths).into_iter().take(MOST_PATH_QUERIES) {
+        for path in self.subject.likely_paths(&listing.paths).into_iter().take(MOST_PATH_QUERIES) {
             self.requests += 1;
             let touching = self.github.commits_touching(self.repo, &range.compare.hash, &path).await?;
             leads.push(

@@ -1,6 +1,6 @@
 //! Who has asked to hear about which area.
 
-use perfsheriff_core::triage::mutes::Turn;
+use perfsheriff_core::triage::mutes::CommandOrder;
 use serde::{Deserialize, Serialize};
 use store::Record;
 
@@ -16,10 +16,10 @@ pub struct Subscription {
 
 /// Each person's last word on each area.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Subscriptions(Vec<(Turn, Subscription)>);
+pub struct Subscriptions(Vec<(CommandOrder, Subscription)>);
 
 impl Subscriptions {
-    pub fn add(&mut self, turn: Turn, new: Subscription) {
+    pub fn add(&mut self, turn: CommandOrder, new: Subscription) {
         let is_about_it =
             |old: &Subscription| is_same(&old.area, &new.area) && is_same(&old.login, &new.login);
         match self.0.iter_mut().find(|(_, old)| is_about_it(old)) {

@@ -37,7 +37,7 @@ pub async fn publish(
     let difference = ticket::difference(&ticket, &draft, &issue);
     change_labels(sender, github, &issue, &difference.add_labels, &difference.remove_labels).await?;
     if difference.edit != IssueEdit::default() {
-        ticket.absorb(&github.edit_issue(&issue.at, &difference.edit).await?);
+        ticket.update_from(&github.edit_issue(&issue.at, &difference.edit).await?);
         match difference.edit.state {
             Some("closed") => sender.delivered.closed += 1,
             _ => sender.delivered.edited += 1,
@@ -97,11 +97,11 @@ pub async fn fetch(
         tracing::warn!("{at} is deleted or out of reach, so it is let go");
     }
     match &issue {
-        Some(issue) => ticket.absorb(issue),
+        Some(issue) => ticket.update_from(issue),
         None => ticket.seen.deleted = true,
     }
     tick.save_ticket(ticket).await?;
-    Ok(issue.filter(|_| !ticket.is_let_go()))
+    Ok(issue.filter(|_| !ticket.is_read_only()))
 }
 
 async fn create(
@@ -128,7 +128,7 @@ async fn create(
         tracing::warn!("GitHub dropped the labels of {}: the token needs write access", issue.at);
     }
     tick.learn_login(issue.author.as_deref())?;
-    ticket.absorb(&issue);
+    ticket.update_from(&issue);
     tick.save_ticket(ticket).await?;
     sender.delivered.opened.push(ticket.id.clone());
     Ok(issue)

@@ -6,14 +6,14 @@ use perfsheriff_core::model::{Change, RuleOutcome};
 use perfsheriff_core::text::{markdown, units};
 use serde::Serialize;
 
-use super::{Allowance, Issue};
-use crate::render::charts::{self, Course};
+use super::{EvidenceLimits, Issue};
+use crate::render::charts::{self, StepPoints};
 use crate::render::words;
 
 /// Changes past these share one fold, so that the folds do not fill a screen.
 const OWN_FOLDS: usize = 5;
-const MOST_METHODS: usize = 12;
-const FEWEST_SAMPLES: usize = 5;
+const MAX_METHODS: usize = 12;
+const MIN_SAMPLES: usize = 5;
 
 #[derive(Serialize)]
 pub struct Details {
@@ -77,31 +77,30 @@ struct Method {
 }
 
 impl Issue<'_> {
-    pub(super) fn details(&self, allowance: Allowance) -> Details {
-        let changes = self.changes.iter().sorted_by_key(|change| !change.is_open()).take(allowance.explained);
-        let details = changes
-            .enumerate()
-            .map(|(rank, change)| self.detail(change, rank < allowance.pictured, allowance));
+    pub(super) fn details(&self, limits: EvidenceLimits) -> Details {
+        let changes = self.changes.iter().sorted_by_key(|change| !change.is_open()).take(limits.explained);
+        let details =
+            changes.enumerate().map(|(rank, change)| self.detail(change, rank < limits.pictured, limits));
         let mut worst = details.collect_vec();
         let more = self.changes.len() - worst.len();
         let others = worst.split_off(worst.len().min(OWN_FOLDS));
         Details { graph: worst.first_mut().and_then(|detail| detail.graph.take()), worst, others, more }
     }
 
-    fn detail(&self, change: &Change, is_pictured: bool, allowance: Allowance) -> Detail {
+    fn detail(&self, change: &Change, is_pictured: bool, limits: EvidenceLimits) -> Detail {
         let evidence = self.evidence(change);
-        let course = Course::new(change, &evidence.history).filter(|_| is_pictured);
+        let step_points = StepPoints::new(change, &evidence.history).filter(|_| is_pictured);
         let name = self.label(change, markdown::code, markdown::text);
         Detail {
             html_name: self.label(change, markdown::html_code, markdown::html_text),
             ratio: units::ratio(change.ratio()),
             own_range: (change.range != self.range)
                 .then(|| words::range(&change.range, self.input.source_url)),
-            graph: course.as_ref().and_then(|course| self.graph(change, course, &name)),
-            histogram: is_pictured.then(|| self.histogram(change, course.as_ref())).flatten(),
+            graph: step_points.as_ref().and_then(|step_points| self.graph(change, step_points, &name)),
+            histogram: is_pictured.then(|| self.histogram(change, step_points.as_ref())).flatten(),
             detector: words::fact(&change.detector),
             rules: change.rules.iter().unique_by(|rule| (&rule.name, &rule.explanation)).map(rule).collect(),
-            disassembly: evidence.disassembly.as_ref().map(|diff| disassembly(diff, allowance.diff_lines)),
+            disassembly: evidence.disassembly.as_ref().map(|diff| disassembly(diff, limits.diff_lines)),
             name,
         }
     }
@@ -115,12 +114,12 @@ impl Issue<'_> {
         [code(&words::bounded(&change.series.benchmark))].into_iter().chain(metric).chain(platform).join(" ")
     }
 
-    fn graph(&self, change: &Change, course: &Course<'_>, name: &str) -> Option<Graph> {
+    fn graph(&self, change: &Change, step_points: &StepPoints<'_>, name: &str) -> Option<Graph> {
         let evidence = self.evidence(change);
         let image_url = evidence.chart_url.as_deref().and_then(markdown::url);
         Some(Graph {
             name: name.to_owned(),
-            mermaid: image_url.is_none().then(|| course.mermaid()),
+            mermaid: image_url.is_none().then(|| step_points.mermaid()),
             image_url,
             from: units::date(evidence.history.first()?.0.landed()),
             to: units::date(evidence.history.last()?.0.landed()),
@@ -128,11 +127,14 @@ impl Issue<'_> {
     }
 
     /// Of the samples at the range's ends if the runs kept enough, or else of the points on each side.
-    fn histogram(&self, change: &Change, course: Option<&Course<'_>>) -> Option<Histogram> {
+    fn histogram(&self, change: &Change, step_points: Option<&StepPoints<'_>>) -> Option<Histogram> {
         let samples = &self.evidence(change).samples;
-        let of_samples = samples.baseline.len().min(samples.compare.len()) >= FEWEST_SAMPLES;
-        let [before, after] =
-            if of_samples { [samples.baseline.clone(), samples.compare.clone()] } else { course?.sides() };
+        let of_samples = samples.baseline.len().min(samples.compare.len()) >= MIN_SAMPLES;
+        let [before, after] = if of_samples {
+            [samples.baseline.clone(), samples.compare.clone()]
+        } else {
+            step_points?.sides()
+        };
         Some(Histogram { bars: charts::histogram([&before, &after], &change.series.unit)?, of_samples })
     }
 }
@@ -147,7 +149,7 @@ fn rule(rule: &perfsheriff_core::model::Rule) -> Rule {
 }
 
 fn disassembly(diff: &Diff, mut lines_left: usize) -> Disassembly {
-    let shown = if lines_left == 0 { 0 } else { diff.changed.len().min(MOST_METHODS) };
+    let shown = if lines_left == 0 { 0 } else { diff.changed.len().min(MAX_METHODS) };
     let methods = diff.changed[..shown].iter().map(|method| {
         // A method that only one side has is told by its size; its lines would crowd out the real differences.
         let is_in_both = method.present.baseline && method.present.compare;

@@ -8,7 +8,7 @@ use perfsheriff_core::text::markdown;
 use super::Issue;
 use crate::render::words;
 
-const MOST_KINDS: usize = 4;
+const MAX_KINDS: usize = 4;
 
 impl Issue<'_> {
     pub(super) fn links(&self, change: &Change) -> Option<String> {
@@ -49,7 +49,7 @@ pub fn pairs(links: &Sides<Links>) -> impl Iterator<Item = String> {
             words::joined(sides.into_iter().filter_map(|(side, address)| link(side, address?)), ", ")?;
         Some(format!("{}: {sides}", words::fact(kind)))
     });
-    pairs.take(MOST_KINDS)
+    pairs.take(MAX_KINDS)
 }
 
 fn link(label: &str, address: &str) -> Option<String> {

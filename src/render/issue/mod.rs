@@ -27,7 +27,7 @@ const NOTE_BYTES: usize = 400;
 
 /// How many of each kind of evidence an issue shows.
 #[derive(Clone, Copy)]
-struct Allowance {
+struct EvidenceLimits {
     explained: usize,
     pictured: usize,
     diff_lines: usize,
@@ -37,11 +37,11 @@ struct Allowance {
 }
 
 /// Evidence gives way, step by step, before any row leaves the body.
-const ALLOWANCES: [Allowance; 4] = [
-    Allowance { explained: 40, pictured: 5, diff_lines: 150, repros: 12, suspects: 50, matrix_rows: 15 },
-    Allowance { explained: 15, pictured: 3, diff_lines: 60, repros: 6, suspects: 15, matrix_rows: 15 },
-    Allowance { explained: 3, pictured: 1, diff_lines: 20, repros: 2, suspects: 5, matrix_rows: 10 },
-    Allowance { explained: 1, pictured: 0, diff_lines: 0, repros: 1, suspects: 3, matrix_rows: 5 },
+const EVIDENCE_LIMITS: [EvidenceLimits; 4] = [
+    EvidenceLimits { explained: 40, pictured: 5, diff_lines: 150, repros: 12, suspects: 50, matrix_rows: 15 },
+    EvidenceLimits { explained: 15, pictured: 3, diff_lines: 60, repros: 6, suspects: 15, matrix_rows: 15 },
+    EvidenceLimits { explained: 3, pictured: 1, diff_lines: 20, repros: 2, suspects: 5, matrix_rows: 10 },
+    EvidenceLimits { explained: 1, pictured: 0, diff_lines: 0, repros: 1, suspects: 3, matrix_rows: 5 },
 ];
 
 /// An incident with what all parts of its issue need to know.
@@ -91,39 +91,39 @@ pub fn render(
     input: &IssueInput<'_>,
 ) -> Result<RenderedIssue, TemplateError> {
     let Some(issue) = Issue::new(input) else { return Ok(RenderedIssue::default()) };
-    let (summary, runs, repros) = (issue.summary(), issue.runs(), issue.repros(ALLOWANCES[0].repros));
+    let (summary, runs, repros) = (issue.summary(), issue.runs(), issue.repros(EVIDENCE_LIMITS[0].repros));
     let guides = guides.iter().map(|guide| markdown::link(&words::fact(&guide.title), guide.url.as_str()));
     let guides = words::joined(guides, " · ");
     let rows = issue.rows();
     let title = title(templates, &issue)?;
-    let body = |allowance: Allowance, shown: usize, overflow| {
+    let body = |limits: EvidenceLimits, shown: usize, overflow| {
         let body = Body {
             summary: &summary,
-            matrix: issue.matrix(allowance.matrix_rows),
+            matrix: issue.matrix(limits.matrix_rows),
             classes: rows::by_class(&rows[..shown]),
             overflow,
-            suspects: issue.suspects(allowance.suspects),
-            evidence: issue.details(allowance),
+            suspects: issue.suspects(limits.suspects),
+            evidence: issue.details(limits),
             runs: &runs,
-            repro: repros.first(allowance.repros),
+            repro: repros.first(limits.repros),
             guides: &guides,
         };
         templates.render("issue/body", &body)
     };
 
-    let whole = |allowances: &[Allowance]| {
-        let bodies = allowances.iter().map(|allowance| body(*allowance, rows.len(), None));
+    let whole = |limits: &[EvidenceLimits]| {
+        let bodies = limits.iter().map(|limits| body(*limits, rows.len(), None));
         bodies.process_results(|mut bodies| bodies.find(|body| body.len() <= MAX_BODY_BYTES))
     };
-    let may_fit = rows.iter().map(rows::Row::least_bytes).sum::<usize>() < MAX_BODY_BYTES;
-    if may_fit && let Some(body) = whole(&ALLOWANCES[..1])? {
+    let may_fit = rows.iter().map(rows::Row::min_bytes).sum::<usize>() < MAX_BODY_BYTES;
+    if may_fit && let Some(body) = whole(&EVIDENCE_LIMITS[..1])? {
         return Ok(RenderedIssue { title, body, overflow: Vec::new() });
     }
-    let [.., least] = ALLOWANCES;
+    let [.., least] = EVIDENCE_LIMITS;
     let (in_body, _) =
         table::fill(rows.len(), MAX_BODY_BYTES - NOTE_BYTES, |shown| body(least, shown, None))?;
     if in_body == rows.len()
-        && let Some(body) = whole(&ALLOWANCES[1..])?
+        && let Some(body) = whole(&EVIDENCE_LIMITS[1..])?
     {
         return Ok(RenderedIssue { title, body, overflow: Vec::new() });
     }

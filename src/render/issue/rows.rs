@@ -9,13 +9,13 @@ use perfsheriff_core::text::{markdown, units};
 use serde::Serialize;
 
 use super::Issue;
-use crate::render::charts::Course;
+use crate::render::charts::StepPoints;
 use crate::render::table::Table;
 use crate::render::words;
 
 /// Instruction counts closer than this share did not move.
 const SAME_INSTRUCTIONS: f64 = 0.01;
-const MOST_MATRIX_COLUMNS: usize = 10;
+const MAX_MATRIX_COLUMNS: usize = 10;
 
 #[derive(Serialize)]
 pub struct Row<'a> {
@@ -39,7 +39,7 @@ pub struct Row<'a> {
 
 impl Row<'_> {
     /// Less than the row takes in the built-in table.
-    pub fn least_bytes(&self) -> usize {
+    pub fn min_bytes(&self) -> usize {
         self.name.len() + self.baseline.len() + self.compare.len() + self.noise.len()
     }
 }
@@ -96,7 +96,7 @@ impl<'a> Issue<'a> {
             (counts.compare - counts.baseline).abs() < SAME_INSTRUCTIONS * counts.baseline
         });
         let notes = [
-            words::fate(change, self.input.source_url),
+            words::state_note(change, self.input.source_url),
             words::origin(change),
             self.input.remarks.get(&change.id).map(|remark| words::fact(remark)),
             same_instructions.then(|| "same instructions".to_owned()),
@@ -116,7 +116,7 @@ impl<'a> Issue<'a> {
             open: change.is_open(),
             noise: noise(change),
             edge: edge(change),
-            trend: Course::new(change, &evidence.history).map(|course| course.trend()),
+            trend: StepPoints::new(change, &evidence.history).map(|step_points| step_points.trend()),
             instructions: instructions.map(|counts| beside_time(counts, "count")),
             same_instructions: same_instructions.then_some(true),
             allocated: evidence.allocated.filter(|_| is_time).map(|bytes| beside_time(bytes, "bytes")),
@@ -134,7 +134,7 @@ impl<'a> Issue<'a> {
         let cells: HashMap<_, _> =
             self.changes.iter().rev().map(|&change| ((key(change), &change.platform), change)).collect();
         let shown =
-            self.platforms.iter().take(MOST_MATRIX_COLUMNS).sorted_by_key(|&&platform| &self.names[platform]);
+            self.platforms.iter().take(MAX_MATRIX_COLUMNS).sorted_by_key(|&&platform| &self.names[platform]);
         let shown = shown.copied().collect_vec();
         let benchmarks = self.changes.iter().copied().unique_by(|change| key(change)).collect_vec();
         let names = words::BriefNames::new(benchmarks.iter().copied());

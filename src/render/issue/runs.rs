@@ -10,11 +10,11 @@ use super::{Issue, links};
 use crate::render::table::Table;
 use crate::render::{repro, words};
 
-const MOST_PLATFORMS: usize = 12;
-const MOST_FACTS: usize = 8;
+const MAX_PLATFORMS: usize = 12;
+const MAX_FACTS: usize = 8;
 /// Longer commands would take the room of rows.
-const MOST_REPRO_BYTES: usize = 8000;
-const MOST_REPRO_BENCHMARKS: usize = 64;
+const MAX_REPRO_BYTES: usize = 8000;
+const MAX_REPRO_BENCHMARKS: usize = 64;
 
 #[derive(Serialize)]
 struct Run {
@@ -64,7 +64,7 @@ impl AllRepros {
 impl<'a> Issue<'a> {
     pub(super) fn runs(&self) -> Table {
         let shown =
-            self.platforms.iter().take(MOST_PLATFORMS).sorted_by_key(|&&platform| &self.names[platform]);
+            self.platforms.iter().take(MAX_PLATFORMS).sorted_by_key(|&&platform| &self.names[platform]);
         Table::new(shown.map(|platform| self.run(platform)))
     }
 
@@ -82,7 +82,7 @@ impl<'a> Issue<'a> {
         let facts = |facts: &std::collections::BTreeMap<String, String>| {
             words::list(
                 facts.iter().map(|(key, value)| words::cell_fact(&format!("{key}={value}"))),
-                MOST_FACTS,
+                MAX_FACTS,
             )
         };
         let os = match (platform.os.as_deref().map(platforms::os_name), evidence.os_version.as_deref()) {
@@ -142,7 +142,7 @@ impl<'a> Issue<'a> {
     fn fitting_repro(&self, platform: &Platform, series: &[&Series]) -> Option<(usize, repro::Repro)> {
         let clone_url = self.input.source_url.map(|url| format!("{}.git", url.trim_end_matches('/')));
         let halves = |count: &usize| (*count > 1).then_some(count / 2);
-        std::iter::successors(Some(series.len().min(MOST_REPRO_BENCHMARKS)), halves).find_map(|count| {
+        std::iter::successors(Some(series.len().min(MAX_REPRO_BENCHMARKS)), halves).find_map(|count| {
             let request = repro::Request {
                 platform,
                 series: &series[..count],
@@ -151,7 +151,7 @@ impl<'a> Issue<'a> {
                 compare: &self.range.compare.hash,
             };
             let repro = repro::commands(&request, self.input.repro)?;
-            (repro.posix.len() + repro.powershell.len() <= MOST_REPRO_BYTES).then_some((count, repro))
+            (repro.posix.len() + repro.powershell.len() <= MAX_REPRO_BYTES).then_some((count, repro))
         })
     }
 }

@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::Issue;
 use crate::render::words;
 
-const MOST_LISTED: usize = 6;
+const MAX_LISTED: usize = 6;
 
 /// Plain text, as a title is no Markdown.
 #[derive(Serialize)]
@@ -63,7 +63,7 @@ struct Worst {
 
 impl Issue<'_> {
     pub(super) fn title(&self) -> Title {
-        let worst = self.standing()[0];
+        let worst = self.relevant_changes()[0];
         Title {
             platform: platforms::name(&worst.platform),
             platforms: self.platforms.len(),
@@ -86,7 +86,7 @@ impl Issue<'_> {
             comparative: words::comparative(input.incident.direction, &self.changes),
             platforms: words::list(
                 self.platforms.iter().map(|platform| self.name(platform)).sorted(),
-                MOST_LISTED,
+                MAX_LISTED,
             ),
             factor: self.factor(),
             baseline: markdown::commit(&self.range.baseline.hash, input.source_url),
@@ -96,10 +96,7 @@ impl Issue<'_> {
             commits: evidence.suspects.as_ref().map(|suspects| suspects.commits),
             narrowed: self.is_narrowed(),
             worst: self.worst(),
-            unmoved: words::list(
-                evidence.unmoved.iter().map(|platform| self.name(platform)),
-                2 * MOST_LISTED,
-            ),
+            unmoved: words::list(evidence.unmoved.iter().map(|platform| self.name(platform)), 2 * MAX_LISTED),
             whole_suite: 2 * self.changes.iter().filter(|change| change.whole_suite).count()
                 > self.changes.len(),
             environment: self.environment(),
@@ -112,11 +109,8 @@ impl Issue<'_> {
                 .flat_map(|change| &change.predecessor)
                 .filter(|old| old.ends_at_step)
                 .count(),
-            opposite: words::list(
-                input.opposite.iter().map(|issue| issue.reference.clone()),
-                2 * MOST_LISTED,
-            ),
-            culprits: words::list(input.culprits.iter().cloned(), 2 * MOST_LISTED),
+            opposite: words::list(input.opposite.iter().map(|issue| issue.reference.clone()), 2 * MAX_LISTED),
+            culprits: words::list(input.culprits.iter().cloned(), 2 * MAX_LISTED),
             changed_sources: words::list(sources.map(|path| markdown::code(&words::bounded(path))), 3),
             report_url: evidence.report_url.as_deref().and_then(markdown::url),
         }
@@ -127,14 +121,15 @@ impl Issue<'_> {
     }
 
     /// The changes that are still open, worst first, or all once none is.
-    fn standing(&self) -> Vec<&Change> {
+    fn relevant_changes(&self) -> Vec<&Change> {
         let is_over = !self.changes.iter().any(|change| change.is_open());
         self.changes.iter().copied().filter(|change| is_over || change.is_open()).collect()
     }
 
     /// The largest factor. A step from or to zero has none.
     fn factor(&self) -> Option<String> {
-        let factor = self.standing().into_iter().map(Change::factor).find(|factor| factor.is_finite())?;
+        let factor =
+            self.relevant_changes().into_iter().map(Change::factor).find(|factor| factor.is_finite())?;
         Some(units::ratio(Some(factor)))
     }
 
@@ -144,7 +139,7 @@ impl Issue<'_> {
     }
 
     fn worst(&self) -> Worst {
-        let worst = self.standing()[0];
+        let worst = self.relevant_changes()[0];
         let sign = if worst.after > worst.before { "+" } else { "−" };
         Worst {
             name: markdown::code(&words::bounded(&worst.series.benchmark)),
@@ -177,6 +172,6 @@ impl Issue<'_> {
             phrases.collect_vec()
         };
         let distinct = self.changes.iter().unique_by(|change| (&change.platform, &change.range));
-        words::list(distinct.flat_map(differences).unique(), MOST_LISTED)
+        words::list(distinct.flat_map(differences).unique(), MAX_LISTED)
     }
 }

@@ -8,7 +8,7 @@ use std::collections::HashMap;
 use anyhow::Result;
 use itertools::Itertools;
 use perfsheriff_core::drift::cpus::{self, Cpus};
-use perfsheriff_core::drift::judge::{FEWEST, Shift, WINDOW};
+use perfsheriff_core::drift::judge::{LevelChange, MIN_POINTS, WINDOW};
 use perfsheriff_core::drift::retired;
 use perfsheriff_core::model::{
     Better, Change, Commit, IncidentId, IssueRef, Platform, Point, Position, Range, Series, SeriesIndex,
@@ -51,7 +51,7 @@ pub struct Row {
     pub platform: Platform,
     platform_name: String,
     pub series: Series,
-    shift: Shift,
+    shift: LevelChange,
     steps: Vec<Step>,
     /// The ratio that the issues leave unexplained, if that is worse beyond the noise.
     unexplained: Option<f64>,
@@ -158,7 +158,7 @@ impl Drift {
                 }
                 None => points.iter().filter_map(|point| point.value(index)).collect_vec(),
             });
-            let Some(mut shift) = Shift::between(&then, &next, &now) else {
+            let Some(mut shift) = LevelChange::between(&then, &next, &now) else {
                 self.not_compared += 1;
                 continue;
             };
@@ -189,7 +189,7 @@ impl Drift {
 fn doubtful(effects: Vec<(Series, (f64, f64))>) -> Vec<Series> {
     let (counts, speeds): (Vec<_>, Vec<_>) =
         effects.into_iter().partition(|(series, _)| quantity::is_count_or_size(&series.unit));
-    let unlike = cpus::unlike_the_rest(&speeds.iter().map(|it| it.1).collect_vec());
+    let unlike = cpus::high_outliers(&speeds.iter().map(|it| it.1).collect_vec());
     let grown = counts.into_iter().filter(|(_, (effect, margin))| effect > margin).map(|it| it.0);
     unlike.into_iter().map(|place| speeds[place].0.clone()).chain(grown).collect()
 }
@@ -218,7 +218,7 @@ async fn windows(bot: &Bot, platform: &StoredPlatform, since: &Commit) -> Result
     then.retain(|point| point.commit <= *since);
     let mut now = bot.store.points_until(&platform.id, Position::MAX, WINDOW).await?;
     now.retain(|point| point.commit > *since);
-    Ok([then, bot.store.points_after(&platform.id, since, FEWEST).await?, now])
+    Ok([then, bot.store.points_after(&platform.id, since, MIN_POINTS).await?, now])
 }
 
 async fn steps_after(bot: &Bot, since: &Commit) -> Result<Steps> {

@@ -10,7 +10,7 @@ use perfsheriff_core::model::{Change, ChangeId, Direction, Incident, IncidentId,
 use perfsheriff_core::outbox::{Entry, Note, Posted, Thread, Write};
 use perfsheriff_core::ticket::Ticket;
 use perfsheriff_core::triage::decisions::Decisions;
-use perfsheriff_core::triage::mutes::{MuteChange, MuteLog, Turn};
+use perfsheriff_core::triage::mutes::{CommandOrder, MuteChange, MuteLog};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use sqlx::{AnyConnection, AssertSqlSafe, Connection};
@@ -196,7 +196,7 @@ async fn assert_holds_the_records(store: &Store, export: &str) {
     assert_eq!(batch.jobs().await.unwrap(), records::<Job>(export, "job"));
 
     let mut mutes = MuteLog::default();
-    for (turn, change) in records::<Vec<(Turn, MuteChange)>>(export, "mutes").remove(0) {
+    for (turn, change) in records::<Vec<(CommandOrder, MuteChange)>>(export, "mutes").remove(0) {
         mutes.add(turn, change);
     }
     assert_eq!(batch.mute_log().await.unwrap(), mutes);

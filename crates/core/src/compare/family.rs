@@ -8,7 +8,7 @@
 use statrs::function::gamma::digamma;
 
 use super::scale::{Scaled, mean};
-use super::{LEAST_NOISE, Precision, error_share, few_launches, splits, student};
+use super::{MIN_NOISE, Precision, error_share, few_launches, splits, student};
 
 /// How much stricter Student's test is where the launches are too few for the splits to back it.
 const CAUTION: f64 = 5.0;
@@ -37,8 +37,8 @@ pub(super) fn precisions(
         critical = critical.max(largest[allowed.saturating_sub(1)] * (1.0 + 1e-9));
     }
     let bound = student(observed.freedom, 0.1);
-    let least_shift = if allowed == 0 { few_launches::least_shift(family, suite_range) } else { 0.0 };
-    observed.shifts.iter().map(|&(_, error)| Precision { error, critical, bound, least_shift }).collect()
+    let noise_floor = if allowed == 0 { few_launches::noise_floor(family, suite_range) } else { 0.0 };
+    observed.shifts.iter().map(|&(_, error)| Precision { error, critical, bound, noise_floor }).collect()
 }
 
 /// A family under one split of its launches.
@@ -67,7 +67,7 @@ impl Fit {
                 0.0 => prior.variance,
                 own => prior.steady(own, own_freedom),
             };
-            *spread = variance.sqrt().max(LEAST_NOISE) * share;
+            *spread = variance.sqrt().max(MIN_NOISE) * share;
         }
         Self { shifts, freedom: own_freedom + prior.freedom }
     }
@@ -88,7 +88,7 @@ struct Prior {
 impl Prior {
     fn new(variances: impl Iterator<Item = f64>, own_freedom: f64) -> Self {
         let logs: Vec<f64> =
-            variances.filter(|&it| it > 0.0).map(|it| it.max(LEAST_NOISE.powi(2)).ln()).collect();
+            variances.filter(|&it| it > 0.0).map(|it| it.max(MIN_NOISE.powi(2)).ln()).collect();
         let others = logs.len() as f64 - 1.0;
         let centre = mean(logs.iter().copied());
         if others < 1.0 {

@@ -14,20 +14,20 @@ const ENOUGH_FOR_A_METRIC: usize = 8;
 const ENOUGH_FOR_A_BENCHMARK: usize = 6;
 
 /// The least ratio that is a change with two launches a side, and with three.
-const LEAST_RATIOS: [f64; 2] = [3.0, 1.25];
+const MIN_RATIOS: [f64; 2] = [3.0, 1.25];
 /// A shift is held against this many times the widest range of any benchmark's side.
 const RANGE_MARGIN: f64 = 1.5;
 
 /// Where several benchmarks have two levels, nearly all show both within a side, and so give away
 /// how far apart the levels of another may be. `suite_range` is the widest of any metric.
-pub(super) fn least_shift(family: &[&Scaled], suite_range: f64) -> f64 {
+pub(super) fn noise_floor(family: &[&Scaled], suite_range: f64) -> f64 {
     let launches: usize = family[0].launches().iter().sum();
     let range = widest_range(family.iter().copied());
     match launches {
         ENOUGH.. => 0.0,
         ENOUGH_FOR_A_METRIC.. => RANGE_MARGIN * range,
         _ => {
-            let ratio = LEAST_RATIOS[usize::from(launches >= ENOUGH_FOR_A_BENCHMARK)];
+            let ratio = MIN_RATIOS[usize::from(launches >= ENOUGH_FOR_A_BENCHMARK)];
             ratio.ln().max(RANGE_MARGIN * range.max(suite_range))
         }
     }

@@ -80,7 +80,7 @@ impl Measurements {
         let mut places: HashMap<_, usize> = self.series.iter().map(key).zip(0..).collect();
         let mut launch = BTreeMap::<usize, Vec<f64>>::new();
         for run in runs {
-            let suffix = distinction(run, runs);
+            let suffix = config_suffix(run, runs);
             self.failed.extend(run.failed.iter().map(|name| (format!("{name}{suffix}"), side)));
             for benchmark in &run.benchmarks {
                 for metric in &benchmark.metrics {
@@ -110,7 +110,7 @@ impl Measurements {
 }
 
 /// What tells a run from others of its launch that measured under another config, as ` [Runtime=8]`.
-fn distinction(run: &Run, launch: &[Run]) -> String {
+fn config_suffix(run: &Run, launch: &[Run]) -> String {
     let differs =
         |(key, value): &(&String, &String)| launch.iter().any(|it| it.config.get(*key) != Some(value));
     let pairs = run.config.iter().filter(differs).map(|(key, value)| format!("{key}={value}")).join(", ");

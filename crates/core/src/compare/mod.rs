@@ -2,9 +2,9 @@
 //!
 //! The unit of evidence is the launch: samples within one say little about the next.
 
+mod checkpoints;
 mod family;
 mod few_launches;
-mod looks;
 mod machines;
 mod measurements;
 mod report;
@@ -18,7 +18,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
-pub use looks::Looks;
+pub use checkpoints::Checkpoints;
 pub use machines::Mismatch;
 pub use measurements::{Measured, Measurements, Side};
 pub use report::{Report, ratio_with_interval};
@@ -37,7 +37,7 @@ pub const RISK: f64 = 0.03;
 const USUAL_LAUNCHES: usize = 6;
 
 /// No benchmark is taken to vary less from launch to launch, unless it is exact.
-const LEAST_NOISE: f64 = 0.001;
+const MIN_NOISE: f64 = 0.001;
 
 /// The `[compare]` table of the config.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -145,7 +145,7 @@ struct Precision {
     /// How many errors bound this shift alone, on one side, with 95% confidence.
     bound: f64,
     /// A smaller shift could be noise that so few launches do not show.
-    least_shift: f64,
+    noise_floor: f64,
 }
 
 /// One row for each of `measurements`' series, in their order.
@@ -188,11 +188,11 @@ pub fn compare(measurements: &Measurements, settings: &Settings, risk: f64) -> V
                 bases[index] = Basis::Exact;
             }
             if precision.error == 0.0 && measured.is_deterministic() {
-                precision.least_shift = 0.0;
+                precision.noise_floor = 0.0;
             } else if let Some(noise) = measured.stored {
                 // A history shows both levels of a benchmark that has two.
                 let known = noise.precision(measured, risk_a_row);
-                precision.least_shift = precision.least_shift.min(known.critical * known.error);
+                precision.noise_floor = precision.noise_floor.min(known.critical * known.error);
             }
             precisions[index] = Some(precision);
         }
@@ -246,7 +246,7 @@ fn row(
         metric: measured.metric.clone(),
         ratio: scaled.ratio(0.0),
         interval: precision.and_then(|precision| {
-            let unseen = if verdict == ComparisonResult::Unknown { precision.least_shift } else { 0.0 };
+            let unseen = if verdict == ComparisonResult::Unknown { precision.noise_floor } else { 0.0 };
             let margin = (precision.critical * precision.error).max(unseen);
             Some([scaled.ratio(-margin)?, scaled.ratio(margin)?])
         }),
@@ -262,7 +262,7 @@ fn row(
 
 fn judge(shift: f64, precision: Precision, better: Better, thresholds: Thresholds) -> ComparisonResult {
     let size = shift.abs();
-    if size > (precision.critical * precision.error).max(precision.least_shift) && size >= thresholds.change {
+    if size > (precision.critical * precision.error).max(precision.noise_floor) && size >= thresholds.change {
         match better {
             Better::Unknown => ComparisonResult::Unknown,
             _ if (shift > 0.0) == (better == Better::Higher) => ComparisonResult::Better,

@@ -56,16 +56,17 @@ impl Report {
         let firsts = firsts.into_iter().map(|row| (row, allocations.get(&row.benchmark).copied(), true));
         let mut entries: Vec<_> = firsts.chain(others.into_iter().map(|row| (row, None, false))).collect();
 
-        let gravest = |row: &Row, allocated: Option<&Row>| match allocated {
+        let worst_verdict = |row: &Row, allocated: Option<&Row>| match allocated {
             Some(allocated) if allocated.verdict.is_change() => allocated.verdict.min(row.verdict),
             _ => row.verdict,
         };
         let size = |row: &Row| {
             if row.verdict.is_change() { row.ratio.map_or(f64::MAX, |it| it.ln().abs()) } else { 0.0 }
         };
-        entries
-            .sort_by(|a, b| gravest(a.0, a.1).cmp(&gravest(b.0, b.1)).then(size(b.0).total_cmp(&size(a.0))));
-        let counts = entries.iter().map(|entry| gravest(entry.0, entry.1)).dedup_with_count();
+        entries.sort_by(|a, b| {
+            worst_verdict(a.0, a.1).cmp(&worst_verdict(b.0, b.1)).then(size(b.0).total_cmp(&size(a.0)))
+        });
+        let counts = entries.iter().map(|entry| worst_verdict(entry.0, entry.1)).dedup_with_count();
         Self {
             summary: counts.map(|(count, verdict)| format!("{count} {}", verdict.word())).join(", "),
             lines: entries

@@ -3,15 +3,15 @@
 use itertools::Itertools;
 
 /// With more ways than this, this many are drawn.
-const MOST: usize = 1499;
+const MAX_SPLITS: usize = 1499;
 
 /// The launches that each other split gives to the head. The base's launches are numbered first.
 pub(super) fn others(base: usize, head: usize) -> Vec<Vec<usize>> {
     let count = base + head;
     // With equal sides a split and its mirror image say the same, so the first launch stays put.
     let movable = usize::from(base == head)..count;
-    let mut all: Vec<Vec<usize>> = movable.combinations(head).take(MOST + 2).collect();
-    if all.len() <= MOST + 1 {
+    let mut all: Vec<Vec<usize>> = movable.combinations(head).take(MAX_SPLITS + 2).collect();
+    if all.len() <= MAX_SPLITS + 1 {
         // The last combination is the true split.
         all.pop();
         return all;
@@ -23,5 +23,5 @@ pub(super) fn others(base: usize, head: usize) -> Vec<Vec<usize>> {
         random.shuffle(&mut launches);
         launches[..head].to_vec()
     };
-    (0..MOST).map(draw).collect()
+    (0..MAX_SPLITS).map(draw).collect()
 }

@@ -3,10 +3,10 @@
 use itertools::Itertools;
 
 use super::scale::mean;
-use super::{LEAST_NOISE, Measured, Precision, error_share, student};
+use super::{MIN_NOISE, Measured, Precision, error_share, student};
 
 /// A shorter history says too little.
-const FEWEST_RUNS: usize = 8;
+const MIN_RUNS: usize = 8;
 
 /// A history's rare outliers are mostly unseen, so its tails are taken to be as heavy as Student's t with
 /// this many degrees of freedom.
@@ -23,13 +23,13 @@ impl StoredNoise {
     pub fn of(history: impl IntoIterator<Item = f64>) -> Option<Self> {
         let step = |(a, b): (f64, f64)| if a == b { 0.0 } else { ((b - a) / a.midpoint(b)).powi(2) };
         let mut steps: Vec<f64> = history.into_iter().tuple_windows().map(step).collect();
-        if steps.len() + 1 < FEWEST_RUNS {
+        if steps.len() + 1 < MIN_RUNS {
             return None;
         }
         // A real change makes one large step, where an outlier makes two and so still counts.
         steps.sort_by(f64::total_cmp);
         steps.pop();
-        Some(Self { relative: (mean(steps.into_iter()) / 2.0).sqrt().max(LEAST_NOISE) })
+        Some(Self { relative: (mean(steps.into_iter()) / 2.0).sqrt().max(MIN_NOISE) })
     }
 
     pub(super) fn precision(self, measured: &Measured, risk: f64) -> Precision {
@@ -37,7 +37,7 @@ impl StoredNoise {
             error: self.relative * error_share(measured.base.len(), measured.head.len()),
             critical: student(FREEDOM, risk),
             bound: student(FREEDOM, 0.1),
-            least_shift: 0.0,
+            noise_floor: 0.0,
         }
     }
 }

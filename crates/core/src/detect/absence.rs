@@ -5,8 +5,8 @@ use std::collections::{HashMap, HashSet};
 use itertools::Itertools;
 
 use super::WINDOW;
-use super::lineage::{self, Links, RENAME_POINTS};
 use super::stats::median;
+use super::succession::{self, Links, RENAME_POINTS};
 use crate::model::{Departure, DepartureCause, Point, Series, SeriesIndex};
 
 /// A series has ended once it misses this many points, and three times as many as it ever did of late.
@@ -14,7 +14,7 @@ pub const ENDING_POINTS: usize = 10;
 
 /// Whether a series has missed more of the newest `points` than it usually does.
 pub fn is_overdue(points: &[Point], index: SeriesIndex) -> bool {
-    lineage::last_point(points, index)
+    succession::last_point(points, index)
         .is_none_or(|last| points.len() - 1 - last > longest_gap(&points[..=last], index))
 }
 
@@ -26,7 +26,7 @@ pub fn departures(
 ) -> HashMap<SeriesIndex, Departure> {
     let key = |index: usize| (&series[index].benchmark, &series[index].metric, &series[index].unit);
     let versions = (0..series.len()).into_group_map_by(|index| key(*index));
-    let by_last = wanted.iter().filter_map(|index| Some((lineage::last_point(points, *index)?, *index)));
+    let by_last = wanted.iter().filter_map(|index| Some((succession::last_point(points, *index)?, *index)));
     let mut departures = HashMap::new();
     for (last, indices) in by_last.into_group_map() {
         let (before, after) = points.split_at(last + 1);
@@ -61,7 +61,7 @@ fn longest_gap(points: &[Point], index: SeriesIndex) -> usize {
 fn renames(series: &[Series], points: &[Point], last: usize) -> HashMap<SeriesIndex, SeriesIndex> {
     let mut links = Links::new();
     for end in (last + 2..=points.len()).take(RENAME_POINTS) {
-        links.extend(lineage::newest(series, &points[end.saturating_sub(WINDOW)..end], &links));
+        links.extend(succession::newest(series, &points[end.saturating_sub(WINDOW)..end], &links));
     }
     links.into_iter().map(|(new, old)| (old, new)).collect()
 }

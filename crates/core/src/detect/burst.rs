@@ -8,14 +8,14 @@ use serde::{Deserialize, Serialize};
 
 use super::adaptive::{MAX_BURST, MIN_HISTORY, MIN_RUNS};
 use super::follow::{self, Level, QUIET_RETURN_RUNS};
+use super::history::History;
 use super::settings::Limits;
 use super::state::KnownStep;
 use super::stats::{median, scale};
-use super::track::Track;
 use crate::model::{Commit, Point};
 
 /// The most steps within one burst.
-const MOST_STEPS: usize = 4;
+const MAX_STEPS: usize = 4;
 /// A step is taken for the end of a burst while it has at most this many observations.
 const YOUNG_RUNS: usize = 24;
 /// The observations before a burst that show the series' noise.
@@ -36,20 +36,20 @@ pub struct Burst {
 /// The place of the step that began a burst, if the last of `steps` ended one that is in the way.
 ///
 /// A plain revert is none: its runs stay as they are, and show that the series has such spells.
-pub fn find(steps: &[KnownStep], track: &Track, points: &[Point], limits: Limits) -> Option<usize> {
+pub fn find(steps: &[KnownStep], history: &History, points: &[Point], limits: Limits) -> Option<usize> {
     let (back, earlier) = steps.split_last()?;
-    let (end, newest) = (track.find(points, back.start()), track.len());
+    let (end, newest) = (history.find(points, back.start()), history.len());
     if end == 0 || !(MIN_RUNS..=YOUNG_RUNS).contains(&(newest - end)) {
         return None;
     }
     // Another step may lie too close behind the end to have been found.
     let since = (end + MIN_RUNS - 1).min(newest - MIN_RUNS)..newest;
-    let now = Level::of(track, since.clone());
+    let now = Level::of(history, since.clone());
     let began_it = |place: &usize| {
         let (spell, old) = (&earlier[*place], earlier[*place].before);
-        let first = track.find(points, spell.start());
+        let first = history.find(points, spell.start());
         let quiet = if first >= MIN_RUNS { first.saturating_sub(NOISE_RUNS)..first } else { first..end };
-        let noise = track.noise(quiet).relative;
+        let noise = history.noise(quiet).relative;
         let error = now.error.max(1.25 * noise / (since.len() as f64).sqrt());
         let has_moved = Level { error, ..now }.differs_from(old, limits);
 
@@ -61,27 +61,28 @@ pub fn find(steps: &[KnownStep], track: &Track, points: &[Point], limits: Limits
         // A return that no clear step showed was never asked whether it overshot.
         let is_brief =
             is_short || (back.runs == 0 && spell.target.is_none() && end - first <= QUIET_RETURN_RUNS);
-        let was_back = distance(old, track.values[end]) < (left / 2.0).min(limits.relative.max(3.0 * noise));
+        let was_back =
+            distance(old, history.values[end]) < (left / 2.0).min(limits.relative.max(3.0 * noise));
         // An end that was raised is a change of its own, unless a second one lies behind it.
         let is_clear = (is_huge && !has_moved) || (back.id.is_none() && (is_huge || (has_moved && is_brief)));
         // Among several small steps, an earlier level is too often met by chance.
-        let stayed_back = distance(old, track.values[end + 1]) <= size / 3.0;
+        let stayed_back = distance(old, history.values[end + 1]) <= size / 3.0;
         let is_plain = place + 1 == earlier.len() || (size >= LARGE.ln() && stayed_back);
         is_plain && spell.direction != back.direction && (is_clear || (has_moved && was_back))
     };
     let since_last_burst = (0..earlier.len()).rev().take_while(|place| earlier[*place].ends.is_none());
-    since_last_burst.take(MOST_STEPS).find(began_it).filter(|_| back.ends.is_none())
+    since_last_burst.take(MAX_STEPS).find(began_it).filter(|_| back.ends.is_none())
 }
 
-/// `track` without the short bursts that were never raised, such as those of a whole suite. `cuts` are
+/// `history` without the short bursts that were never raised, such as those of a whole suite. `cuts` are
 /// where its known steps begin.
 ///
 /// Outliers that recur are the series' noise, and stay unless they are huge. First runs at another level
 /// go too, if they are too few for their end to become a known step.
-pub fn without_spikes(track: Track, cuts: &[usize]) -> Track {
-    let scores = &track.scores;
+pub fn without_spikes(history: History, cuts: &[usize]) -> History {
+    let scores = &history.scores;
     let jumps =
-        (1..track.len()).filter(|at| (scores[*at] - scores[at - 1]).abs() >= LARGE.ln()).collect_vec();
+        (1..history.len()).filter(|at| (scores[*at] - scores[at - 1]).abs() >= LARGE.ln()).collect_vec();
     let mut spikes: Vec<Span<usize>> = Vec::new();
     for &first in &jumps {
         if spikes.last().is_some_and(|spike| first <= spike.end) {
@@ -90,7 +91,7 @@ pub fn without_spikes(track: Track, cuts: &[usize]) -> Track {
         let usual = median(&scores[first.saturating_sub(5)..first]);
         let distance = |at: usize| (scores[at] - usual).abs();
         let size = distance(first);
-        let is_back = |at: &usize| *at < track.len() && distance(*at) <= size / 3.0;
+        let is_back = |at: &usize| *at < history.len() && distance(*at) <= size / 3.0;
         let end = (first + 1..).take(MAX_BURST).find(is_back);
         let is_spike = |end: &usize| {
             let is_known = cuts.iter().any(|cut| (first - 1..*end).contains(cut));
@@ -104,14 +105,14 @@ pub fn without_spikes(track: Track, cuts: &[usize]) -> Track {
         spikes.extend(end.filter(is_spike).map(|end| first..end));
     }
     if spikes.is_empty() {
-        return track;
+        return history;
     }
-    let kept = (0..track.len()).filter(|at| !spikes.iter().any(|spike| spike.contains(at)));
-    Track::new(track.better, kept.map(|at| (track.points[at], track.values[at])))
+    let kept = (0..history.len()).filter(|at| !spikes.iter().any(|spike| spike.contains(at)));
+    History::new(history.better, kept.map(|at| (history.points[at], history.values[at])))
 }
 
 /// Whether `values` jump far enough for [`without_spikes`] to leave any out.
-pub fn may_hold_one(values: &[f64]) -> bool {
+pub fn may_have_spike(values: &[f64]) -> bool {
     values.windows(2).any(|pair| pair[0].max(pair[1]) > LARGE * pair[0].min(pair[1]))
 }
 
@@ -125,21 +126,21 @@ pub fn spans(steps: &[KnownStep]) -> impl Iterator<Item = Span<Commit>> {
     steps.iter().filter_map(|back| Some(back.ends.as_ref()?.first.clone()..back.start().clone()))
 }
 
-/// `track` with each part of each burst scaled to the level before it.
-pub fn level(mut track: Track, steps: &[KnownStep], points: &[Point]) -> Track {
+/// `history` with each part of each burst scaled to the level before it.
+pub fn level(mut history: History, steps: &[KnownStep], points: &[Point]) -> History {
     for (back, burst) in steps.iter().filter_map(|step| Some((step, step.ends.as_ref()?))) {
         let within =
             steps.iter().map(KnownStep::start).filter(|at| (&burst.first..=back.start()).contains(at));
         let edges: Vec<usize> =
-            [&burst.first].into_iter().chain(within).map(|commit| track.find(points, commit)).collect();
+            [&burst.first].into_iter().chain(within).map(|commit| history.find(points, commit)).collect();
         for part in edges.windows(2).filter(|part| part[0] < part[1]).map(|part| part[0]..part[1]) {
-            let away = track.level(part.clone());
+            let away = history.level(part.clone());
             let factor = burst.level / away;
             let is_away = |value: &&mut f64| (**value - away).abs() < (**value - burst.level).abs();
-            for value in track.values[part].iter_mut().filter(is_away) {
+            for value in history.values[part].iter_mut().filter(is_away) {
                 *value = if factor.is_finite() { scale(*value, factor) } else { burst.level };
             }
         }
     }
-    Track::new(track.better, track.points.into_iter().zip(track.values))
+    History::new(history.better, history.points.into_iter().zip(history.values))
 }

@@ -5,7 +5,7 @@ use statrs::distribution::{ContinuousCDF, StudentsT};
 use statrs::statistics::Statistics;
 
 use super::stats::mean;
-use super::step::{Grounds, Step, Stretch, counted, offset, percent, rule};
+use super::step::{Justification, Segment, Step, counted, offset, percent, rule};
 use crate::model::{Rule, RuleOutcome};
 
 const CHECK_BUILDS: usize = 3;
@@ -54,9 +54,9 @@ impl TTest {
     }
 }
 
-/// The rules, as they apply to one stretch.
+/// The rules, as they apply to one segment.
 pub struct Classic<'a> {
-    pub stretch: Stretch<'a>,
+    pub segment: Segment<'a>,
     /// The commit time of an observation.
     pub time: &'a dyn Fn(usize) -> Timestamp,
     /// What multiplies the critical value, after verdicts of noise.
@@ -66,25 +66,25 @@ pub struct Classic<'a> {
 impl Classic<'_> {
     /// The oldest of the recent steps that passes the five rules.
     pub fn find(&self) -> Option<Step> {
-        let Stretch { track, end, .. } = self.stretch;
-        let oldest = (self.stretch.since() + 2).max(end.saturating_sub(RECENT_POINTS));
+        let Segment { history, end, .. } = self.segment;
+        let oldest = (self.segment.since() + 2).max(end.saturating_sub(RECENT_POINTS));
         (oldest..=end.checked_sub(CHECK_BUILDS)?)
-            .filter(|at| track.can_split(*at))
+            .filter(|at| history.can_split(*at))
             .find_map(|at| self.passing(at))
     }
 
     /// The step at `start`, if it passes the five rules.
     pub fn passing(&self, start: usize) -> Option<Step> {
-        let Stretch { track, end, limits, .. } = self.stretch;
+        let Segment { history, end, limits, .. } = self.segment;
         let checks = start..start + CHECK_BUILDS;
         if checks.end > end
-            || !checks.into_iter().all(|at| self.is_beyond(start, at, track.values[start - 1]))
+            || !checks.into_iter().all(|at| self.is_beyond(start, at, history.values[start - 1]))
         {
             return None;
         }
-        let window = self.stretch.since().max(start.saturating_sub(BASELINE_POINTS))..start;
-        let (before, after) = (track.level(window.clone()), track.level(start..end));
-        let samples = [window.clone(), start..end].map(|span| Sample::of(&track.values[span]));
+        let window = self.segment.since().max(start.saturating_sub(BASELINE_POINTS))..start;
+        let (before, after) = (history.level(window.clone()), history.level(start..end));
+        let samples = [window.clone(), start..end].map(|span| Sample::of(&history.values[span]));
         let test = TTest::new(samples[0], samples[1])?;
         let mut rules = vec![
             self.base(start),
@@ -103,30 +103,30 @@ impl Classic<'_> {
             start,
             earliest: start,
             latest: start,
-            direction: track.direction(before, after),
+            direction: history.direction(before, after),
             before,
             after,
             error: if test.t.is_finite() { (test.relative / test.t).abs().min(1.0) } else { 0.0 },
-            noise: track.noise(window),
+            noise: history.noise(window),
             confidence: 2.0 * student.cdf(test.t.abs()) - 1.0,
             whole_suite: false,
-            grounds: Grounds::Rules(rules),
+            justification: Justification::Rules(rules),
         })
     }
 
     fn rose(&self, start: usize) -> bool {
-        self.stretch.track.values[start] > self.stretch.track.values[start - 1]
+        self.segment.history.values[start] > self.segment.history.values[start - 1]
     }
 
     /// Whether observation `at` is past the threshold from `reference`, the way the step went.
     fn is_beyond(&self, start: usize, at: usize, reference: f64) -> bool {
-        let value = self.stretch.track.values[at];
-        (value > reference) == self.rose(start) && self.stretch.limits.matters(value, reference)
+        let value = self.segment.history.values[at];
+        (value > reference) == self.rose(start) && self.segment.limits.matters(value, reference)
     }
 
     fn base(&self, start: usize) -> Rule {
-        let Stretch { track, limits, .. } = self.stretch;
-        let (baseline, compare) = (track.values[start - 1], track.values[start]);
+        let Segment { history, limits, .. } = self.segment;
+        let (baseline, compare) = (history.values[start - 1], history.values[start]);
         let numbers = [("baseline", baseline), ("compare", compare), ("threshold", limits.relative)];
         let text = format!(
             "The compare value is {} the baseline; the threshold is {}.",
@@ -137,7 +137,7 @@ impl Classic<'_> {
     }
 
     fn checked(&self, start: usize) -> Rule {
-        let values = &self.stretch.track.values;
+        let values = &self.segment.history.values;
         let (baseline, [first, second, third]) = (values[start - 1], [0, 1, 2].map(|i| values[start + i]));
         let numbers = [("baseline", baseline), ("check_1", first), ("check_2", second), ("check_3", third)];
         let [a, b, c] = [first, second, third].map(|check| offset(check, baseline));
@@ -146,7 +146,7 @@ impl Classic<'_> {
     }
 
     fn windowed(&self, start: usize, level: f64, count: usize) -> Rule {
-        let compare = self.stretch.track.values[start];
+        let compare = self.segment.history.values[start];
         let numbers = [("window_level", level), ("compare", compare), ("window_points", count as f64)];
         if count < MIN_WINDOW {
             let text =
@@ -161,8 +161,8 @@ impl Classic<'_> {
     }
 
     fn change_point(&self, from: usize) -> Rule {
-        let end = self.stretch.end;
-        let at = from + best_split(&self.stretch.track.values[from..end]);
+        let end = self.segment.end;
+        let at = from + best_split(&self.segment.history.values[from..end]);
         let age = (self.time)(end - 1).duration_since((self.time)(at));
         let (points, days) = (end - at, age.as_secs_f64().max(0.0) / 86_400.0);
         let text = format!(
@@ -177,7 +177,7 @@ impl Classic<'_> {
         let critical = test.critical * self.caution;
         let holds = test.t.abs() > critical.abs()
             && (test.t < 0.0) == self.rose(start)
-            && self.stretch.limits.matters(before.mean, after.mean);
+            && self.segment.limits.matters(before.mean, after.mean);
         let numbers = [
             ("t", test.t),
             ("critical", critical),
@@ -201,7 +201,7 @@ impl Classic<'_> {
     }
 
     fn edge(&self, start: usize, before: f64, after: f64) -> Rule {
-        let values = &self.stretch.track.values;
+        let values = &self.segment.history.values;
         let share = (values[start] - values[start - 1]) / (after - before);
         let text = format!(
             "Advisory: {} of the change came in one step; under half is a drift.",

@@ -2,21 +2,21 @@
 
 use std::ops::Range as Span;
 
+use super::history::History;
 use super::settings::Limits;
 use super::state::KnownStep;
 use super::stats::scale;
 use super::step::Step;
-use super::track::Track;
 use crate::model::{Commit, Direction};
 
 /// A level that came back without a clear step is judged on this many observations.
 pub const QUIET_RETURN_RUNS: usize = 16;
 /// The most of a step that may be left for it to count as recovered.
-const RESIDUE: f64 = 1.0 / 3.0;
+const MAX_REMAINDER: f64 = 1.0 / 3.0;
 /// A level differs clearly from another when they are this many standard errors apart.
 const CLEAR: f64 = 4.0;
 /// A step of this factor is matched by no other by chance, however much later.
-const UNMISTAKABLE: f64 = 10.0;
+const UNIQUE_FACTOR: f64 = 10.0;
 
 /// A level, and the standard error of its distance from another as a share of it.
 #[derive(Clone, Copy, Debug)]
@@ -26,9 +26,9 @@ pub struct Level {
 }
 
 impl Level {
-    pub fn of(track: &Track, span: Span<usize>) -> Self {
-        let error = 1.25 * track.noise(span.clone()).relative / (span.len() as f64).sqrt();
-        Self { value: track.level(span), error }
+    pub fn of(history: &History, span: Span<usize>) -> Self {
+        let error = 1.25 * history.noise(span.clone()).relative / (span.len() as f64).sqrt();
+        Self { value: history.level(span), error }
     }
 
     pub fn after(step: &Step) -> Self {
@@ -64,7 +64,7 @@ fn size(known: &KnownStep) -> f64 {
 /// How much of `known` may be left when it has recovered.
 fn tolerance(known: &KnownStep, error: f64, limits: Limits) -> f64 {
     let too_small = limits.relative.max(limits.absolute / known.before.max(known.after)).ln_1p();
-    too_small.max(2.0 * error).min(RESIDUE * size(known))
+    too_small.max(2.0 * error).min(MAX_REMAINDER * size(known))
 }
 
 /// Whether `known` is followed and the series, at `level`, is back where it was or past that.
@@ -73,11 +73,11 @@ pub fn is_back(known: &KnownStep, level: Level, limits: Limits) -> bool {
     known.target.is_some_and(|target| left(target) <= tolerance(known, level.error, limits))
 }
 
-/// Where the track, after `since`, went from the level of `known` to `level`, if it has held there.
-pub fn quiet_return(track: &Track, since: usize, known: &KnownStep, level: Level) -> Option<usize> {
-    let end = track.len();
+/// Where the history, after `since`, went from the level of `known` to `level`, if it has held there.
+pub fn quiet_return(history: &History, since: usize, known: &KnownStep, level: Level) -> Option<usize> {
+    let end = history.len();
     let is_back =
-        |at: &usize| (track.values[*at] - level.value).abs() < (track.values[*at] - known.after).abs();
+        |at: &usize| (history.values[*at] - level.value).abs() < (history.values[*at] - known.after).abs();
     // With two modes, a median can come back while half of the runs stay bad. The rows of a whole
     // suite's shift were raised on little evidence each, and go on as little.
     let needed = if known.whole_suite { 11 } else { 13 };
@@ -85,7 +85,7 @@ pub fn quiet_return(track: &Track, since: usize, known: &KnownStep, level: Level
         return None;
     }
     let votes = |start: &usize| 2 * (*start..end).filter(is_back).count() as isize - (end - start) as isize;
-    (since + 1..end).filter(|at| track.can_split(*at)).max_by_key(votes)
+    (since + 1..end).filter(|at| history.can_split(*at)).max_by_key(votes)
 }
 
 /// Whether `step` is as large as `known`, the other way.
@@ -98,20 +98,21 @@ fn mismatch(step: &Step, known: &KnownStep) -> f64 {
 }
 
 /// Whether `step` is a shift of the whole suite that has nothing to do with the step at `index`.
-fn rides(earlier: &[KnownStep], index: usize, step: &Step, limits: Limits) -> bool {
+fn is_unrelated_suite_shift(earlier: &[KnownStep], index: usize, step: &Step, limits: Limits) -> bool {
     let is_reverted = index + 1 == earlier.len() && mirrors(step, &earlier[index], limits);
     step.whole_suite && !earlier[index].whole_suite && !is_reverted
 }
 
 /// Moves the series' own steps along when the whole suite gets faster than it was: a faster machine
 /// fixes nothing.
-pub fn ride_along(earlier: &mut [KnownStep], step: &Step, limits: Limits) {
+pub fn rescale_for_faster_suite(earlier: &mut [KnownStep], step: &Step, limits: Limits) {
     let factor = step.after / step.before;
     let follows_slowdown = earlier.iter().any(|known| known.whole_suite && known.is_lasting());
     if step.direction == Direction::Improvement && !follows_slowdown && factor.is_normal() {
-        let riders: Vec<usize> =
-            (0..earlier.len()).filter(|index| rides(earlier, *index, step, limits)).collect();
-        riders.into_iter().for_each(|index| earlier[index].scale(factor));
+        let rescaled: Vec<usize> = (0..earlier.len())
+            .filter(|index| is_unrelated_suite_shift(earlier, *index, step, limits))
+            .collect();
+        rescaled.into_iter().for_each(|index| earlier[index].scale(factor));
     }
 }
 
@@ -128,10 +129,9 @@ pub fn undo(
     limits: Limits,
 ) -> Option<Undoing> {
     let level = Level::after(step);
-    let opposed = earlier
-        .iter()
-        .enumerate()
-        .filter(|(index, known)| known.direction != step.direction && !rides(earlier, *index, step, limits));
+    let opposed = earlier.iter().enumerate().filter(|(index, known)| {
+        known.direction != step.direction && !is_unrelated_suite_shift(earlier, *index, step, limits)
+    });
     let open: Vec<(usize, f64)> = opposed.filter_map(|(index, known)| Some((index, known.target?))).collect();
     let gap = |(index, target): &(usize, f64)| distance(&earlier[*index], *target, level.value).abs();
     let &(_, nearest) = open.iter().min_by(|a, b| gap(a).total_cmp(&gap(b)))?;
@@ -140,7 +140,7 @@ pub fn undo(
 
     let buried = open()
         .filter(|index| index + 1 < earlier.len() && step.before > 0.0 && level.differs_from(nearest, limits))
-        .filter(|index| earlier[*index].start() >= oldest || size(&earlier[*index]) >= UNMISTAKABLE.ln())
+        .filter(|index| earlier[*index].start() >= oldest || size(&earlier[*index]) >= UNIQUE_FACTOR.ln())
         .filter(|index| mirrors(step, &earlier[*index], limits))
         .min_by(|a, b| mismatch(step, &earlier[*a]).total_cmp(&mismatch(step, &earlier[*b])));
     match buried {

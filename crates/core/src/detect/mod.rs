@@ -5,21 +5,21 @@ mod adaptive;
 mod burst;
 mod change_summary;
 mod classic;
-mod fleet;
+mod cpu_scaling;
+mod evaluation;
 mod follow;
-mod lineage;
+mod history;
 mod recheck;
 mod renaming;
 mod rewind;
-mod round;
 mod scan;
 mod settings;
 mod standalone;
 mod state;
 mod stats;
 mod step;
-mod track;
-mod watch;
+mod succession;
+mod tracker;
 
 pub use absence::{ENDING_POINTS, departures, is_overdue};
 pub use change_summary::ChangeSummary;
@@ -31,7 +31,7 @@ pub use state::State;
 pub use stats::level_and_noise;
 
 use crate::model::{Finding, Platform, Point, Series};
-use round::Round;
+use evaluation::Evaluation;
 
 /// The most points that [`advance`] is given, the newest included.
 pub const WINDOW: usize = 100;
@@ -52,8 +52,8 @@ pub struct Context<'a> {
 /// After a late run or a rerun it is called again for that point and each later one.
 pub fn advance(state: &mut State, context: &Context<'_>, points: &[Point]) -> Vec<Finding> {
     let Some(oldest) = points.first() else { return Vec::new() };
-    lineage::update(&mut state.links, context.series, points);
-    let findings = Round::new(context, points, state.links.clone()).run(state);
+    succession::update(&mut state.links, context.series, points);
+    let findings = Evaluation::new(context, points, state.links.clone()).run(state);
     state.forget_before(&oldest.commit);
     findings
 }

@@ -3,22 +3,22 @@
 use itertools::Itertools;
 
 use super::adaptive::MIN_RUNS;
-use super::fleet::Fleet;
+use super::cpu_scaling::CpuScaling;
 use super::follow::{self, Level, QUIET_RETURN_RUNS};
-use super::lineage;
+use super::history::History;
 use super::scan::Scan;
 use super::settings::Settings;
 use super::state::KnownStep;
 use super::step::Step;
-use super::track::Track;
+use super::succession;
 use crate::model::{Change, Point, Recovery};
 
 /// A step that starts this near a change's range is that change.
 const SLACK: usize = 2;
 /// A change may have been raised on the word of other series, so on its own it needs less evidence.
-const BENEFIT_OF_DOUBT: f64 = 0.5;
+const EVIDENCE_SHARE: f64 = 0.5;
 /// A change is not called noise on fewer runs than this, before or after it.
-const FAIR_TRIAL: usize = 8;
+const MIN_RUNS_FOR_NOISE: usize = 8;
 
 /// What all the data up to now says of a change.
 #[derive(Clone, Debug, PartialEq)]
@@ -32,17 +32,17 @@ pub enum Recheck {
 /// Judges a change again on `points`, which run from before its baseline to the newest.
 pub fn recheck(change: &Change, settings: &Settings, points: &[Point]) -> Recheck {
     let unchanged = || Recheck::Confirmed(Box::new(change.clone()));
-    let fleet = Fleet::new(points, change.lineage().unique().tuple_windows().collect());
-    let runs = fleet.scaled(change.series_index).filter(|(at, _)| !change.is_in_burst(&points[*at].commit));
-    let track = Track::new(change.series.better, runs);
-    let track = lineage::rebase(track, points, change.series_index);
-    let starts = track.starts(points, &change.range);
-    if *starts.start() == 0 || starts.end() + MIN_RUNS > track.len() {
+    let cpus = CpuScaling::new(points, change.series_and_predecessors().unique().tuple_windows().collect());
+    let runs = cpus.scaled(change.series_index).filter(|(at, _)| !change.is_in_burst(&points[*at].commit));
+    let history = History::new(change.series.better, runs);
+    let history = succession::rebase(history, points, change.series_index);
+    let starts = history.starts(points, &change.range);
+    if *starts.start() == 0 || starts.end() + MIN_RUNS > history.len() {
         return unchanged();
     }
-    let time = |at: usize| points[track.points[at]].commit.time;
+    let time = |at: usize| points[history.points[at]].commit.time;
     let scan = Scan {
-        track: &track,
+        history: &history,
         limits: settings.limits(&change.series),
         detector: settings.detector,
         time: &time,
@@ -56,13 +56,13 @@ pub fn recheck(change: &Change, settings: &Settings, points: &[Point]) -> Rechec
     let start = steps.iter().find(|step| is_same(step)).map_or(*starts.end(), |step| step.start);
     let cuts: Vec<usize> = steps.iter().map(|step| step.start).filter(|cut| *cut < start).collect();
     let later = &steps[steps.partition_point(|step| step.start <= start)..];
-    let end = later.first().map_or(track.len(), |step| step.start);
+    let end = later.first().map_or(history.len(), |step| step.start);
     let confirm = |cuts: &[usize]| {
-        scan.confirm(cuts, start, end, BENEFIT_OF_DOUBT).filter(|step| step.direction == change.direction)
+        scan.confirm(cuts, start, end, EVIDENCE_SHARE).filter(|step| step.direction == change.direction)
     };
     // With hindsight, the first runs of a lighter version would pass for a burst.
     let from_switch = || {
-        let switch = lineage::start_of(&track, points, change.series_index)?;
+        let switch = succession::start_of(&history, points, change.series_index)?;
         let is_baseline = switch > cuts.last().copied().unwrap_or(0) && switch + MIN_RUNS <= start;
         is_baseline.then(|| confirm(&[cuts.as_slice(), &[switch]].concat()))?
     };
@@ -70,24 +70,26 @@ pub fn recheck(change: &Change, settings: &Settings, points: &[Point]) -> Rechec
         Some(step) => match recovery(&scan, &step, later, points) {
             Some(recovery) => Recheck::Recovered(recovery),
             None => {
-                let fresh = step.describe(change.clone(), &track, points, settings.detector);
+                let fresh = step.describe(change.clone(), &history, points, settings.detector);
                 Recheck::Confirmed(Box::new(Change { whole_suite: change.whole_suite, ..fresh }))
             }
         },
-        None if start.min(track.len() - start) < FAIR_TRIAL && still_stands(&scan, change) => unchanged(),
+        None if start.min(history.len() - start) < MIN_RUNS_FOR_NOISE && is_at_new_level(&scan, change) => {
+            unchanged()
+        }
         None => Recheck::Noise,
     }
 }
 
 /// Whether the newest runs are nearer to the change's new level than to its old one.
-fn still_stands(scan: &Scan<'_>, change: &Change) -> bool {
-    let level = scan.track.level(scan.track.len() - MIN_RUNS..scan.track.len());
+fn is_at_new_level(scan: &Scan<'_>, change: &Change) -> bool {
+    let level = scan.history.level(scan.history.len() - MIN_RUNS..scan.history.len());
     (level - change.after).abs() < (level - change.before).abs()
 }
 
 /// Where `step` was undone, if the series is back at its old level now.
 fn recovery(scan: &Scan<'_>, step: &Step, later: &[Step], points: &[Point]) -> Option<Recovery> {
-    let (track, end) = (scan.track, scan.track.len());
+    let (history, end) = (scan.history, scan.history.len());
     let known = KnownStep {
         before: step.before,
         after: step.after,
@@ -95,17 +97,17 @@ fn recovery(scan: &Scan<'_>, step: &Step, later: &[Step], points: &[Point]) -> O
         ..KnownStep::default()
     };
     let since = later.last().unwrap_or(step).start;
-    let level = Level::of(track, since.max(end.saturating_sub(QUIET_RETURN_RUNS))..end);
+    let level = Level::of(history, since.max(end.saturating_sub(QUIET_RETURN_RUNS))..end);
     if !follow::is_back(&known, level, scan.limits) {
         return None;
     }
     let stays_back =
         later.iter().rev().take_while(|step| follow::is_back(&known, Level::after(step), scan.limits));
     let range = match stays_back.last() {
-        Some(undoing) => undoing.range(track, points),
+        Some(undoing) => undoing.range(history, points),
         None => {
-            let start = follow::quiet_return(track, since, &known, level)?;
-            track.range(points, start, start)
+            let start = follow::quiet_return(history, since, &known, level)?;
+            history.range(points, start, start)
         }
     };
     Some(Recovery { range, level: level.value })

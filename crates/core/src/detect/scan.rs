@@ -1,4 +1,4 @@
-//! Finds all the steps of a track, with hindsight.
+//! Finds all the steps of a history, with hindsight.
 
 use std::ops::Range as Span;
 
@@ -8,19 +8,19 @@ use super::WINDOW;
 use super::adaptive::{self, Judge, MAX_BURST, REACH};
 use super::classic::Classic;
 use super::follow::Level;
+use super::history::History;
 use super::settings::{Detector, Limits};
-use super::step::{Step, Stretch};
-use super::track::Track;
+use super::step::{Segment, Step};
 
 /// While nothing stirs, the adaptive detector looks once in this many observations.
 const STRIDE: usize = 8;
 
 /// What was clear once needs this share of the usual evidence to stand with hindsight.
-const HINDSIGHT: f64 = 0.7;
+const REVIEW_EVIDENCE_SHARE: f64 = 0.7;
 
 /// One series, seen whole and on its own.
 pub struct Scan<'a> {
-    pub track: &'a Track,
+    pub history: &'a History,
     pub limits: Limits,
     pub detector: Detector,
     /// The commit time of an observation.
@@ -31,7 +31,7 @@ impl<'a> Scan<'a> {
     /// The steps, oldest first.
     pub fn steps(&self) -> Vec<Step> {
         let (mut cuts, mut steps, mut end) = (Vec::new(), Vec::new(), 0);
-        while end < self.track.len() {
+        while end < self.history.len() {
             let (step, reached) = self.next(&cuts, end);
             cuts.extend(step.as_ref().map(|step| step.start));
             steps.extend(step);
@@ -43,10 +43,10 @@ impl<'a> Scan<'a> {
     /// Judges a step near `start` on the observations before `end`, with `caution` times the usual
     /// need for evidence. `cuts` are the earlier steps.
     pub fn confirm(&self, cuts: &[usize], start: usize, end: usize, caution: f64) -> Option<Step> {
-        let stretch = self.stretch(cuts, end.min(start + REACH));
+        let segment = self.segment(cuts, end.min(start + REACH));
         match self.detector {
-            Detector::Adaptive => Judge::alone(caution).weigh(&stretch, start).step(),
-            Detector::Classic => Classic { stretch, time: &|_| (self.time)(start), caution }.passing(start),
+            Detector::Adaptive => Judge::alone(caution).weigh(&segment, start).step(),
+            Detector::Classic => Classic { segment, time: &|_| (self.time)(start), caution }.passing(start),
         }
     }
 
@@ -54,21 +54,24 @@ impl<'a> Scan<'a> {
     fn next(&self, cuts: &[usize], seen: usize) -> (Option<Step>, usize) {
         if self.detector == Detector::Classic {
             return (
-                Classic { stretch: self.stretch(cuts, seen + 1), time: self.time, caution: 1.0 }.find(),
+                Classic { segment: self.segment(cuts, seen + 1), time: self.time, caution: 1.0 }.find(),
                 seen + 1,
             );
         }
-        let end = (seen + STRIDE).min(self.track.len());
-        let stretch = self.stretch(cuts, end);
-        let values = &self.track.values[stretch.since()..end];
-        let stirs = end - stretch.since() < REACH || adaptive::may_have_stepped(values, self.limits);
-        let Some(guess) = stirs.then(|| adaptive::guess(&stretch)).flatten() else { return (None, end) };
+        let end = (seen + STRIDE).min(self.history.len());
+        let segment = self.segment(cuts, end);
+        let values = &self.history.values[segment.since()..end];
+        let may_have_stepped =
+            end - segment.since() < REACH || adaptive::may_have_stepped(values, self.limits);
+        let Some(guess) = may_have_stepped.then(|| adaptive::guess(&segment)).flatten() else {
+            return (None, end);
+        };
         let find = |end: usize| {
-            let stretch = self.stretch(cuts, end);
-            Some((Some(Judge::alone(1.0).weigh(&stretch, adaptive::guess(&stretch)?).step()?), end))
+            let segment = self.segment(cuts, end);
+            Some((Some(Judge::alone(1.0).weigh(&segment, adaptive::guess(&segment)?).step()?), end))
         };
         // Large steps within one stride blur each other, so these are taken as they arrived.
-        let from = if self.stands_out(stretch.since().max(guess.saturating_sub(REACH))..guess, end) {
+        let from = if self.stands_out(segment.since().max(guess.saturating_sub(REACH))..guess, end) {
             seen + 1
         } else {
             end
@@ -78,7 +81,7 @@ impl<'a> Scan<'a> {
 
     /// Whether the observations from the end of `before` to `end` lie far from it, for its noise.
     fn stands_out(&self, before: Span<usize>, end: usize) -> bool {
-        let (after, before) = (self.track.level(before.end..end), Level::of(self.track, before));
+        let (after, before) = (self.history.level(before.end..end), Level::of(self.history, before));
         Level { error: 3.0 * before.error, ..before }.differs_from(after, self.limits)
     }
 
@@ -94,20 +97,20 @@ impl<'a> Scan<'a> {
             if is_late || next.is_some_and(is_burst) {
                 continue;
             }
-            let end = next.map_or(self.track.len(), |next| next.start);
-            let confirmed = self.confirm(&cuts, step.start, end, HINDSIGHT);
+            let end = next.map_or(self.history.len(), |next| next.start);
+            let confirmed = self.confirm(&cuts, step.start, end, REVIEW_EVIDENCE_SHARE);
             cuts.extend(confirmed.as_ref().map(|step| step.start));
             kept.extend(confirmed);
         }
         kept
     }
 
-    fn stretch<'b>(&self, cuts: &'b [usize], end: usize) -> Stretch<'b>
+    fn segment<'b>(&self, cuts: &'b [usize], end: usize) -> Segment<'b>
     where
         'a: 'b,
     {
         let first = end.saturating_sub(WINDOW);
         let cuts = &cuts[cuts.partition_point(|cut| *cut <= first)..];
-        Stretch { track: self.track, first, cuts, end, limits: self.limits }
+        Segment { history: self.history, first, cuts, end, limits: self.limits }
     }
 }

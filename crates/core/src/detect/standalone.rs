@@ -5,9 +5,9 @@ use std::collections::HashSet;
 use jiff::Timestamp;
 use serde::Serialize;
 
+use super::history::History;
 use super::scan::Scan;
 use super::step::Step;
-use super::track::Track;
 use super::{Context, Settings, State, WINDOW, advance};
 use crate::model::{Better, Commit, Direction, Finding, Measurement, Platform, Point, Series};
 
@@ -65,16 +65,16 @@ impl Standalone {
 
     /// Every step that the whole series shows, recoveries too.
     pub fn whole(&self, settings: &Settings) -> Vec<Alert> {
-        let track = Track::new(self.better, self.runs.iter().copied());
-        let time = |at: usize| self.times[track.points[at]].unwrap_or_default();
+        let history = History::new(self.better, self.runs.iter().copied());
+        let time = |at: usize| self.times[history.points[at]].unwrap_or_default();
         let scan = Scan {
-            track: &track,
+            history: &history,
             limits: settings.limits(&self.series()),
             detector: settings.detector,
             time: &time,
         };
         let alert = |step: &Step| Alert {
-            index: track.points[step.start],
+            index: history.points[step.start],
             raised_at: self.times.len() - 1,
             ratio: (step.before != 0.0).then(|| step.after / step.before),
             direction: step.direction,

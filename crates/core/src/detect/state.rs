@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::NOISE_EVIDENCE_FACTOR;
 use super::burst::Burst;
-use super::lineage::{self, Links};
 use super::stats::scale;
+use super::succession::{self, Links};
 use crate::model::{Change, ChangeId, Commit, Direction, Platform, Range, SeriesIndex, Verdict};
 
 /// What the detector remembers of one platform between points. Stored as JSON.
@@ -122,15 +122,15 @@ impl Memory {
 impl State {
     /// Whether a step of a series in `range` may have been raised before.
     pub(super) fn may_have_forgotten(&self, index: SeriesIndex, range: &Range) -> bool {
-        let lineage = std::iter::once(index).chain(lineage::predecessors(&self.links, index));
-        let horizons = lineage.filter_map(|index| self.horizons.get(&index));
+        let succession = std::iter::once(index).chain(succession::predecessors(&self.links, index));
+        let horizons = succession.filter_map(|index| self.horizons.get(&index));
         horizons.chain(&self.horizon).any(|horizon| range.baseline < *horizon)
     }
 
     /// What it remembers of a series, and of those whose place the series took.
     pub(super) fn memories(&self, index: SeriesIndex) -> impl Iterator<Item = &Memory> {
-        let lineage = std::iter::once(index).chain(lineage::predecessors(&self.links, index));
-        lineage.filter_map(|index| self.series.get(&index))
+        let succession = std::iter::once(index).chain(succession::predecessors(&self.links, index));
+        succession.filter_map(|index| self.series.get(&index))
     }
 
     /// Lets positions follow the commit table after commits were reordered.

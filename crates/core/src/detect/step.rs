@@ -1,15 +1,15 @@
 //! What both detectors are asked, and what they answer.
 
 use super::adaptive::Reasons;
-use super::fleet::{environment_changes, scaling};
+use super::cpu_scaling::{environment_changes, scaling};
+use super::history::History;
 use super::settings::{Detector, Limits};
-use super::track::Track;
 use crate::model::{Change, Direction, Noise, Point, Range, Rule, RuleOutcome};
 
-/// The part of a track in which a step is sought.
+/// The part of a history in which a step is sought.
 #[derive(Clone, Copy)]
-pub struct Stretch<'a> {
-    pub track: &'a Track,
+pub struct Segment<'a> {
+    pub history: &'a History,
     /// Where the history that shows the noise begins.
     pub first: usize,
     /// Where known steps begin, in order, between `first` and `end`.
@@ -19,14 +19,14 @@ pub struct Stretch<'a> {
     pub limits: Limits,
 }
 
-impl Stretch<'_> {
+impl Segment<'_> {
     /// Where the present level begins.
     pub fn since(&self) -> usize {
         self.cuts.last().copied().unwrap_or(self.first)
     }
 }
 
-/// A step in a track. Its places are observations.
+/// A step in a history. Its places are observations.
 #[derive(Clone, Debug)]
 pub struct Step {
     /// The likeliest first observation of the new level.
@@ -43,12 +43,12 @@ pub struct Step {
     pub confidence: f64,
     /// Whether most of the platform's timings moved with it.
     pub whole_suite: bool,
-    pub grounds: Grounds,
+    pub justification: Justification,
 }
 
 /// Why a step counts.
 #[derive(Clone, Debug)]
-pub enum Grounds {
+pub enum Justification {
     Rules(Vec<Rule>),
     /// Put into words only for a change that is raised; most steps are estimates of known ones.
     Weighed(Box<Reasons>),
@@ -56,19 +56,25 @@ pub enum Grounds {
 
 impl Step {
     pub fn rules(&self) -> Vec<Rule> {
-        match &self.grounds {
-            Grounds::Rules(rules) => rules.clone(),
-            Grounds::Weighed(reasons) => reasons.rules(self),
+        match &self.justification {
+            Justification::Rules(rules) => rules.clone(),
+            Justification::Weighed(reasons) => reasons.rules(self),
         }
     }
 
-    pub fn range(&self, track: &Track, points: &[Point]) -> Range {
-        track.range(points, self.earliest, self.latest)
+    pub fn range(&self, history: &History, points: &[Point]) -> Range {
+        history.range(points, self.earliest, self.latest)
     }
 
     /// `change` with all that the step says of it.
-    pub fn describe(&self, change: Change, track: &Track, points: &[Point], detector: Detector) -> Change {
-        let range = self.range(track, points);
+    pub fn describe(
+        &self,
+        change: Change,
+        history: &History,
+        points: &[Point],
+        detector: Detector,
+    ) -> Change {
+        let range = self.range(history, points);
         Change {
             direction: self.direction,
             environment: environment_changes(points, &range),

@@ -11,7 +11,7 @@ use itertools::Itertools;
 use crate::model::{Commit, Measurement, Point, SeriesIndex, median};
 
 /// A model with fewer runs has no level, and its runs are left out.
-const FEWEST_RUNS: usize = 3;
+const MIN_RUNS: usize = 3;
 /// The most runs on each side of a switch that give the two levels.
 const SIDE: usize = 5;
 /// A step among those is this many times their spread on either side of it.
@@ -69,7 +69,7 @@ impl<'a> Cpus<'a> {
         let all =
             || points.iter().enumerate().flat_map(|(at, point)| point.runs.iter().map(move |run| (at, run)));
         let counts = all().map(|(_, run)| model_of(run)).counts();
-        let models = counts.keys().copied().filter(|name| counts[name] >= FEWEST_RUNS).sorted().collect_vec();
+        let models = counts.keys().copied().filter(|name| counts[name] >= MIN_RUNS).sorted().collect_vec();
         let mut runs = Vec::new();
         for (point, measurement) in all() {
             let model = models.binary_search(&model_of(measurement)).ok();
@@ -185,7 +185,7 @@ fn links(runs: &[Run<'_>], models: usize, reference: usize) -> Vec<(usize, Vec<S
 
 /// The places of those among `effects` that are worse than the others', beyond their spread and
 /// beyond their own margin. Each is a CPU's effect on a series, larger where worse, with that margin.
-pub fn unlike_the_rest(effects: &[(f64, f64)]) -> Vec<usize> {
+pub fn high_outliers(effects: &[(f64, f64)]) -> Vec<usize> {
     let usual = median(&mut effects.iter().map(|it| it.0).collect_vec()).unwrap_or(0.0);
     let spread = median(&mut effects.iter().map(|it| (it.0 - usual).abs()).collect_vec()).unwrap_or(0.0);
     // Six median deviations are four standard ones.

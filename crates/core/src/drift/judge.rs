@@ -8,16 +8,16 @@ use crate::detect::level_and_noise;
 /// The most points that a level is taken from.
 pub const WINDOW: usize = 20;
 /// The fewest, so that no outlier is taken for a level.
-pub const FEWEST: usize = 3;
+pub const MIN_POINTS: usize = 3;
 /// The shorter stretches that stand in for a window when the level moved within it.
-const SHORTER: [usize; 4] = [12, 8, 5, FEWEST];
+const SHORTER: [usize; 4] = [12, 8, 5, MIN_POINTS];
 /// The chance that a suite in which nothing moved has a series that stands out, either way.
 const FALSE_ALARM: f64 = 0.05;
 /// How much less exact the median of normal values is than their mean.
 const MEDIAN_ERROR: f64 = 1.2533;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Shift {
+pub struct LevelChange {
     pub then: f64,
     pub now: f64,
     /// A standard deviation as a share of the level.
@@ -27,14 +27,14 @@ pub struct Shift {
     freedom: f64,
 }
 
-impl Shift {
+impl LevelChange {
     /// `before` ends at the commit that is compared with, `next` follows it and `latest` ends with
     /// the newest point. `None` with too few points.
     pub fn between(before: &[f64], next: &[f64], latest: &[f64]) -> Option<Self> {
         // At the start of a history the points after it help out, which can only hide drift.
-        let spare = latest.len().saturating_sub(FEWEST).min(next.len());
-        let borrowed = FEWEST.saturating_sub(before.len()).min(spare);
-        if before.is_empty() || latest.len() < FEWEST {
+        let spare = latest.len().saturating_sub(MIN_POINTS).min(next.len());
+        let borrowed = MIN_POINTS.saturating_sub(before.len()).min(spare);
+        if before.is_empty() || latest.len() < MIN_POINTS {
             return None;
         }
         let then = before.iter().chain(&next[..borrowed]).copied().collect_vec();
@@ -109,10 +109,10 @@ mod tests {
         level * (1.0 + 0.01 * normal) * if random.f64() < 0.03 { 1.3 } else { 1.0 }
     }
 
-    fn shift(random: &mut Rng, level_now: impl Fn(usize) -> f64) -> Shift {
+    fn shift(random: &mut Rng, level_now: impl Fn(usize) -> f64) -> LevelChange {
         let before = (0..WINDOW).map(|_| measure(random, 100.0)).collect_vec();
         let latest = (0..WINDOW).map(|place| measure(random, level_now(place))).collect_vec();
-        Shift::between(&before, &[], &latest).unwrap()
+        LevelChange::between(&before, &[], &latest).unwrap()
     }
 
     #[test]
@@ -141,8 +141,8 @@ mod tests {
 
     #[test]
     fn exact_counts_stand_out_from_zero_and_two_points_tell_nothing() {
-        let shift = Shift::between(&[0.0; 5], &[], &[24.0; 5]).unwrap();
+        let shift = LevelChange::between(&[0.0; 5], &[], &[24.0; 5]).unwrap();
         assert!(shift.stands_out(0.0, 5000) && !shift.stands_out(24.0, 1));
-        assert_eq!(Shift::between(&[1.0; 20], &[], &[2.0; 2]), None);
+        assert_eq!(LevelChange::between(&[1.0; 20], &[], &[2.0; 2]), None);
     }
 }

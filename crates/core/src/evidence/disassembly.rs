@@ -10,7 +10,7 @@ use super::{Sides, addresses};
 
 const CONTEXT_LINES: usize = 3;
 /// How many lines from a method's first difference on are compared, as the cost grows with the square.
-const MOST_LINES: usize = 1500;
+const MAX_LINES: usize = 1500;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Diff {
@@ -70,8 +70,8 @@ fn diff_method(before: Option<&Method>, after: Option<&Method>) -> Option<Method
 fn unified(old: &[String], new: &[String]) -> Vec<String> {
     let skipped =
         old.iter().zip(new).take_while(|(old, new)| old == new).count().saturating_sub(CONTEXT_LINES);
-    let is_cut = old.len().max(new.len()) > skipped + MOST_LINES;
-    let [old, new] = [old, new].map(|lines| &lines[skipped..lines.len().min(skipped + MOST_LINES)]);
+    let is_cut = old.len().max(new.len()) > skipped + MAX_LINES;
+    let [old, new] = [old, new].map(|lines| &lines[skipped..lines.len().min(skipped + MAX_LINES)]);
     let edits = similar::capture_diff_slices(Algorithm::Myers, old, new);
     let mut lines = Vec::new();
     for hunk in similar::group_diff_ops(edits, CONTEXT_LINES) {

@@ -6,7 +6,7 @@ use regex::regex;
 use serde::{Deserialize, Serialize};
 
 /// The most commits of one range that are listed.
-pub const MOST_COMMITS: usize = 2000;
+pub const MAX_COMMITS: usize = 2000;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Listing {

@@ -97,7 +97,7 @@ impl<'a> Subject<'a> {
 
     /// The files and folders whose history is likeliest to show the culprit: in turn, the closest of the
     /// `changed` paths and the area's folders.
-    pub fn telling_paths(&self, changed: &[String]) -> Vec<String> {
+    pub fn likely_paths(&self, changed: &[String]) -> Vec<String> {
         let scored =
             changed.iter().filter(|path| !is_docs(path)).map(|path| (self.judge_paths(&[path]).0, path));
         let related = scored.filter(|(score, _)| *score > 0.0).sorted_by(|a, b| b.0.total_cmp(&a.0));

@@ -9,13 +9,13 @@ pub fn reach(incident: &Incident) -> Option<Range> {
 }
 
 /// Whether `change`, which is within reach of `incident`, belongs with its rows.
-pub fn takes(incident: &Incident, change: &Change, by: By) -> bool {
+pub fn accepts(incident: &Incident, change: &Change, by: By) -> bool {
     let is_related = |row: &Change| row.range.overlaps(&change.range) && share_a_cause(row, change, by);
     incident.direction == change.direction && incident.changes.iter().rev().any(is_related)
 }
 
 /// Whether two incidents are one.
-pub fn merges(a: &Incident, b: &Incident, by: By) -> bool {
+pub fn should_merge(a: &Incident, b: &Incident, by: By) -> bool {
     let in_range = || a.range().zip(b.range()).is_some_and(|(a, b)| a.overlaps(&b));
     !a.settled
         && !b.settled

@@ -49,19 +49,19 @@ pub fn apply(
     if findings.is_empty() {
         return;
     }
-    let (mut homeless, mut touched) = update_rows(incidents, findings);
+    let (mut unassigned, mut touched) = update_rows(incidents, findings);
     for &index in &touched {
-        homeless.extend(evict_strays(&mut incidents[index]));
+        unassigned.extend(remove_outlying_rows(&mut incidents[index]));
     }
     // Kept up as rows come, since a shift of a whole suite brings thousands.
     let mut ranges: Vec<Option<Range>> = incidents.iter().map(affinity::reach).collect();
-    for change in homeless {
+    for change in unassigned {
         let is_near =
             |index: &usize| ranges[*index].as_ref().is_some_and(|range| range.overlaps(&change.range));
         let fitting = (0..incidents.len())
             .filter(is_near)
-            .filter(|index| affinity::takes(&incidents[*index], &change, by));
-        let rank = |incident: &Incident| (strangeness(incident, &change), seniority(incident));
+            .filter(|index| affinity::accepts(&incidents[*index], &change, by));
+        let rank = |incident: &Incident| (unlikeness(incident, &change), age_rank(incident));
         let index = fitting.min_by_key(|index| rank(&incidents[*index])).unwrap_or_else(|| {
             incidents.push(Incident { direction: change.direction, ..new_incident() });
             ranges.push(Some(change.range.clone()));
@@ -130,7 +130,7 @@ fn is_same(a: &Change, b: &Change) -> bool {
 }
 
 /// Takes out the rows that miss the commit which most of the incident's rows share.
-fn evict_strays(incident: &mut Incident) -> Vec<Change> {
+fn remove_outlying_rows(incident: &mut Incident) -> Vec<Change> {
     let holds = |range: &Range, commit: &Commit| range.baseline < *commit && *commit <= range.compare;
     let ends: BTreeSet<_> = incident.changes.iter().map(|change| change.range.compare.clone()).collect();
     let rows_at = |end: &Commit| {
@@ -147,7 +147,7 @@ fn evict_strays(incident: &mut Incident) -> Vec<Change> {
 }
 
 /// Where people split an issue, a later row goes where its benchmark is, or else its class.
-fn strangeness(incident: &Incident, change: &Change) -> (bool, bool) {
+fn unlikeness(incident: &Incident, change: &Change) -> (bool, bool) {
     let rows = if incident.settled { incident.changes.as_slice() } else { &[] };
     let series = || rows.iter().map(|row| &row.series);
     let lacks_benchmark = series().all(|one| one.benchmark != change.series.benchmark);
@@ -155,17 +155,17 @@ fn strangeness(incident: &Incident, change: &Change) -> (bool, bool) {
 }
 
 /// The lowest is the one that survives a merge.
-fn seniority(incident: &Incident) -> (bool, Option<i64>, i64) {
+fn age_rank(incident: &Incident) -> (bool, Option<i64>, i64) {
     (incident.filed.is_none(), incident.filed, incident.sequence)
 }
 
 /// Merges the incident at `index` with every other that turns out to share its cause.
 fn merge_around(incidents: &mut [Incident], mut index: usize, by: By) {
     while let Some(other) = (0..incidents.len())
-        .find(|&other| other != index && affinity::merges(&incidents[index], &incidents[other], by))
+        .find(|&other| other != index && affinity::should_merge(&incidents[index], &incidents[other], by))
     {
-        let is_senior = seniority(&incidents[index]) < seniority(&incidents[other]);
-        let (survivor, merged) = if is_senior { (index, other) } else { (other, index) };
+        let is_older = age_rank(&incidents[index]) < age_rank(&incidents[other]);
+        let (survivor, merged) = if is_older { (index, other) } else { (other, index) };
         let rows = std::mem::take(&mut incidents[merged].changes);
         incidents[survivor].changes.extend(rows);
         incidents[merged].merged_into = Some(incidents[survivor].id.clone());

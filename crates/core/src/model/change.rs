@@ -73,7 +73,7 @@ impl Change {
     }
 
     /// Its series, then those that came before it.
-    pub fn lineage(&self) -> impl Iterator<Item = SeriesIndex> {
+    pub fn series_and_predecessors(&self) -> impl Iterator<Item = SeriesIndex> {
         let earlier = self.predecessor.iter().flat_map(|predecessor| predecessor.series.iter().copied());
         std::iter::once(self.series_index).chain(earlier)
     }
@@ -84,7 +84,9 @@ impl Change {
 
     /// The value at `point` of the history on which it was judged.
     pub fn value_at(&self, point: &Point) -> Option<f64> {
-        self.lineage().find_map(|index| point.value(index)).filter(|_| !self.is_in_burst(&point.commit))
+        self.series_and_predecessors()
+            .find_map(|index| point.value(index))
+            .filter(|_| !self.is_in_burst(&point.commit))
     }
 
     pub fn state(&self) -> RowState {

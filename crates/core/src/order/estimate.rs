@@ -7,12 +7,12 @@
 use crate::model::Position;
 
 const HOUR: i64 = 3_600_000_000;
-/// Measurements this close together are one sitting, whose order means nothing.
-const SITTING: i64 = 12 * HOUR;
+/// Measurements this close together are one batch, whose order means nothing.
+const BATCH: i64 = 12 * HOUR;
 /// How far back measurements show whether they keep up with the commits.
-const STRETCH: i64 = 30 * 24 * HOUR;
+const LOOKBACK: i64 = 30 * 24 * HOUR;
 /// Fewer commits than this prove neither a habit nor a backfill.
-const FEW: usize = 3;
+const MIN_COMMITS: usize = 3;
 /// The commits that are moved behind one measurement share this much room.
 const ROOM: i64 = 1_000_000;
 
@@ -23,48 +23,48 @@ pub struct CommitTimes {
 }
 
 /// The position of each of `commits`, which are sorted. It depends only on the measurements up to
-/// the end of the commit's own sitting, so later ones move nothing.
+/// the end of the commit's own batch, so later ones move nothing.
 pub fn positions(commits: &[CommitTimes]) -> Vec<Position> {
     let before = |time: i64| commits.partition_point(|commit| commit.measured < time);
     // The commits so far that were no part of a backfill.
     let mut steady: Vec<CommitTimes> = Vec::new();
     let position = |commit: &CommitTimes| {
-        let sitting = before(commit.measured - SITTING)..before(commit.measured + SITTING);
-        let stretch = &steady[steady.partition_point(|old| old.measured < commit.measured - STRETCH)..];
-        let last_look = commits[..sitting.start].last().map(|last| last.measured);
-        if is_backfill(&commits[sitting], last_look.unwrap_or(commit.measured - SITTING), stretch) {
+        let batch = before(commit.measured - BATCH)..before(commit.measured + BATCH);
+        let recent = &steady[steady.partition_point(|old| old.measured < commit.measured - LOOKBACK)..];
+        let previous_batch = commits[..batch.start].last().map(|last| last.measured);
+        if is_backfill(&commits[batch], previous_batch.unwrap_or(commit.measured - BATCH), recent) {
             return commit.authored;
         }
-        let missed = last_look.filter(|&look| commit.authored < look && keeps_up(stretch));
+        let missed = previous_batch.filter(|&measured_at| commit.authored < measured_at && keeps_up(recent));
         steady.push(*commit);
-        missed.map_or(commit.authored, |look| just_after(look, commit.authored))
+        missed.map_or(commit.authored, |measured_at| just_after(measured_at, commit.authored))
     };
     commits.iter().map(position).collect()
 }
 
 /// Whether most of the commits were written while the measuring went on.
-fn keeps_up(stretch: &[CommitTimes]) -> bool {
-    let Some(first) = stretch.first() else { return false };
-    let later = &stretch[stretch.partition_point(|commit| commit.measured < first.measured + SITTING)..];
+fn keeps_up(recent: &[CommitTimes]) -> bool {
+    let Some(first) = recent.first() else { return false };
+    let later = &recent[recent.partition_point(|commit| commit.measured < first.measured + BATCH)..];
     let new = later.iter().filter(|commit| commit.authored > first.measured).count();
-    new >= FEW && 2 * new >= later.len()
+    new >= MIN_COMMITS && 2 * new >= later.len()
 }
 
-/// Whether a sitting measured far more old commits than the usual sitting measures at all.
-fn is_backfill(sitting: &[CommitTimes], last_look: Position, stretch: &[CommitTimes]) -> bool {
-    let sittings = stretch.chunk_by(|a, b| a.measured / (2 * SITTING) == b.measured / (2 * SITTING)).count();
-    let usual = stretch.len().div_ceil(sittings.max(1));
-    let most = FEW.max(2 * usual);
-    // A sitting of new commits alone is none, however large, so a busy project can start a habit.
+/// Whether a batch measured far more old commits than the usual batch measures at all.
+fn is_backfill(batch: &[CommitTimes], previous_batch: Position, recent: &[CommitTimes]) -> bool {
+    let batches = recent.chunk_by(|a, b| a.measured / (2 * BATCH) == b.measured / (2 * BATCH)).count();
+    let usual = recent.len().div_ceil(batches.max(1));
+    let most = MIN_COMMITS.max(2 * usual);
+    // A batch of new commits alone is none, however large, so a busy project can start a habit.
     let old =
-        sitting.iter().filter(|commit| commit.authored < last_look).take(most.max(sitting.len() / 2) + 1);
-    old.count() > most.max(sitting.len() / 2)
+        batch.iter().filter(|commit| commit.authored < previous_batch).take(most.max(batch.len() / 2) + 1);
+    old.count() > most.max(batch.len() / 2)
 }
 
 /// Keeps the commits that land behind one look in the order of their times.
-fn just_after(look: Position, authored: Position) -> Position {
-    let age = (look - authored) as f64 / STRETCH as f64;
-    look + 1 + (ROOM as f64 / (1.0 + age)) as i64
+fn just_after(measured_at: Position, authored: Position) -> Position {
+    let age = (measured_at - authored) as f64 / LOOKBACK as f64;
+    measured_at + 1 + (ROOM as f64 / (1.0 + age)) as i64
 }
 
 #[cfg(test)]

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::Standing;
+use super::Placement;
 use crate::model::Position;
 
 /// A commit as git or GitHub describes it.
@@ -44,8 +44,8 @@ impl Graph {
 
     /// Sets `landed` for the commits that the graph holds. One whose time contradicts no other's
     /// stays where it is, and one that has landed already only makes way for an ancestor.
-    pub fn place(&self, commits: &mut [Standing], now: Position) {
-        let mut measured: HashMap<usize, Vec<&mut Standing>> = HashMap::new();
+    pub fn place(&self, commits: &mut [Placement], now: Position) {
+        let mut measured: HashMap<usize, Vec<&mut Placement>> = HashMap::new();
         for commit in commits {
             if let Some(index) = self.find(&commit.hash) {
                 measured.entry(index).or_default().push(commit);
@@ -116,12 +116,12 @@ mod tests {
         };
         let mut graph = Graph::default();
         graph.extend((0..stated.len()).rev().map(node).collect());
-        let commit = |(number, &position)| Standing {
+        let commit = |(number, &position)| Placement {
             hash: hash(number)[..7].into(),
             position,
-            ..Standing::default()
+            ..Placement::default()
         };
-        let mut commits: Vec<Standing> = stated.iter().enumerate().map(commit).collect();
+        let mut commits: Vec<Placement> = stated.iter().enumerate().map(commit).collect();
         graph.place(&mut commits, NOW);
         commits.iter().map(|commit| commit.landed.unwrap()).collect()
     }

@@ -8,18 +8,17 @@ use crate::model::Position;
 
 /// How far a commit's place is worked out.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Stage {
+pub enum PlacedBy {
     #[default]
-    New,
-    /// By time.
-    Estimated,
-    /// By ancestry, if anyone knew it.
-    Asked,
+    Nothing,
+    Time,
+    /// Git or GitHub was asked for its ancestry, whether or not it knew the commit.
+    Ancestry,
 }
 
 /// All that is known of a commit's place.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Standing {
+pub struct Placement {
     pub hash: String,
     /// The branch on which it was first seen.
     pub branch: String,
@@ -29,5 +28,5 @@ pub struct Standing {
     /// Where ancestry puts it.
     pub landed: Option<Position>,
     pub position: Position,
-    pub stage: Stage,
+    pub stage: PlacedBy,
 }

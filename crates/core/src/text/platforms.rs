@@ -5,14 +5,14 @@ use itertools::Itertools;
 use super::markdown::shorten;
 use crate::model::Platform;
 
-const LONGEST_FACT: usize = 40;
+const MAX_FACT_LENGTH: usize = 40;
 
 /// `Linux/arm64`. Where both are unknown the machine's name stands in, or else the branch.
 pub fn name(platform: &Platform) -> String {
     let known = [platform.os.as_deref().map(os_name), platform.arch.as_deref()];
-    let name = known.into_iter().flatten().map(|fact| shorten(fact, LONGEST_FACT)).join("/");
+    let name = known.into_iter().flatten().map(|fact| shorten(fact, MAX_FACT_LENGTH)).join("/");
     if name.is_empty() {
-        return shorten(platform.machine.as_ref().unwrap_or(&platform.branch), LONGEST_FACT).into_owned();
+        return shorten(platform.machine.as_ref().unwrap_or(&platform.branch), MAX_FACT_LENGTH).into_owned();
     }
     name
 }
@@ -35,7 +35,7 @@ pub fn distinct_names(platforms: &[&Platform]) -> Vec<String> {
             .filter(|(other, other_name)| *other_name == name && *other != platform);
         match differences(platform, &alike.map(|(other, _)| *other).collect_vec()) {
             differences if differences.is_empty() => name.clone(),
-            differences => format!("{name} ({})", shorten(&differences, 2 * LONGEST_FACT)),
+            differences => format!("{name} ({})", shorten(&differences, 2 * MAX_FACT_LENGTH)),
         }
     });
     distinct.collect()

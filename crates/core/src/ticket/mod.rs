@@ -76,29 +76,29 @@ impl Closing {
 #[serde(rename_all = "snake_case")]
 pub enum Subject {
     Incident(IncidentSubject),
-    Health(Trouble),
-    Benchmarks(Tracked),
+    Health(Problem),
+    Benchmarks(JobSubject),
 }
 
 /// What a health issue's marker says it is about.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Trouble {
+pub enum Problem {
     /// Holds `PLATFORM BENCHMARK` for each row, and `PLATFORM BENCHMARK COMMIT` for where it began to fail.
     Failing(NameFilter),
-    Silent(LastHeard),
+    Silent(LastMeasured),
 }
 
 /// The last commit that a silent platform measured.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct LastHeard {
+pub struct LastMeasured {
     pub platform: PlatformId,
     pub commit: Commit,
 }
 
 /// What a tracking issue for benchmarks is about, and so what further requests in it default to.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Tracked {
+pub struct JobSubject {
     pub about: IssueRef,
     /// The base and the head. `None` for a pull request, whose commits are pinned anew each time.
     pub commits: Option<[String; 2]>,
@@ -163,7 +163,7 @@ impl Ticket {
     }
 
     /// The draft, or for a rebuilt ticket one that changes nothing.
-    pub fn standing_draft(&self) -> Option<Draft> {
+    pub fn current_draft(&self) -> Option<Draft> {
         self.draft.clone().or_else(|| {
             let IssueMarker { title, labels, closed, facts, subject, .. } = self.marker.clone()?;
             // The labels are on the issue already, so their looks do not matter.
@@ -174,7 +174,7 @@ impl Ticket {
     }
 
     /// The marker that the issue will have once the outbox is empty.
-    pub fn intended(&self) -> Option<IssueMarker> {
+    pub fn intended_marker(&self) -> Option<IssueMarker> {
         self.draft.as_ref().map(|draft| IssueMarker::of(self, draft)).or_else(|| self.marker.clone())
     }
 
@@ -187,7 +187,7 @@ impl Ticket {
     }
 
     /// Whether the bot writes nothing more there, not even a comment.
-    pub fn is_let_go(&self) -> bool {
+    pub fn is_read_only(&self) -> bool {
         self.seen.deleted || self.seen.locked
     }
 
@@ -196,7 +196,7 @@ impl Ticket {
         let Some(found) = region::marker_in(&issue.body).filter(|marker| marker.id == self.id) else {
             return false;
         };
-        let own = [self.marker.clone(), self.intended()];
+        let own = [self.marker.clone(), self.intended_marker()];
         let own = || own.iter().flatten();
         // An issue is created open, and a person's doing can keep a closing out of the marker.
         let is_own_closing = own().any(|marker| marker.closed == found.closed)
@@ -207,7 +207,7 @@ impl Ticket {
     }
 
     /// Takes in how GitHub has the issue now.
-    pub fn absorb(&mut self, issue: &Issue) {
+    pub fn update_from(&mut self, issue: &Issue) {
         let closing_before = self.marker.as_ref().map(|marker| marker.closed.clone());
         // After a lost reply the marker knows better than the database what was last set.
         if let Some(marker) = region::marker_in(&issue.body).filter(|marker| marker.id == self.id) {
@@ -219,7 +219,7 @@ impl Ticket {
         let same_closing = closing_before == self.marker.as_ref().map(|marker| marker.closed.clone());
         let reopened = self.bot_closed() && (issue.open || (self.seen.reopened && same_closing));
         // Labels are written before the marker, so after a failure they may be the draft's already.
-        let sets = [self.marker.clone(), self.intended()];
+        let sets = [self.marker.clone(), self.intended_marker()];
         let sets = || sets.iter().flatten().map(|set| &set.labels);
         let as_left = self.marker.as_ref().is_some_and(|marker| marker.title == issue.title)
             && issue.labels.iter().all(|name| sets().any(|set| has_label(set, name)));

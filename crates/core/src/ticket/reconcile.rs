@@ -14,7 +14,7 @@ pub struct Difference {
 /// `ticket` has absorbed `issue`. Only what the bot wants differently than last time is written, so
 /// a title, label or state that a person changed stays as they left it.
 pub fn difference(ticket: &Ticket, draft: &Draft, issue: &Issue) -> Difference {
-    let Some(last) = ticket.marker.as_ref().filter(|_| !ticket.is_let_go()) else {
+    let Some(last) = ticket.marker.as_ref().filter(|_| !ticket.is_read_only()) else {
         return Difference::default();
     };
     let mut next = IssueMarker::of(ticket, draft);

@@ -41,7 +41,7 @@ pub fn labels<'a>(
     if let Some(chosen) = &decisions.area {
         return vec![chosen];
     }
-    let mut rows = telling_rows(incident);
+    let mut rows = ranked_rows(incident);
     let counts = |change: &&Change| change.verdict != Some(Verdict::Noise) && !mutes.cover(change);
     if rows.iter().any(counts) {
         rows.retain(counts);
@@ -57,12 +57,12 @@ pub fn labels<'a>(
 /// The configured areas of the worst rows.
 pub fn areas_of<'a>(incident: &Incident, areas: &'a [Area]) -> Vec<&'a Area> {
     let owning = |change: &Change| areas.iter().filter(|area| area.holds(&change.series)).collect_vec();
-    let found = telling_rows(incident).into_iter().flat_map(owning);
+    let found = ranked_rows(incident).into_iter().flat_map(owning);
     found.unique_by(|area| area.label.to_lowercase()).take(MAX_AREAS).collect()
 }
 
 /// Open rows first, and the worst of them first. A shift that the environment explains is nobody's.
-fn telling_rows(incident: &Incident) -> Vec<&Change> {
+fn ranked_rows(incident: &Incident) -> Vec<&Change> {
     let rows = incident.worst_first().into_iter().filter(|_| !incident.follows_environment());
     rows.sorted_by_key(|change| !change.is_open()).collect()
 }

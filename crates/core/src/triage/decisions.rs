@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::phases::{Phases, Terms};
+use super::phases::{ActiveDecisions, Phases};
 use crate::model::{
     Change, Incident, IncidentId, IssueRef, NameFilter, Pattern, PlatformId, Position, Range, Recovery,
     Verdict,
@@ -109,7 +109,7 @@ impl Outcome {
     }
 }
 
-fn last_word<'a>(
+fn latest_ruling<'a>(
     rulings: impl DoubleEndedIterator<Item = &'a (Timestamp, Ruling)>,
     change: &Change,
 ) -> Option<&'a Ruling> {
@@ -148,7 +148,7 @@ impl Decisions {
 
     /// The last word on a row.
     fn ruling_on(&self, change: &Change) -> Option<&Ruling> {
-        last_word(self.in_force(), change)
+        latest_ruling(self.in_force(), change)
     }
 
     pub fn has_rulings_in_force(&self) -> bool {
@@ -156,12 +156,12 @@ impl Decisions {
     }
 
     /// The verdict that a row had while those terms held.
-    pub fn verdict_under(&self, terms: Terms, change: &Change) -> Option<Verdict> {
+    pub fn verdict_under(&self, active: ActiveDecisions, change: &Change) -> Option<Verdict> {
         let given =
-            self.rulings.iter().filter(|(at, _)| Some(*at) > terms.withdrawn && Some(*at) <= terms.ruled);
-        let ruled = last_word(given, change).and_then(|ruling| ruling.outcome.verdict());
-        let by_closing = (terms.closed && change.recovery.is_none()).then_some(Verdict::Accepted);
-        ruled.filter(|_| !terms.held).or(by_closing)
+            self.rulings.iter().filter(|(at, _)| Some(*at) > active.withdrawn && Some(*at) <= active.ruled);
+        let ruled = latest_ruling(given, change).and_then(|ruling| ruling.outcome.verdict());
+        let by_closing = (active.closed && change.recovery.is_none()).then_some(Verdict::Accepted);
+        ruled.filter(|_| !active.held).or(by_closing)
     }
 
     /// Takes the phases that a marker holds, if they are newer, and says whether it did.
@@ -170,7 +170,7 @@ impl Decisions {
         if is_newer {
             self.phases = marked.clone();
             let bot_closed = ticket.marker.as_ref().is_some_and(|marker| marker.closed.is_some());
-            let Terms { closed, reopened, .. } = self.phases.terms();
+            let ActiveDecisions { closed, reopened, .. } = self.phases.active();
             (self.closed, self.closed_by_person) = (closed || (bot_closed && !reopened), closed);
         }
         is_newer
@@ -185,20 +185,20 @@ impl Decisions {
         if subject.judged.is_none() && self.phases.is_empty() {
             let withdrawn = self.withdrawn.max(subject.withdrawn);
             for (at, _) in &self.rulings {
-                let terms = Terms { ruled: Some(*at), withdrawn, ..Terms::default() };
-                self.phases.begin(at.as_microsecond().min(newest), terms);
+                let active = ActiveDecisions { ruled: Some(*at), withdrawn, ..ActiveDecisions::default() };
+                self.phases.begin(at.as_microsecond().min(newest), active);
             }
         }
         if ticket.closed_by_person() {
             let by_time = ticket.seen.closed_by.map_or(newest, |at| at.as_microsecond().min(newest));
-            let terms = Terms { closed: true, held: false, ..self.phases.terms() };
-            self.phases.begin(subject.judged.unwrap_or(by_time), terms);
+            let active = ActiveDecisions { closed: true, held: false, ..self.phases.active() };
+            self.phases.begin(subject.judged.unwrap_or(by_time), active);
         }
     }
 
     /// The terms that hold now.
-    pub fn terms(&self, incident: &Incident, ticket: &Ticket) -> Terms {
-        Terms {
+    pub fn active(&self, incident: &Incident, ticket: &Ticket) -> ActiveDecisions {
+        ActiveDecisions {
             ruled: self.last_ruled(),
             withdrawn: self.withdrawn,
             closed: self.closed_by_person,
@@ -237,7 +237,7 @@ impl Decisions {
     }
 
     /// Takes in a closing or a reopening. To reopen an issue says that none of it is settled.
-    pub fn follow_people(&mut self, ticket: &Ticket) {
+    pub fn follow_open_state(&mut self, ticket: &Ticket) {
         self.withdrawn = self.withdrawn.max(ticket.incident_subject().and_then(|subject| subject.withdrawn));
         let closing = ticket.marker.as_ref().and_then(|marker| marker.closed.as_ref());
         let was_closed = self.closed || closing.is_some_and(|closing| closing.cause == self.cause());
@@ -272,6 +272,6 @@ impl Decisions {
             || !incident.culprits.is_empty()
             || self.closed_by_person
             || ticket.seen.has_milestone
-            || ticket.is_let_go();
+            || ticket.is_read_only();
     }
 }

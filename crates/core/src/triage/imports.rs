@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::model::{Change, PlatformId, Position};
 
 /// What a marker can spare. It is enough for about 90 platforms that were imported together.
-const MOST_MARKER_BYTES: usize = 1500;
+const MAX_MARKER_BYTES: usize = 1500;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct FirstImport {
@@ -63,7 +63,7 @@ impl Imports {
 
     /// The newest that fit in a marker. Earlier markers hold the older ones.
     pub fn for_marker(mut self) -> Self {
-        while serde_json::json!(self).to_string().len() > MOST_MARKER_BYTES {
+        while serde_json::json!(self).to_string().len() > MAX_MARKER_BYTES {
             self.0[0].1.pop();
             self.0.retain(|(_, platforms)| !platforms.is_empty());
         }

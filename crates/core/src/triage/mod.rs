@@ -1,12 +1,12 @@
 //! Decides which incidents get an issue, and with which labels and state.
 
+pub mod announcement;
 pub mod areas;
 pub mod claims;
 pub mod decisions;
 pub mod imports;
 pub mod labels;
 pub mod mutes;
-pub mod news;
 pub mod phases;
 
 use jiff::Timestamp;
@@ -84,43 +84,43 @@ pub fn recovered_in(incident: &Incident) -> Option<Range> {
 
 /// What becomes of an incident's issue.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Fate {
+pub enum IssueState {
     Open,
     /// Open, and to be looked at again then.
     OpenUntil(Timestamp),
     Closed(Closing),
 }
 
-pub fn fate(
+pub fn issue_state(
     incident: &Incident,
     decisions: &Decisions,
     ticket: &Ticket,
     now: Timestamp,
     settings: &Settings,
-) -> Fate {
+) -> IssueState {
     let last = ticket.marker.as_ref().and_then(|marker| marker.closed.clone());
-    match ending(incident, decisions) {
-        _ if ticket.closed_by_person() => return last.map_or(Fate::Open, Fate::Closed),
+    match closing_reason(incident, decisions) {
+        _ if ticket.closed_by_person() => return last.map_or(IssueState::Open, IssueState::Closed),
         // A closed issue keeps its cause, so that a reopening rules that one out.
-        Some(closing) => return Fate::Closed(last.filter(|_| ticket.seen.closed).unwrap_or(closing)),
+        Some(closing) => return IssueState::Closed(last.filter(|_| ticket.seen.closed).unwrap_or(closing)),
         None => {}
     }
     let closed_untouched = last == Some(Closing::untouched());
     let is_kept = ticket.seen.touched || decisions.latest().is_some();
     if incident.direction == Direction::Regression || (is_kept && !closed_untouched) {
-        return Fate::Open;
+        return IssueState::Open;
     }
     let filed_at = ticket.incident_subject().map_or(now, |subject| subject.filed_at);
     let deadline = settings.close_improvements_after.after(filed_at);
     if now < deadline && !closed_untouched {
-        Fate::OpenUntil(deadline)
+        IssueState::OpenUntil(deadline)
     } else {
-        Fate::Closed(Closing::untouched())
+        IssueState::Closed(Closing::untouched())
     }
 }
 
 /// Why nothing is left to follow, if that is so.
-fn ending(incident: &Incident, decisions: &Decisions) -> Option<Closing> {
+fn closing_reason(incident: &Incident, decisions: &Decisions) -> Option<Closing> {
     if incident.merged_into.is_some() {
         return Some(Closing::new(CloseReason::Duplicate, "merged"));
     }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::model::{Change, Pattern};
 
 /// When a command was given, and its comment's id. Threads can be read in any order.
-pub type Turn = (Timestamp, u64);
+pub type CommandOrder = (Timestamp, u64);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Mute {
@@ -28,11 +28,11 @@ pub enum MuteChange {
 
 /// Every mute that was set or lifted, in order.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct MuteLog(Vec<(Turn, MuteChange)>);
+pub struct MuteLog(Vec<(CommandOrder, MuteChange)>);
 
 impl MuteLog {
-    pub fn add(&mut self, turn: Turn, change: MuteChange) {
-        self.0.insert(self.0.partition_point(|(earlier, _)| *earlier <= turn), (turn, change));
+    pub fn add(&mut self, order: CommandOrder, change: MuteChange) {
+        self.0.insert(self.0.partition_point(|(earlier, _)| *earlier <= order), (order, change));
     }
 
     pub fn in_force(&self, now: Timestamp) -> Mutes {
@@ -107,8 +107,8 @@ mod tests {
             set("Net.*", Some(50)),
         ];
         let mut log = MuteLog::default();
-        for (turn, change) in [0, 1, 2, 3].into_iter().zip(said).rev() {
-            log.add((at(turn), 1), change);
+        for (order, change) in [0, 1, 2, 3].into_iter().zip(said).rev() {
+            log.add((at(order), 1), change);
         }
         let patterns =
             |now| log.in_force(at(now)).0.iter().map(|mute| mute.pattern.to_string()).collect::<Vec<_>>();

@@ -9,13 +9,13 @@ use serde::{Deserialize, Serialize};
 use crate::model::{NameFilter, Position};
 
 /// As many as a marker has room for.
-const MOST_PHASES: usize = 8;
+const MAX_PHASES: usize = 8;
 const FILTER_BYTES: usize = 36;
 
 /// Which decisions are in force.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Terms {
+pub struct ActiveDecisions {
     /// The rulings up to this time…
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ruled: Option<Timestamp>,
@@ -40,7 +40,7 @@ pub struct Phase {
     /// It holds for the commits after this position.
     pub after: Position,
     #[serde(flatten)]
-    pub terms: Terms,
+    pub active: ActiveDecisions,
     /// It began with a recheck that gave these rows a fresh estimate, or found them recovered.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rechecked: Option<NameFilter>,
@@ -60,8 +60,8 @@ impl Phases {
     }
 
     /// The terms that hold now.
-    pub fn terms(&self) -> Terms {
-        self.0.last().map(|phase| phase.terms).unwrap_or_default()
+    pub fn active(&self) -> ActiveDecisions {
+        self.0.last().map(|phase| phase.active).unwrap_or_default()
     }
 
     /// Whether these take the place of `other`.
@@ -70,19 +70,22 @@ impl Phases {
     }
 
     /// Begins a phase, unless those terms hold already.
-    pub fn begin(&mut self, after: Position, terms: Terms) {
-        if terms != self.terms() {
-            self.push(after, terms, None);
+    pub fn begin(&mut self, after: Position, active: ActiveDecisions) {
+        if active != self.active() {
+            self.push(after, active, None);
         }
     }
 
     pub fn note_recheck(&mut self, after: Position, rows: impl Iterator<Item = String>) {
-        self.push(after, self.terms(), Some(NameFilter::of(rows, FILTER_BYTES)));
+        self.push(after, self.active(), Some(NameFilter::of(rows, FILTER_BYTES)));
     }
 
     /// For rows that move to another issue, which nobody has closed.
     pub fn without_closings(&self) -> Self {
-        let open = |phase: &Phase| Phase { terms: Terms { closed: false, ..phase.terms }, ..phase.clone() };
+        let open = |phase: &Phase| Phase {
+            active: ActiveDecisions { closed: false, ..phase.active },
+            ..phase.clone()
+        };
         Self(self.0.iter().map(open).collect())
     }
 
@@ -90,10 +93,10 @@ impl Phases {
         self.0.last().map_or(0, |phase| phase.number)
     }
 
-    fn push(&mut self, after: Position, terms: Terms, rechecked: Option<NameFilter>) {
+    fn push(&mut self, after: Position, active: ActiveDecisions, rechecked: Option<NameFilter>) {
         let after = self.0.last().map_or(after, |last| last.after.max(after));
-        self.0.push(Phase { number: self.count().saturating_add(1), after, terms, rechecked });
-        if self.0.len() > MOST_PHASES {
+        self.0.push(Phase { number: self.count().saturating_add(1), after, active, rechecked });
+        if self.0.len() > MAX_PHASES {
             // An old recheck, or else the shortest phase, is missed least. The next has its rulings too.
             let worth = |pair: &[Phase]| (pair[0].rechecked.is_none(), pair[1].after.abs_diff(pair[0].after));
             let least = self.0.windows(2).enumerate().min_by_key(|(_, pair)| worth(pair));

@@ -19,7 +19,7 @@ use perfsheriff_core::model::Incident;
 use perfsheriff_core::outbox::{Entry, Posted};
 use perfsheriff_core::ticket::Ticket;
 use perfsheriff_core::triage::decisions::Decisions;
-use perfsheriff_core::triage::mutes::{MuteChange, Turn};
+use perfsheriff_core::triage::mutes::{CommandOrder, MuteChange};
 use sqlx::{Any, AnyConnection, Transaction};
 
 use crate::{Database, Lock, Store, transfer};
@@ -62,7 +62,7 @@ struct Pending {
     incidents: BTreeMap<String, Incident>,
     triage: BTreeMap<String, Option<Triage>>,
     decisions: BTreeMap<String, Decisions>,
-    mutes: Vec<(Turn, MuteChange)>,
+    mutes: Vec<(CommandOrder, MuteChange)>,
     tickets: BTreeMap<String, Ticket>,
     ticket_issues: BTreeMap<String, String>,
     outbox: BTreeMap<(String, String), Option<Entry>>,

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use itertools::Itertools;
-use perfsheriff_core::triage::mutes::{Mute, MuteChange, MuteLog, Turn};
+use perfsheriff_core::triage::mutes::{CommandOrder, Mute, MuteChange, MuteLog};
 use sqlx::{AnyConnection, Row};
 
 use super::rows::{self, ReadColumn, integer, text};
@@ -25,7 +25,7 @@ impl Batch {
         Ok(log)
     }
 
-    pub fn log_mute(&mut self, turn: Turn, change: MuteChange) {
+    pub fn log_mute(&mut self, turn: CommandOrder, change: MuteChange) {
         self.pending.mutes.push((turn, change));
     }
 }

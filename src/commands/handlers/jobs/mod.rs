@@ -10,7 +10,7 @@ use itertools::Itertools;
 use perfsheriff_core::job::{Job, Origin, Request, Target};
 use perfsheriff_core::model::{Incident, Pattern};
 use perfsheriff_core::text::markdown;
-use perfsheriff_core::ticket::{Subject, Ticket, Tracked};
+use perfsheriff_core::ticket::{JobSubject, Subject, Ticket};
 use serde_json::json;
 
 use super::JobCommand;
@@ -67,7 +67,7 @@ async fn bench(context: &mut Context<'_, '_>, line: &str, incident: Option<&Inci
         _ => None,
     };
     let range = incident.and_then(Incident::range).map(|range| [range.baseline.hash, range.compare.hash]);
-    let default = tracked.clone().unwrap_or(Tracked { about: call.comment.issue.clone(), commits: range });
+    let default = tracked.clone().unwrap_or(JobSubject { about: call.comment.issue.clone(), commits: range });
     let pinning::Pins { subject, commits, is_unmerged } = pinning::pin(context, &flags, default).await?;
     let request = request(context, &flags, incident, &commits)?;
     let targets = targets(&config.jobs, flags, incident)?;

@@ -5,7 +5,7 @@ use github::{Client, Pinned, PinnedPull};
 use jiff::Timestamp;
 use perfsheriff_core::model::{IssueRef, Repo};
 use perfsheriff_core::text::markdown::short_hash;
-use perfsheriff_core::ticket::Tracked;
+use perfsheriff_core::ticket::JobSubject;
 
 use super::flags::Flags;
 use crate::commands::Context;
@@ -14,7 +14,7 @@ use crate::jobs::commits::{commit, names_nothing};
 use crate::jobs::source_repo;
 
 pub(super) struct Pins {
-    pub subject: Tracked,
+    pub subject: JobSubject,
     /// The base and the head.
     pub commits: [String; 2],
     /// The head is that of a pull request that is not merged.
@@ -22,13 +22,13 @@ pub(super) struct Pins {
 }
 
 /// What is compared, as it was when the comment was written. Without flags that is `default`.
-pub(super) async fn pin(context: &Context<'_, '_>, flags: &Flags, default: Tracked) -> Result<Pins> {
+pub(super) async fn pin(context: &Context<'_, '_>, flags: &Flags, default: JobSubject) -> Result<Pins> {
     let (github, repo) = (context.github, source_repo(&context.tick.bot.config)?);
     // An edit does not show that anyone has looked at the code again.
     let written = context.call.comment.created_at;
-    let here = |commits| Tracked { about: context.call.comment.issue.clone(), commits: Some(commits) };
+    let here = |commits| JobSubject { about: context.call.comment.issue.clone(), commits: Some(commits) };
     let subject = match (flags.pull, flags.commits.as_slice()) {
-        (Some(number), _) => Tracked { about: repo.issue(number), commits: None },
+        (Some(number), _) => JobSubject { about: repo.issue(number), commits: None },
         (_, [base, head]) => here([base.clone(), head.clone()]),
         (_, [only]) => {
             let Pinned { hash, first_parent, .. } = commit_at(github, repo, only, written).await?;
@@ -43,7 +43,11 @@ pub(super) async fn pin(context: &Context<'_, '_>, flags: &Flags, default: Track
     let (base, head) =
         (commit_at(github, repo, base, written).await?, commit_at(github, repo, head, written).await?);
     let commits = [base.hash, head.hash];
-    Ok(Pins { subject: Tracked { commits: Some(commits.clone()), ..subject }, commits, is_unmerged: false })
+    Ok(Pins {
+        subject: JobSubject { commits: Some(commits.clone()), ..subject },
+        commits,
+        is_unmerged: false,
+    })
 }
 
 async fn pull(github: &Client, repo: &Repo, pull: &IssueRef, written: Timestamp) -> Result<PinnedPull> {

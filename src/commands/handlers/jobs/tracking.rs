@@ -2,21 +2,25 @@
 
 use anyhow::Result;
 use perfsheriff_core::text::markdown::shorten;
-use perfsheriff_core::ticket::{Draft, Subject, Tracked};
+use perfsheriff_core::ticket::{Draft, JobSubject, Subject};
 use serde_json::json;
 
 use crate::commands::Call;
 use crate::state::TickContext;
 
 /// The id of the user's tracking issue. One is opened if there is none, or people are done with it.
-pub(super) async fn ticket_for(tick: &mut TickContext<'_>, call: &Call, tracked: Tracked) -> Result<String> {
+pub(super) async fn ticket_for(
+    tick: &mut TickContext<'_>,
+    call: &Call,
+    tracked: JobSubject,
+) -> Result<String> {
     let mut id = format!("benchmarks {} {}", tracked.about.key(), call.author.to_lowercase());
     loop {
         let ticket = tick.batch.ticket(&id).await?;
         if ticket.subject().is_none() {
             break;
         }
-        if !ticket.is_let_go() && !ticket.seen.closed {
+        if !ticket.is_read_only() && !ticket.seen.closed {
             return Ok(id);
         }
         id.push('+');

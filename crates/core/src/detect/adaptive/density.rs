@@ -3,7 +3,7 @@
 use std::ops::{Range as Span, RangeInclusive};
 
 use crate::detect::stats::{bulk, centre, mean, sorted, spread};
-use crate::detect::step::Stretch;
+use crate::detect::step::Segment;
 
 /// The level is taken to hold still over about this many observations.
 const BLOCK: usize = 20;
@@ -22,25 +22,25 @@ const LANES: usize = 8;
 
 /// The spans of one level each, up to `end`. A level that soon turned back was a burst of the one
 /// before it, unless the runs from `end` on have long outlasted any burst.
-fn levels<'a>(stretch: &Stretch<'a>, end: usize) -> impl Iterator<Item = Span<usize>> + use<'a> {
-    let scores = &stretch.track.scores;
-    let has_outlasted = stretch.end - end > 2 * MAX_BURST;
+fn levels<'a>(segment: &Segment<'a>, end: usize) -> impl Iterator<Item = Span<usize>> + use<'a> {
+    let scores = &segment.history.scores;
+    let has_outlasted = segment.end - end > 2 * MAX_BURST;
     let is_burst = move |from: usize, to: usize| {
         let level = || centre(&scores[from..to]);
         !has_outlasted
             && to - from <= MAX_BURST
             && (level() - scores[from - 1]) * (scores[to] - level()) < 0.0
     };
-    let lasted = stretch.cuts.windows(2).filter(move |pair| !is_burst(pair[0], pair[1])).map(|pair| pair[0]);
-    let cuts = lasted.chain(stretch.cuts.last().copied());
-    let starts = std::iter::once(stretch.first).chain(cuts.clone());
+    let lasted = segment.cuts.windows(2).filter(move |pair| !is_burst(pair[0], pair[1])).map(|pair| pair[0]);
+    let cuts = lasted.chain(segment.cuts.last().copied());
+    let starts = std::iter::once(segment.first).chain(cuts.clone());
     starts.zip(cuts.chain([end])).map(|(from, to)| from..to).filter(|span| !span.is_empty())
 }
 
 /// How far each of `scores` before `end` fell from the level of its own time, oldest first.
-pub fn residuals(stretch: &Stretch<'_>, scores: &[f64], end: usize) -> Vec<f64> {
-    let mut residuals = Vec::with_capacity(end - stretch.first);
-    for span in levels(stretch, end) {
+pub fn residuals(segment: &Segment<'_>, scores: &[f64], end: usize) -> Vec<f64> {
+    let mut residuals = Vec::with_capacity(end - segment.first);
+    for span in levels(segment, end) {
         let size = span.len().div_ceil((span.len() / BLOCK).max(1));
         for block in scores[span].chunks(size) {
             let level = centre(block);
@@ -141,9 +141,9 @@ fn correlation(values: &[f64], clip: f64, lags: RangeInclusive<usize>) -> f64 {
 /// The share of the variance before `end` that comes from a level that wanders, from 0 to 1.
 ///
 /// Bursts are short, so runs several apart agree only where the level itself moves.
-pub fn wander(stretch: &Stretch<'_>, end: usize, deviation: f64) -> f64 {
-    let mut offsets = Vec::with_capacity(end - stretch.first);
-    for scores in levels(stretch, end).map(|span| &stretch.track.scores[span]) {
+pub fn wander(segment: &Segment<'_>, end: usize, deviation: f64) -> f64 {
+    let mut offsets = Vec::with_capacity(end - segment.first);
+    for scores in levels(segment, end).map(|span| &segment.history.scores[span]) {
         let level = centre(scores);
         offsets.extend(scores.iter().map(|score| score - level));
     }

@@ -1,7 +1,7 @@
 //! The reasons for a step, in plain sentences.
 
-use super::support::Witness;
-use super::{Case, SHARED};
+use super::related::Relation;
+use super::{Assessment, SHARED};
 use crate::detect::settings::Limits;
 use crate::detect::step::{Step, counted, offset, percent, rule};
 use crate::model::{NoiseKind, Rule};
@@ -12,13 +12,13 @@ pub struct Reasons {
     /// How many observations gave the old level, and the new.
     pub(super) runs: [usize; 2],
     pub(super) limits: Limits,
-    pub(super) case: Case,
+    pub(super) case: Assessment,
 }
 
 impl Reasons {
     pub fn rules(&self, step: &Step) -> Vec<Rule> {
         let mut rules = vec![size(step, self.runs, self.limits), noise(step), evidence(&self.case)];
-        rules.extend(company(&self.case));
+        rules.extend(other_series(&self.case));
         rules.extend((step.earliest != step.latest).then(|| place(step)));
         rules
     }
@@ -67,7 +67,7 @@ fn noise(step: &Step) -> Rule {
     rule("noise", true, &[("noise", noise), ("times_noise", times)], text)
 }
 
-fn evidence(case: &Case) -> Rule {
+fn evidence(case: &Assessment) -> Rule {
     let (evidence, needed) = (case.fit.evidence, case.needed);
     let text = format!(
         "Weighed against this series' own outliers, bursts and wander, the evidence for a lasting step is {evidence:.1}; {needed:.1} is needed (each 2.3 is tenfold odds)."
@@ -76,16 +76,16 @@ fn evidence(case: &Case) -> Rule {
 }
 
 /// What the other series had to say.
-fn company(case: &Case) -> Option<Rule> {
+fn other_series(case: &Assessment) -> Option<Rule> {
     let machine = case.machine.map(|shift| shift.abs().exp_m1());
-    let text = match (case.witness, machine) {
-        (Some(Witness::Suite), _) => {
+    let text = match (case.relation, machine) {
+        (Some(Relation::Suite), _) => {
             format!("The whole suite moved here, typically by {}, and has stayed.", percent(machine?))
         }
-        (Some(Witness::Platform), _) => {
+        (Some(Relation::Platform), _) => {
             "The same class stepped here on another platform, so less evidence is needed.".to_owned()
         }
-        (Some(Witness::Sibling), _) => {
+        (Some(Relation::Sibling), _) => {
             "Other series of this class stepped here too, so less evidence is needed.".to_owned()
         }
         _ => beside_machine(case.machine?, case.fit.shift),

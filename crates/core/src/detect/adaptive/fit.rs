@@ -1,11 +1,11 @@
-//! How well a step explains the end of one stretch, and where it lies.
+//! How well a step explains the end of one segment, and where it lies.
 
 use std::ops::Range as Span;
 
 use super::model::Model;
 use super::place::{Hint, Place};
 use crate::detect::stats::{quantile, sorted, spread};
-use crate::detect::step::{Stretch, direction_of};
+use crate::detect::step::{Segment, direction_of};
 use crate::model::Direction;
 
 /// The fewest observations of a new level.
@@ -17,7 +17,7 @@ pub const REACH: usize = 30;
 /// The observations before a step that give its level.
 pub const LEVEL_RUNS: usize = 30;
 /// A split is worth weighing from this squared distance between its sides, in standard errors.
-const WORTH_WEIGHING: f64 = 6.0;
+const MIN_GAIN: f64 = 6.0;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Fit {
@@ -32,36 +32,36 @@ pub struct Fit {
 }
 
 /// The observations that give the level before `start`.
-pub fn baseline(stretch: &Stretch<'_>, start: usize) -> Span<usize> {
-    stretch.since().max(start.saturating_sub(LEVEL_RUNS))..start
+pub fn baseline(segment: &Segment<'_>, start: usize) -> Span<usize> {
+    segment.since().max(start.saturating_sub(LEVEL_RUNS))..start
 }
 
 /// The first observation at which a step has enough before it.
-fn first_start(stretch: &Stretch<'_>) -> usize {
-    (stretch.since() + MIN_RUNS).max(stretch.first + MIN_HISTORY)
+fn first_start(segment: &Segment<'_>) -> usize {
+    (segment.since() + MIN_RUNS).max(segment.first + MIN_HISTORY)
 }
 
 /// Where two levels fit the recent scores best, if they fit clearly better than one.
-pub fn guess(stretch: &Stretch<'_>) -> Option<usize> {
-    let Stretch { track, end, .. } = *stretch;
-    let from = stretch.since().max(end.saturating_sub(REACH + LEVEL_RUNS));
-    let oldest = first_start(stretch).max(end.saturating_sub(REACH));
+pub fn guess(segment: &Segment<'_>) -> Option<usize> {
+    let Segment { history, end, .. } = *segment;
+    let from = segment.since().max(end.saturating_sub(REACH + LEVEL_RUNS));
+    let oldest = first_start(segment).max(end.saturating_sub(REACH));
     if oldest + MIN_RUNS > end {
         return None;
     }
-    let ordered = sorted(track.scores[from..end].iter().copied());
+    let ordered = sorted(history.scores[from..end].iter().copied());
     let level = quantile(&ordered, 0.5);
-    let clip = (3.0 * spread(&ordered)).max(stretch.limits.relative / 2.0).max(1e-9);
+    let clip = (3.0 * spread(&ordered)).max(segment.limits.relative / 2.0).max(1e-9);
     let clipped = |score: &f64| (score - level).clamp(-clip, clip);
     let count = ordered.len() as f64;
     let mean = ordered.iter().map(clipped).sum::<f64>() / count;
     let variance = ordered.iter().map(|score| (clipped(score) - mean).powi(2)).sum::<f64>() / count;
     let (mut sum, mut best) = (0.0, None);
-    let mut best_gain = variance * WORTH_WEIGHING.min(count / 2.0);
+    let mut best_gain = variance * MIN_GAIN.min(count / 2.0);
     for at in (oldest..end).rev() {
-        sum += clipped(&track.scores[at]) - mean;
+        sum += clipped(&history.scores[at]) - mean;
         let gain = sum * sum * count / ((at - from) * (end - at)) as f64;
-        if gain > best_gain && end - at >= MIN_RUNS && track.can_split(at) {
+        if gain > best_gain && end - at >= MIN_RUNS && history.can_split(at) {
             (best, best_gain) = (Some(at), gain);
         }
     }
@@ -69,22 +69,22 @@ pub fn guess(stretch: &Stretch<'_>) -> Option<usize> {
 }
 
 /// Weighs a step that begins at or near `guess`. `None` if it is too young to tell.
-pub fn fit(stretch: &Stretch<'_>, guess: usize, hints: &[Hint]) -> Option<Fit> {
-    let is_ripe = |place: &Place| {
-        place.likeliest >= first_start(stretch) && stretch.end - place.likeliest.max(place.start) >= MIN_RUNS
+pub fn fit(segment: &Segment<'_>, guess: usize, hints: &[Hint]) -> Option<Fit> {
+    let has_enough_runs = |place: &Place| {
+        place.likeliest >= first_start(segment) && segment.end - place.likeliest.max(place.start) >= MIN_RUNS
     };
-    let mut model = Model::new(stretch, guess);
-    let mut place = Some(Place::of(&model, hints)).filter(is_ripe)?;
+    let mut model = Model::new(segment, guess);
+    let mut place = Some(Place::of(&model, hints)).filter(has_enough_runs)?;
     if place.likeliest != guess {
-        model = Model::new(stretch, place.likeliest);
-        place = Some(Place::of(&model, hints)).filter(is_ripe)?;
+        model = Model::new(segment, place.likeliest);
+        place = Some(Place::of(&model, hints)).filter(has_enough_runs)?;
     }
     let (shift, evidence) = (model.shift, model.evidence(place.likeliest));
     Some(Fit { place, direction: direction_of(shift), shift, evidence, spread: model.density.spread })
 }
 
 /// The evidence for a step at exactly `start`, positive only if it goes in `direction`.
-pub fn evidence_at(stretch: &Stretch<'_>, start: usize, direction: Direction) -> f64 {
-    let model = Model::new(stretch, start);
+pub fn evidence_at(segment: &Segment<'_>, start: usize, direction: Direction) -> f64 {
+    let model = Model::new(segment, start);
     if direction_of(model.shift) == direction { model.evidence(start) } else { 0.0 }
 }

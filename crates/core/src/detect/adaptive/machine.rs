@@ -3,41 +3,41 @@
 use std::collections::BTreeMap;
 
 use super::density::residuals;
+use crate::detect::history::History;
 use crate::detect::stats::{median, quantile};
-use crate::detect::step::Stretch;
-use crate::detect::track::Track;
+use crate::detect::step::Segment;
 use crate::model::{Better, Series, SeriesIndex};
 
 /// With fewer timings than this, what they share says nothing of the machine.
 const MIN_SERIES: usize = 6;
 /// The most series that are consulted.
-const PANEL: usize = 48;
+const MAX_SERIES: usize = 48;
 /// The most votes that one class has.
 const CLASS_VOTES: usize = 3;
 
 /// For each point, the score by which the typical timing was worse than usual.
-pub struct Machine {
+pub struct MachineSpeed {
     slowness: Vec<f64>,
 }
 
-impl Machine {
-    /// From the tracks of a few of `timings`, spread over their classes.
+impl MachineSpeed {
+    /// From the histories of a few of `timings`, spread over their classes.
     pub fn new(
         series: &[Series],
         timings: &[SeriesIndex],
         points: usize,
-        track: impl Fn(SeriesIndex) -> Track,
+        history: impl Fn(SeriesIndex) -> History,
     ) -> Option<Self> {
         if timings.len() < MIN_SERIES {
             return None;
         }
         let mut classes: BTreeMap<&str, Class> = BTreeMap::new();
-        for &index in timings.iter().step_by(timings.len().div_ceil(PANEL)) {
-            let (track, class) = (track(index), classes.entry(&series[index].class).or_default());
-            let usual = median(&track.scores);
-            class
-                .0
-                .extend(track.points.iter().zip(&track.scores).map(|(point, score)| (*point, score - usual)));
+        for &index in timings.iter().step_by(timings.len().div_ceil(MAX_SERIES)) {
+            let (history, class) = (history(index), classes.entry(&series[index].class).or_default());
+            let usual = median(&history.scores);
+            class.0.extend(
+                history.points.iter().zip(&history.scores).map(|(point, score)| (*point, score - usual)),
+            );
         }
         classes.values_mut().for_each(|class| class.0.sort_by_key(|(point, _)| *point));
         // No class has more votes than the second largest, or its own step would pass for the machine's.
@@ -60,11 +60,11 @@ impl Machine {
         Some(Self { slowness: (0..points).map(at).collect() })
     }
 
-    /// The machine's slowness at each observation of `track`, as a track.
-    pub fn beside(&self, track: &Track) -> Track {
-        let scores: Vec<f64> = track.points.iter().map(|point| self.slowness[*point]).collect();
+    /// The machine's slowness at each observation of `history`, as a history.
+    pub fn beside(&self, history: &History) -> History {
+        let scores: Vec<f64> = history.points.iter().map(|point| self.slowness[*point]).collect();
         let values = scores.iter().map(|score| score.exp()).collect();
-        Track { points: track.points.clone(), values, scores, better: Better::Lower }
+        History { points: history.points.clone(), values, scores, better: Better::Lower }
     }
 }
 
@@ -88,19 +88,19 @@ fn vote(scores: &mut [f64], count: usize, votes: &mut Vec<f64>) {
     votes.extend((1..=count).map(|rank| quantile(scores, rank as f64 / (count + 1) as f64)));
 }
 
-/// The stretch's track with the machine's part taken out of its scores.
+/// The segment's history with the machine's part taken out of its scores.
 ///
 /// Series follow the machine to different degrees, so the degree is learned from before `split`.
-pub fn without_machine(stretch: &Stretch<'_>, machine: &Track, split: usize) -> Track {
-    let track = stretch.track;
+pub fn without_machine(segment: &Segment<'_>, machine: &History, split: usize) -> History {
+    let history = segment.history;
     let (own, shared) =
-        (residuals(stretch, &track.scores, split), residuals(stretch, &machine.scores, split));
+        (residuals(segment, &history.scores, split), residuals(segment, &machine.scores, split));
     // Until slow runs show otherwise, a timing is taken to follow the machine in full.
     let prior = 0.02;
     let together: f64 = own.iter().zip(&shared).map(|(own, shared)| own * shared).sum();
     let alone: f64 = shared.iter().map(|shared| shared * shared).sum();
     let degree = ((together + prior) / (alone + prior)).clamp(0.0, 1.5);
     let scores =
-        track.scores.iter().zip(&machine.scores).map(|(own, shared)| own - degree * shared).collect();
-    Track { scores, ..track.clone() }
+        history.scores.iter().zip(&machine.scores).map(|(own, shared)| own - degree * shared).collect();
+    History { scores, ..history.clone() }
 }

@@ -3,7 +3,7 @@
 use super::density::{self, Density};
 use super::fit::{LEVEL_RUNS, baseline};
 use crate::detect::stats::{bulk, centre, sorted};
-use crate::detect::step::Stretch;
+use crate::detect::step::Segment;
 
 /// Any run may be an outlier of a kind never seen, so it gives at most about this much evidence.
 const RUN_CAP: f64 = 2.8;
@@ -15,7 +15,7 @@ const NOVELTY_BONUS: f64 = 2.0;
 /// The most that a run gives which fits neither level, but fits the new one less badly. It is doubled
 /// where the run lies beyond all that a steady series ever did, as those of an erratic new level do.
 const STRAY_CAP: f64 = 1.0;
-/// What each of the fifth to eighth runs costs: a longer stretch has more ways to look shifted.
+/// What each of the fifth to eighth runs costs: a longer segment has more ways to look shifted.
 const LENGTH_COST: f64 = 0.3;
 /// The variance of a level that wanders, as a multiple of its share of the noise's variance.
 const WANDER_WEIGHT: f64 = 5.0;
@@ -26,7 +26,7 @@ const SHARP: f64 = 0.6;
 
 /// The noise before a supposed step, and the levels on both sides of it, in scores.
 pub struct Model<'a> {
-    pub stretch: &'a Stretch<'a>,
+    pub segment: &'a Segment<'a>,
     /// The first observation that the noise and the old level were not learned from.
     pub split: usize,
     pub density: Density,
@@ -35,23 +35,23 @@ pub struct Model<'a> {
 }
 
 impl<'a> Model<'a> {
-    pub fn new(stretch: &'a Stretch<'a>, split: usize) -> Self {
-        let scores = &stretch.track.scores;
-        let density = Density::new(&density::residuals(stretch, scores, split), stretch.limits.relative);
-        let level = centre(&scores[baseline(stretch, split)]);
-        Self { stretch, split, density, level, shift: centre(&scores[split..stretch.end]) - level }
+    pub fn new(segment: &'a Segment<'a>, split: usize) -> Self {
+        let scores = &segment.history.scores;
+        let density = Density::new(&density::residuals(segment, scores, split), segment.limits.relative);
+        let level = centre(&scores[baseline(segment, split)]);
+        Self { segment, split, density, level, shift: centre(&scores[split..segment.end]) - level }
     }
 
     /// The logarithms of how likely observation `at` is with the step, and without it.
     pub fn likelihoods(&self, at: usize) -> [f64; 2] {
-        let own = (at < self.split).then(|| at - self.stretch.first);
-        let residual = self.stretch.track.scores[at] - self.level;
+        let own = (at < self.split).then(|| at - self.segment.first);
+        let residual = self.segment.history.scores[at] - self.level;
         [residual - self.shift, residual].map(|residual| self.density.log_at(residual, own))
     }
 
     /// The logarithm of the odds for a lasting step at `start`: the lesser of two tests.
     pub fn evidence(&self, start: usize) -> f64 {
-        if self.is_passing(start) || self.is_gradual() {
+        if self.is_temporary(start) || self.is_gradual() {
             0.0
         } else {
             self.against_outliers(start).min(self.against_wander(start))
@@ -59,9 +59,9 @@ impl<'a> Model<'a> {
     }
 
     /// Whether one side of the step is a mere spell away from the level that the series mostly has.
-    fn is_passing(&self, start: usize) -> bool {
-        let (scores, end) = (&self.stretch.track.scores, self.stretch.end);
-        let usual = centre(&scores[self.stretch.since()..self.split]);
+    fn is_temporary(&self, start: usize) -> bool {
+        let (scores, end) = (&self.segment.history.scores, self.segment.end);
+        let usual = centre(&scores[self.segment.since()..self.split]);
         let latest = centre(&scores[start.max(end.saturating_sub(8))..end]);
         (self.level + self.shift - usual) / self.shift < 0.5 || (latest - self.level) / self.shift < 0.5
     }
@@ -69,11 +69,11 @@ impl<'a> Model<'a> {
     /// Whether most of the way from one level to the other was gone far from the step: a drift.
     /// Asked of a young level only, whose wander cannot be measured yet.
     fn is_gradual(&self) -> bool {
-        let (scores, split) = (&self.stretch.track.scores, self.split);
-        let (before, after) = (self.stretch.since().max(split.saturating_sub(5))..split, split..split + 5);
-        let is_young = split - self.stretch.since() < LEVEL_RUNS;
+        let (scores, split) = (&self.segment.history.scores, self.split);
+        let (before, after) = (self.segment.since().max(split.saturating_sub(5))..split, split..split + 5);
+        let is_young = split - self.segment.since() < LEVEL_RUNS;
         is_young
-            && after.end < self.stretch.end
+            && after.end < self.segment.end
             && (centre(&scores[after]) - centre(&scores[before])) / self.shift < 0.4
     }
 
@@ -83,13 +83,13 @@ impl<'a> Model<'a> {
         let floor = self.density.log_at(0.0, None) - cap;
         let weigh = |at: usize| {
             let [moved, unmoved] = self.likelihoods(at);
-            let distance = (self.stretch.track.scores[at] - self.level) * self.shift.signum();
+            let distance = (self.segment.history.scores[at] - self.level) * self.shift.signum();
             let stray_cap = STRAY_CAP * (1.0 + self.density.novelty(distance.max(0.0)));
             let surprise = (floor - unmoved).max(0.0);
             let tempered = unmoved + surprise - (BEYOND_SHARE * surprise).min(BEYOND_CAP);
             (moved - tempered).max((moved - unmoved).min(stray_cap))
         };
-        let after = start..self.stretch.end;
+        let after = start..self.segment.end;
         let cost = LENGTH_COST * (after.len().clamp(4, 8) - 4) as f64;
         after.map(weigh).sum::<f64>() - cost
     }
@@ -97,32 +97,32 @@ impl<'a> Model<'a> {
     /// Sets the step against the doubt about the old level, which no number of new runs lessens.
     /// The fewer runs that level rests on, the heavier the tails of this Student's t.
     fn against_wander(&self, start: usize) -> f64 {
-        let after = sorted(self.stretch.track.scores[start..self.stretch.end].iter().copied());
+        let after = sorted(self.segment.history.scores[start..self.segment.end].iter().copied());
         let deviation = self.density.bulk.max(bulk(&after));
-        let runs = baseline(self.stretch, self.split).len() as f64;
-        let wander = density::wander(self.stretch, self.split, self.density.bulk);
+        let runs = baseline(self.segment, self.split).len() as f64;
+        let wander = density::wander(self.segment, self.split, self.density.bulk);
         // In a long trial, the older runs of a level that holds still vouch for it too.
-        let vouching = if after.len() > 12 { (self.split - self.stretch.since()) as f64 } else { runs };
+        let vouching = if after.len() > 12 { (self.split - self.segment.since()) as f64 } else { runs };
         let variance = deviation.powi(2) * (2.0 / vouching + WANDER_WEIGHT * wander);
         // A young level may be a stage of a drift. Where it is not, older levels show its noise too.
         let is_firm = self.has_returned() || self.is_sharp(&after);
-        let known = if is_firm { (self.split - self.stretch.first).min(LEVEL_RUNS) as f64 } else { runs };
+        let known = if is_firm { (self.split - self.segment.first).min(LEVEL_RUNS) as f64 } else { runs };
         let freedom = 0.6 * known;
         (freedom + 1.0) / 2.0 * (self.shift.powi(2) / variance / freedom).ln_1p()
     }
 
     /// Whether the old level is the one that the series had two steps ago, as after a revert.
     fn has_returned(&self) -> bool {
-        let [older @ .., left, _] = self.stretch.cuts else { return false };
-        let earlier = baseline(&Stretch { cuts: older, ..*self.stretch }, *left);
+        let [older @ .., left, _] = self.segment.cuts else { return false };
+        let earlier = baseline(&Segment { cuts: older, ..*self.segment }, *left);
         !earlier.is_empty()
-            && ((centre(&self.stretch.track.scores[earlier]) - self.level) / self.shift).abs() < SAME_LEVEL
+            && ((centre(&self.segment.history.scores[earlier]) - self.level) / self.shift).abs() < SAME_LEVEL
     }
 
     /// Whether the sorted scores `after` the step stand well apart from all of the old level.
     fn is_sharp(&self, after: &[f64]) -> bool {
         let nearest = if self.shift > 0.0 { after[0] } else { after[after.len() - 1] };
-        let before = &self.stretch.track.scores[baseline(self.stretch, self.split)];
+        let before = &self.segment.history.scores[baseline(self.segment, self.split)];
         before.iter().all(|score| (nearest - score) / self.shift > SHARP)
     }
 }

@@ -64,16 +64,16 @@ impl Place {
 
 /// The logarithm of the odds of each start, up to a constant.
 fn odds(model: &Model<'_>, hints: &[Hint]) -> Vec<(usize, f64)> {
-    let stretch = model.stretch;
+    let segment = model.segment;
     let (direction, novelty) = (direction_of(model.shift), model.density.novelty(model.shift));
     let (cap, temper) = (RUN_CAP + NOVELTY_BONUS * novelty, TEMPER + (1.0 - TEMPER) * novelty);
     let starts =
-        (stretch.since() + 1).max(model.split.saturating_sub(SEARCH))..stretch.end.min(model.split + SEARCH);
+        (segment.since() + 1).max(model.split.saturating_sub(SEARCH))..segment.end.min(model.split + SEARCH);
     let (mut sum, mut odds) = (0.0, Vec::with_capacity(starts.len()));
     for at in starts.rev() {
         let [moved, unmoved] = model.likelihoods(at);
         sum += temper * (moved - unmoved).clamp(-cap, cap);
-        if stretch.track.can_split(at) {
+        if segment.history.can_split(at) {
             let is_hinted = hints.iter().any(|hint| hint.agrees(at, direction));
             odds.push((at, if is_hinted { sum + HINT } else { sum }));
         }

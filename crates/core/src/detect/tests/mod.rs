@@ -4,8 +4,8 @@ mod bursts;
 mod classic;
 mod following;
 mod limits;
-mod lineage;
 mod noise;
+mod succession;
 mod suite;
 
 use std::collections::BTreeMap;

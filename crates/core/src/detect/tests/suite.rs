@@ -5,8 +5,8 @@ use fastrand::Rng;
 use super::{Lab, normal};
 use crate::detect::Limits;
 use crate::detect::adaptive::Judge;
-use crate::detect::step::Stretch;
-use crate::detect::track::Track;
+use crate::detect::history::History;
+use crate::detect::step::Segment;
 use crate::model::Better;
 use crate::model::EnvironmentChange;
 
@@ -145,10 +145,10 @@ fn a_very_large_suite_needs_more_for_a_faint_step_but_not_for_a_plain_one() {
     let needed = |suite_size: usize, step: f64| {
         let mut rng = Rng::with_seed(1);
         let value = |at| if at < 70 { 100.0 } else { step } * (1.0 + 0.04 * normal(&mut rng));
-        let track = Track::new(Better::Lower, (0..100).map(value).enumerate());
+        let history = History::new(Better::Lower, (0..100).map(value).enumerate());
         let limits = Limits { relative: 0.05, absolute: 0.0 };
-        let stretch = Stretch { track: &track, first: 0, cuts: &[], end: 100, limits };
-        let step = Judge { suite_size, ..Judge::alone(1.0) }.weigh(&stretch, 70).step().unwrap();
+        let segment = Segment { history: &history, first: 0, cuts: &[], end: 100, limits };
+        let step = Judge { suite_size, ..Judge::alone(1.0) }.weigh(&segment, 70).step().unwrap();
         step.rules().iter().find_map(|rule| rule.numbers.get("needed")).unwrap().round()
     };
     assert_eq!([needed(1000, 113.0), needed(5000, 113.0), needed(5000, 140.0)], [14.0, 24.0, 16.0]);

@@ -3,42 +3,42 @@
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
 
-use super::adaptive::{self, Judge, MIN_RUNS, Machine, Outcome, SCREEN_RUNS, Support};
+use super::adaptive::{self, Judge, MIN_RUNS, MachineSpeed, Outcome, RecentSteps, SCREEN_RUNS};
 use super::classic::Classic;
-use super::fleet::Fleet;
+use super::cpu_scaling::CpuScaling;
 use super::follow::{self, Level};
-use super::lineage::{self, Links};
+use super::history::History;
 use super::settings::{Detector, is_counted};
 use super::state::{KnownStep, Memory, State};
-use super::step::Stretch;
-use super::track::Track;
-use super::watch::Watch;
+use super::step::Segment;
+use super::succession::{self, Links};
+use super::tracker::StepTracker;
 use super::{Context, burst};
 use crate::model::{Commit, Finding, Point, SeriesIndex};
 
-pub struct Round<'a> {
+pub struct Evaluation<'a> {
     context: &'a Context<'a>,
     points: &'a [Point],
-    fleet: Fleet<'a>,
+    cpus: CpuScaling<'a>,
     /// The series that the newest point measured and that may file.
     watched: Vec<SeriesIndex>,
-    /// The tracks of the series with known steps or a predecessor, with their bursts levelled.
-    levelled: BTreeMap<SeriesIndex, Track>,
-    machine: OnceCell<Option<Machine>>,
+    /// The histories of the series with known steps or a predecessor, with their bursts levelled.
+    levelled: BTreeMap<SeriesIndex, History>,
+    machine: OnceCell<Option<MachineSpeed>>,
 }
 
-impl<'a> Round<'a> {
+impl<'a> Evaluation<'a> {
     pub fn new(context: &'a Context<'a>, points: &'a [Point], links: Links) -> Self {
         let is_measured =
             |index: &usize| points.last().is_some_and(|newest| newest.values(*index).next().is_some());
         let may_file = |index: &usize| context.settings.may_file(&context.series[*index]);
         let watched = (0..context.series.len()).filter(is_measured).filter(may_file).collect();
-        let fleet = Fleet::new(points, links);
-        Self { context, points, fleet, watched, levelled: BTreeMap::new(), machine: OnceCell::new() }
+        let cpus = CpuScaling::new(points, links);
+        Self { context, points, cpus, watched, levelled: BTreeMap::new(), machine: OnceCell::new() }
     }
 
     pub fn run(mut self, state: &mut State) -> Vec<Finding> {
-        let mut findings = self.level_tracks(state);
+        let mut findings = self.level_histories(state);
         findings.extend(match self.context.settings.detector {
             Detector::Adaptive => self.adaptive(state),
             Detector::Classic => self.classic(state),
@@ -46,8 +46,8 @@ impl<'a> Round<'a> {
         findings
     }
 
-    /// Ends bursts. That comes before any series is judged, since the machine's speed is taken from the levelled tracks.
-    fn level_tracks(&mut self, state: &mut State) -> Vec<Finding> {
+    /// Ends bursts. That comes before any series is judged, since the machine's speed is taken from the levelled histories.
+    fn level_histories(&mut self, state: &mut State) -> Vec<Finding> {
         let (mut findings, points) = (Vec::new(), self.points);
         let is_recent = |step: &KnownStep| *step.start() > points[0].commit;
         let may_have_burst = |memory: &Memory| memory.steps.iter().skip(1).any(is_recent);
@@ -59,16 +59,16 @@ impl<'a> Round<'a> {
             let starts: Vec<&Commit> = starts.map(KnownStep::start).collect();
             let is_successor = state.links.contains_key(&index);
             if is_successor || !starts.is_empty() {
-                let track = self.measured(index);
-                let track = if is_successor { lineage::rebase(track, points, index) } else { track };
-                let cuts: Vec<usize> = starts.iter().map(|start| track.find(points, start)).collect();
-                self.levelled.insert(index, burst::without_spikes(track, &cuts));
+                let history = self.measured(index);
+                let history = if is_successor { succession::rebase(history, points, index) } else { history };
+                let cuts: Vec<usize> = starts.iter().map(|start| history.find(points, start)).collect();
+                self.levelled.insert(index, burst::without_spikes(history, &cuts));
             }
             if state.series.get(&index).is_some_and(may_have_burst) {
-                findings.extend(self.watch(state, index).end_burst(state));
+                findings.extend(self.tracker(state, index).end_burst(state));
             }
             for memory in state.memories(index).filter(|memory| has_burst(memory)) {
-                self.levelled.insert(index, burst::level(self.track(index), &memory.steps, points));
+                self.levelled.insert(index, burst::level(self.history(index), &memory.steps, points));
             }
         }
         findings
@@ -77,42 +77,43 @@ impl<'a> Round<'a> {
     fn classic(&self, state: &mut State) -> Vec<Finding> {
         let mut findings = Vec::new();
         for &index in &self.watched {
-            let watch = self.watch(state, index);
-            let time = |at: usize| self.points[watch.track.points[at]].commit.time;
-            let classic = Classic { stretch: watch.stretch(), time: &time, caution: watch.caution };
+            let tracker = self.tracker(state, index);
+            let time = |at: usize| self.points[tracker.history.points[at]].commit.time;
+            let classic = Classic { segment: tracker.segment(), time: &time, caution: tracker.caution };
             if let Some(step) = classic.find() {
-                findings.extend(watch.take(state, &step));
+                findings.extend(tracker.record(state, &step));
                 continue;
             }
             findings.extend(
-                watch.refine(state, |stretch, start| Classic { stretch: *stretch, ..classic }.passing(start)),
+                tracker
+                    .refine(state, |segment, start| Classic { segment: *segment, ..classic }.passing(start)),
             );
-            findings.extend(watch.follow(state));
+            findings.extend(tracker.follow(state));
         }
         findings
     }
 
     fn adaptive(&self, state: &mut State) -> Vec<Finding> {
         let mut buffer = Vec::with_capacity(SCREEN_RUNS);
-        let is_worth_a_look = |index: &usize| {
+        let is_candidate = |index: &usize| {
             state.series.get(index).is_some_and(|memory| self.needs_following(*index, memory))
                 || self.passes_screen(*index, &mut buffer)
         };
-        let candidates: Vec<SeriesIndex> = self.watched.iter().copied().filter(is_worth_a_look).collect();
+        let candidates: Vec<SeriesIndex> = self.watched.iter().copied().filter(is_candidate).collect();
         if candidates.is_empty() {
             return Vec::new();
         }
-        let mut support = Support::new(state, self.context, self.points);
+        let mut recent = RecentSteps::new(state, self.context, self.points);
         let (mut findings, mut doubtful, mut stepped) = (Vec::new(), Vec::new(), false);
         for index in candidates {
-            let watch = self.watch(state, index);
-            match self.look(&watch, &support) {
+            let tracker = self.tracker(state, index);
+            match self.find_step(&tracker, &recent) {
                 Outcome::Clear(step) => {
-                    findings.extend(watch.take(state, &step));
-                    support.add(
+                    findings.extend(tracker.record(state, &step));
+                    recent.add(
                         index,
-                        &watch.series().class,
-                        &watch.range(&step),
+                        &tracker.series().class,
+                        &tracker.range(&step),
                         step.direction,
                         step.whole_suite,
                     );
@@ -123,15 +124,16 @@ impl<'a> Round<'a> {
                 Outcome::Nothing => {}
             }
             findings.extend(
-                watch.refine(state, |stretch, start| self.weigh(&watch, &support, stretch, start).step()),
+                tracker.refine(state, |segment, start| self.weigh(&tracker, &recent, segment, start).step()),
             );
-            findings.extend(watch.follow(state));
+            findings.extend(tracker.follow(state));
         }
         // A step that was raised after a doubtful one was judged may be the witness that it lacked.
         for index in doubtful.into_iter().filter(|_| stepped) {
-            let watch = self.watch(state, index);
-            findings
-                .extend(self.look(&watch, &support).step().iter().flat_map(|step| watch.take(state, step)));
+            let tracker = self.tracker(state, index);
+            findings.extend(
+                self.find_step(&tracker, &recent).step().iter().flat_map(|step| tracker.record(state, step)),
+            );
         }
         findings
     }
@@ -141,11 +143,11 @@ impl<'a> Round<'a> {
     fn needs_following(&self, index: SeriesIndex, memory: &Memory) -> bool {
         let limits = self.context.settings.limits(&self.context.series[index]);
         let may_be_back = |step: &KnownStep| {
-            let mut newest = self.fleet.raw(index).rev().take(MIN_RUNS);
+            let mut newest = self.cpus.raw(index).rev().take(MIN_RUNS);
             newest.any(|(_, value)| follow::is_back(step, Level { value, error: f64::INFINITY }, limits))
         };
-        self.fleet.is_mixed()
-            || memory.cpu.as_deref() != self.fleet.reference()
+        self.cpus.is_mixed()
+            || memory.cpu.as_deref() != self.cpus.reference()
             || memory
                 .steps
                 .iter()
@@ -154,71 +156,71 @@ impl<'a> Round<'a> {
 
     fn passes_screen(&self, index: SeriesIndex, values: &mut Vec<f64>) -> bool {
         values.clear();
-        if let Some(track) = self.levelled.get(&index) {
-            values.extend(&track.values);
-        } else if self.fleet.is_mixed() {
-            values.extend(self.fleet.scaled(index).map(|(_, value)| value));
+        if let Some(history) = self.levelled.get(&index) {
+            values.extend(&history.values);
+        } else if self.cpus.is_mixed() {
+            values.extend(self.cpus.scaled(index).map(|(_, value)| value));
         } else {
-            values.extend(self.fleet.raw(index).rev().take(SCREEN_RUNS).map(|(_, value)| value));
+            values.extend(self.cpus.raw(index).rev().take(SCREEN_RUNS).map(|(_, value)| value));
             values.reverse();
         }
-        if burst::may_hold_one(values) {
-            *values = self.track(index).values;
+        if burst::may_have_spike(values) {
+            *values = self.history(index).values;
         }
         adaptive::may_have_stepped(values, self.context.settings.limits(&self.context.series[index]))
     }
 
     /// Looks for a new step.
-    fn look(&self, watch: &Watch<'_>, support: &Support<'_>) -> Outcome {
-        let stretch = watch.stretch();
-        adaptive::guess(&stretch)
-            .map_or(Outcome::Nothing, |guess| self.weigh(watch, support, &stretch, guess))
+    fn find_step(&self, tracker: &StepTracker<'_>, recent: &RecentSteps<'_>) -> Outcome {
+        let segment = tracker.segment();
+        adaptive::guess(&segment)
+            .map_or(Outcome::Nothing, |guess| self.weigh(tracker, recent, &segment, guess))
     }
 
     fn weigh(
         &self,
-        watch: &Watch<'_>,
-        support: &Support<'_>,
-        stretch: &Stretch<'_>,
+        tracker: &StepTracker<'_>,
+        recent: &RecentSteps<'_>,
+        segment: &Segment<'_>,
         guess: usize,
     ) -> Outcome {
-        let series = watch.series();
-        let witnesses = support.for_series(watch.index, &series.class, &watch.track, self.points);
+        let series = tracker.series();
+        let related = recent.for_series(tracker.index, &series.class, &tracker.history, self.points);
         let machine = || if is_counted(series) { None } else { self.machine() };
-        Judge { suite_size: self.watched.len(), caution: watch.caution, witnesses, machine: &machine }
-            .weigh(stretch, guess)
+        Judge { suite_size: self.watched.len(), caution: tracker.caution, related, machine: &machine }
+            .weigh(segment, guess)
     }
 
-    fn machine(&self) -> Option<&Machine> {
+    fn machine(&self) -> Option<&MachineSpeed> {
         let build = || {
             let series = self.context.series;
             let timings: Vec<SeriesIndex> =
                 self.watched.iter().copied().filter(|index| !is_counted(&series[*index])).collect();
-            Machine::new(series, &timings, self.points.len(), |index| self.track(index))
+            MachineSpeed::new(series, &timings, self.points.len(), |index| self.history(index))
         };
         self.machine.get_or_init(build).as_ref()
     }
 
-    fn track(&self, index: SeriesIndex) -> Track {
+    fn history(&self, index: SeriesIndex) -> History {
         self.levelled.get(&index).cloned().unwrap_or_else(|| burst::without_spikes(self.measured(index), &[]))
     }
 
-    fn measured(&self, index: SeriesIndex) -> Track {
-        Track::new(self.context.series[index].better, self.fleet.scaled(index))
+    fn measured(&self, index: SeriesIndex) -> History {
+        History::new(self.context.series[index].better, self.cpus.scaled(index))
     }
 
-    fn watch(&self, state: &mut State, index: SeriesIndex) -> Watch<'a> {
+    fn tracker(&self, state: &mut State, index: SeriesIndex) -> StepTracker<'a> {
         if let Some(memory) = state.series.get_mut(&index) {
             self.follow_reference(memory, index);
         }
-        Watch::new(self.context, self.points, index, self.track(index), state, self.fleet.reference())
+        StepTracker::new(self.context, self.points, index, self.history(index), state, self.cpus.reference())
     }
 
     /// Keeps remembered levels on the scale of the CPU model that values are now scaled to.
     fn follow_reference(&self, memory: &mut Memory, index: SeriesIndex) {
-        let reference = self.fleet.reference();
+        let reference = self.cpus.reference();
         if memory.cpu.as_deref() != reference {
-            if let Some(factor) = memory.cpu.as_deref().and_then(|cpu| self.fleet.conversion(index, cpu)) {
+            if let Some(factor) = memory.cpu.as_deref().and_then(|cpu| self.cpus.conversion(index, cpu)) {
                 memory.steps.iter_mut().for_each(|step| step.scale(factor));
             }
             memory.cpu = reference.map(str::to_owned);

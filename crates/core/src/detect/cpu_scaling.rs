@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::lineage::{self, Links};
 use super::stats::{median, scale};
 use super::step::rule;
+use super::succession::{self, Links};
 use crate::model::{EnvironmentChange, Measurement, Point, Range, Rule, SeriesIndex};
 
 /// Two models are compared once the runs have gone from one to the other this many times.
@@ -21,7 +21,7 @@ struct Run<'a> {
 }
 
 /// The runs of a window, sorted by CPU model.
-pub struct Fleet<'a> {
+pub struct CpuScaling<'a> {
     /// Those that count, in order.
     runs: Vec<Run<'a>>,
     models: Vec<&'a str>,
@@ -32,7 +32,7 @@ pub struct Fleet<'a> {
     links: Links,
 }
 
-impl<'a> Fleet<'a> {
+impl<'a> CpuScaling<'a> {
     /// A series' past includes the runs of those that `links` put before it.
     pub fn new(points: &'a [Point], links: Links) -> Self {
         let (mut models, mut runs) = (Vec::new(), Vec::with_capacity(points.len()));
@@ -46,13 +46,13 @@ impl<'a> Fleet<'a> {
             });
             runs.push(Run { point, measurement, model });
         }
-        let mut fleet =
+        let mut cpus =
             Self { runs, reference: (0..models.len()).collect(), models, order: Vec::new(), links };
-        if fleet.models.len() > 1 {
-            fleet.link_models();
-            fleet.drop_strangers();
+        if cpus.models.len() > 1 {
+            cpus.link_models();
+            cpus.drop_rare_models();
         }
-        fleet
+        cpus
     }
 
     /// Groups the models that alternate often enough to be compared, each group under its commonest.
@@ -77,7 +77,7 @@ impl<'a> Fleet<'a> {
     }
 
     /// Leaves out short visits to other groups, unless the names change so often that they tell nothing.
-    fn drop_strangers(&mut self) {
+    fn drop_rare_models(&mut self) {
         let group = |run: &Run<'_>| self.reference[run.model];
         let visits: Vec<&[Run<'_>]> = self.runs.chunk_by(|a, b| group(a) == group(b)).collect();
         let usual =
@@ -103,7 +103,7 @@ impl<'a> Fleet<'a> {
 
     fn value(&self, run: &Run<'_>, series: SeriesIndex) -> Option<f64> {
         let earlier =
-            || lineage::predecessors(&self.links, series).find_map(|old| run.measurement.value(old));
+            || succession::predecessors(&self.links, series).find_map(|old| run.measurement.value(old));
         run.measurement.value(series).or_else(earlier)
     }
 
@@ -158,8 +158,8 @@ impl<'a> Fleet<'a> {
 
 /// Tells the reader that levels were scaled, where they were.
 pub fn scaling(points: &[Point]) -> Option<Rule> {
-    let fleet = Some(Fleet::new(points, Links::new())).filter(Fleet::is_mixed)?;
-    let (models, reference) = (fleet.models.len(), fleet.reference().unwrap_or("the commonest"));
+    let cpus = Some(CpuScaling::new(points, Links::new())).filter(CpuScaling::is_mixed)?;
+    let (models, reference) = (cpus.models.len(), cpus.reference().unwrap_or("the commonest"));
     let text = format!(
         "Runs land on {models} CPU models. The levels and the noise are scaled to the speed of {reference}; graphs show the values as measured."
     );

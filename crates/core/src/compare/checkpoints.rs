@@ -6,12 +6,12 @@ use super::{ComparisonResult, Measurements, RISK, Row, Settings, compare};
 
 /// Looks come after `first` launches a side, then at each doubling, and at `last`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Looks {
+pub struct Checkpoints {
     pub first: usize,
     pub last: usize,
 }
 
-impl Looks {
+impl Checkpoints {
     fn planned(self) -> impl Iterator<Item = usize> {
         let next = move |&launches: &usize| {
             (launches < self.last).then(|| launches.saturating_mul(2).min(self.last))

@@ -5,14 +5,14 @@ use std::collections::HashMap;
 use super::fit::Fit;
 use super::place::Hint;
 use crate::detect::Context;
+use crate::detect::history::History;
 use crate::detect::state::State;
 use crate::detect::step::opposite;
-use crate::detect::track::Track;
 use crate::model::{Direction, Point, Range, SeriesIndex, Verdict};
 
 /// Who else stepped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Witness {
+pub enum Relation {
     /// The whole suite of this platform.
     Suite,
     /// A benchmark of the same class on another platform.
@@ -24,36 +24,36 @@ pub enum Witness {
 }
 
 /// With each step, its series if only one on this platform took it: none is its own witness.
-type Steps = HashMap<(Range, Direction, Witness), Option<SeriesIndex>>;
+type Steps = HashMap<(Range, Direction, Relation), Option<SeriesIndex>>;
 
 /// The recent steps on a platform and beside it.
 #[derive(Default)]
-pub struct Support<'a> {
+pub struct RecentSteps<'a> {
     by_class: HashMap<&'a str, Steps>,
     everywhere: Steps,
 }
 
-impl<'a> Support<'a> {
+impl<'a> RecentSteps<'a> {
     pub fn new(state: &State, context: &Context<'a>, points: &[Point]) -> Self {
-        let mut support = Self::default();
+        let mut recent = Self::default();
         let is_recent = |range: &Range| range.compare > points[0].commit;
         for (index, memory) in &state.series {
             let Some(series) = context.series.get(*index) else { continue };
             let credible = memory.steps.iter().filter(|step| step.verdict != Some(Verdict::Noise));
             for step in credible.filter(|step| is_recent(&step.range)) {
-                support.add(*index, &series.class, &step.range, step.direction, step.whole_suite);
+                recent.add(*index, &series.class, &step.range, step.direction, step.whole_suite);
             }
         }
         for seen in context.elsewhere {
             if seen.is_noise || seen.platform.branch != context.platform.branch {
                 continue;
             }
-            let steps = support.by_class.entry(&seen.class).or_default();
-            steps.insert((seen.range.clone(), seen.direction, Witness::Platform), None);
+            let steps = recent.by_class.entry(&seen.class).or_default();
+            steps.insert((seen.range.clone(), seen.direction, Relation::Platform), None);
             let back = seen.recovery.clone();
-            steps.extend(back.map(|range| ((range, opposite(seen.direction), Witness::Platform), None)));
+            steps.extend(back.map(|range| ((range, opposite(seen.direction), Relation::Platform), None)));
         }
-        support
+        recent
     }
 
     /// Takes in a step on this platform.
@@ -65,38 +65,44 @@ impl<'a> Support<'a> {
         direction: Direction,
         whole_suite: bool,
     ) {
-        let anywhere = if whole_suite { Witness::Suite } else { Witness::Neighbour };
-        for (steps, witness) in
-            [(self.by_class.entry(class).or_default(), Witness::Sibling), (&mut self.everywhere, anywhere)]
+        let anywhere = if whole_suite { Relation::Suite } else { Relation::Neighbour };
+        for (steps, relation) in
+            [(self.by_class.entry(class).or_default(), Relation::Sibling), (&mut self.everywhere, anywhere)]
         {
             steps
-                .entry((range.clone(), direction, witness))
+                .entry((range.clone(), direction, relation))
                 .and_modify(|only| *only = None)
                 .or_insert(Some(index));
         }
     }
 
-    /// The steps that bear on a series, as places in its track.
-    pub fn for_series(&self, index: SeriesIndex, class: &str, track: &Track, points: &[Point]) -> Witnesses {
+    /// The steps that bear on a series, as places in its history.
+    pub fn for_series(
+        &self,
+        index: SeriesIndex,
+        class: &str,
+        history: &History,
+        points: &[Point],
+    ) -> RelatedSteps {
         let steps = self.by_class.get(class).into_iter().flatten().chain(&self.everywhere);
         let others = steps.filter(|(_, only)| **only != Some(index)).map(|(step, _)| step);
-        let hint = |(range, direction, witness): &(Range, Direction, Witness)| {
-            (Hint { starts: track.starts(points, range), direction: *direction }, *witness)
+        let hint = |(range, direction, relation): &(Range, Direction, Relation)| {
+            (Hint { starts: history.starts(points, range), direction: *direction }, *relation)
         };
         let (hints, kinds) = others.map(hint).unzip();
-        Witnesses { hints, kinds }
+        RelatedSteps { hints, kinds }
     }
 }
 
 #[derive(Default)]
-pub struct Witnesses {
+pub struct RelatedSteps {
     pub hints: Vec<Hint>,
-    kinds: Vec<Witness>,
+    kinds: Vec<Relation>,
 }
 
-impl Witnesses {
+impl RelatedSteps {
     /// The witnesses of the step that `fit` found. The least is the weightiest.
-    pub fn of(&self, fit: &Fit) -> impl Iterator<Item = Witness> {
+    pub fn of(&self, fit: &Fit) -> impl Iterator<Item = Relation> {
         let agreeing = self
             .hints
             .iter()

@@ -6,8 +6,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use itertools::Itertools;
 
 use super::burst::HUGE;
+use super::history::History;
 use super::stats::{median, scale};
-use super::track::Track;
 use crate::model::{Point, Series, SeriesIndex};
 
 /// A new name appears within this many points of the old one's last, before or after it.
@@ -19,7 +19,7 @@ const UNRELATED: f64 = 4.0;
 /// Two runs are of one level if they differ by less than this share.
 const AGREEING: f64 = 0.1;
 /// How many old names a new one is compared with, as a whole suite can be renamed at once.
-const MOST_CANDIDATES: usize = 50;
+const MAX_CANDIDATES: usize = 50;
 
 /// For each series that took the place of another, that other.
 pub type Links = BTreeMap<SeriesIndex, SeriesIndex>;
@@ -59,7 +59,7 @@ pub fn newest(series: &[Series], points: &[Point], earlier: &Links) -> Links {
 /// The links of young series that ran beside another, at its level, until the newest point dropped that.
 fn overlapping(series: &[Series], points: &[Point], known: &Links) -> Links {
     let [.., previous, newest] = points else { return Links::new() };
-    let end = |index: usize| Some(End::new(series, index, points.len() - 2, previous.value(index)?));
+    let end = |index: usize| Some(Endpoint::new(series, index, points.len() - 2, previous.value(index)?));
     let (goes_on, gone): (Vec<usize>, Vec<usize>) = (0..series.len())
         .filter(|index| previous.values(*index).next().is_some())
         .partition(|index| newest.values(*index).next().is_some());
@@ -87,7 +87,7 @@ fn beginning(series: &[Series], points: &[Point], earlier: &Links) -> Links {
     let Some((newest, before)) = points.split_last() else { return Links::new() };
     let begins = |index: usize| {
         let level = newest.value(index).filter(|_| last_point(before, index).is_none())?;
-        Some(End::new(series, index, before.len(), level))
+        Some(Endpoint::new(series, index, before.len(), level))
     };
     let mut new = (0..series.len()).filter_map(begins).collect_vec();
     if new.is_empty() {
@@ -97,20 +97,20 @@ fn beginning(series: &[Series], points: &[Point], earlier: &Links) -> Links {
     let ends = |index: usize| {
         let last = last_point(points, index).filter(|last| *last < before.len())?;
         let values = before[..=last].iter().rev().filter_map(|point| point.value(index)).take(5);
-        Some(End::new(series, index, last, median(&values.collect_vec())))
+        Some(Endpoint::new(series, index, last, median(&values.collect_vec())))
     };
     let old = (0..series.len()).filter(|index| !replaced.contains(index)).filter_map(ends);
-    let old = old.sorted_by_key(|old| Reverse(old.point)).unique_by(End::name_and_measure).collect_vec();
+    let old = old.sorted_by_key(|old| Reverse(old.point)).unique_by(Endpoint::name_and_measure).collect_vec();
 
     let versions: HashMap<_, _> = old.iter().map(|old| (old.name_and_measure(), old.index)).collect();
-    let version = |new: &End<'_>| Some((new.index, *versions.get(&new.name_and_measure())?));
+    let version = |new: &Endpoint<'_>| Some((new.index, *versions.get(&new.name_and_measure())?));
     let mut links: Links = new.iter().filter_map(version).collect();
     new.retain(|new| !links.contains_key(&new.index));
 
     let measured = series.iter().enumerate().filter(|(index, _)| newest.values(*index).next().is_some());
     let present: HashSet<&str> = measured.map(|(_, one)| one.benchmark.as_str()).collect();
     let failed: HashSet<&String> = newest.runs.iter().flat_map(|run| &run.failed).collect();
-    let may_be_renamed = |old: &&End<'_>| {
+    let may_be_renamed = |old: &&Endpoint<'_>| {
         let name = &old.series.benchmark;
         old.point + RENAME_POINTS >= before.len()
             && !present.contains(name.as_str())
@@ -120,45 +120,45 @@ fn beginning(series: &[Series], points: &[Point], earlier: &Links) -> Links {
     links
 }
 
-/// `track` with the runs before series `new` scaled to the level at which that began, where this was much
+/// `history` with the runs before series `new` scaled to the level at which that began, where this was much
 /// better and lasted just one run or two. They are too few for a level, and would hide the step behind them.
-pub fn rebase(mut track: Track, points: &[Point], new: SeriesIndex) -> Track {
-    let start = start_of(&track, points, new).unwrap_or(0);
-    let Some(&[first, second, third]) = track.scores.get(start..start + 3).filter(|_| start > 0) else {
-        return track;
+pub fn rebase(mut history: History, points: &[Point], new: SeriesIndex) -> History {
+    let start = start_of(&history, points, new).unwrap_or(0);
+    let Some(&[first, second, third]) = history.scores.get(start..start + 3).filter(|_| start > 0) else {
+        return history;
     };
     let end = if (first - second).abs() < AGREEING { start + 2 } else { start + 1 };
     let before = start.saturating_sub(2 * RENAME_POINTS)..start;
-    let is_hidden = before.clone().chain(end..start + 3).all(|at| track.scores[at] > first + ALIKE.ln());
-    let factor = track.level(start..end) / track.level(before);
+    let is_hidden = before.clone().chain(end..start + 3).all(|at| history.scores[at] > first + ALIKE.ln());
+    let factor = history.level(start..end) / history.level(before);
     // A huge step so soon is the end of a wrong unit.
     if !is_hidden || third - first >= HUGE.ln() || !factor.is_normal() {
-        return track;
+        return history;
     }
-    track.values[..start].iter_mut().for_each(|value| *value = scale(*value, factor));
-    Track::new(track.better, track.points.into_iter().zip(track.values))
+    history.values[..start].iter_mut().for_each(|value| *value = scale(*value, factor));
+    History::new(history.better, history.points.into_iter().zip(history.values))
 }
 
-/// The observation of `track` at which series `new` takes over.
-pub fn start_of(track: &Track, points: &[Point], new: SeriesIndex) -> Option<usize> {
-    first_point(points, new).map(|first| track.points.partition_point(|point| *point < first))
+/// The observation of `history` at which series `new` takes over.
+pub fn start_of(history: &History, points: &[Point], new: SeriesIndex) -> Option<usize> {
+    first_point(points, new).map(|first| history.points.partition_point(|point| *point < first))
 }
 
 /// Pairs new names with old ones of the same metric and unit.
-fn renames(new: &[&End<'_>], old: &[&End<'_>]) -> Links {
+fn renames(new: &[&Endpoint<'_>], old: &[&Endpoint<'_>]) -> Links {
     let old = old.iter().copied().into_group_map_by(|old| old.measure());
     let new = new.iter().copied().into_group_map_by(|new| new.measure());
     new.iter().filter_map(|(measure, new)| Some(pair(new, old.get(measure)?))).flatten().collect()
 }
 
 /// The likeliest pairs come first, and of those the nearest in level.
-fn pair(new: &[&End<'_>], old: &[&End<'_>]) -> Links {
+fn pair(new: &[&Endpoint<'_>], old: &[&Endpoint<'_>]) -> Links {
     let by_word = old.iter().flat_map(|old| old.words.iter().map(move |word| (word, *old))).into_group_map();
     let mut pairs = Vec::new();
     for one in new {
         let rarest_first =
             one.words.iter().filter_map(|word| by_word.get(word)).sorted_by_key(|all| all.len());
-        let candidates = rarest_first.flatten().chain(old).unique_by(|old| old.index).take(MOST_CANDIDATES);
+        let candidates = rarest_first.flatten().chain(old).unique_by(|old| old.index).take(MAX_CANDIDATES);
         let plausible = candidates.filter(|other| one.may_rename(other, new.len() == 1 && old.len() == 1));
         pairs.extend(plausible.map(|old| (one.likeness(old), one.factor(old), one.index, old.index)));
     }
@@ -173,7 +173,7 @@ fn pair(new: &[&End<'_>], old: &[&End<'_>]) -> Links {
 }
 
 /// The first point of a series that begins, or the last of one that ends.
-struct End<'a> {
+struct Endpoint<'a> {
     index: SeriesIndex,
     series: &'a Series,
     point: usize,
@@ -182,7 +182,7 @@ struct End<'a> {
     words: BTreeSet<String>,
 }
 
-impl<'a> End<'a> {
+impl<'a> Endpoint<'a> {
     fn new(series: &'a [Series], index: SeriesIndex, point: usize, level: f64) -> Self {
         let in_order = words(&series[index].benchmark);
         let words = in_order.iter().cloned().collect();

@@ -10,7 +10,7 @@ const MAX_RERUNS: usize = 8;
 
 /// The observations of a series, oldest first. Gaps are left out.
 #[derive(Clone, Debug)]
-pub struct Track {
+pub struct History {
     /// The index of each observation's point. Reruns share one.
     pub points: Vec<usize>,
     pub values: Vec<f64>,
@@ -19,7 +19,7 @@ pub struct Track {
     pub better: Better,
 }
 
-impl Track {
+impl History {
     /// From each run's point and value, in order.
     ///
     /// Where every commit has several values they may be samples of one launch, so a point's usual

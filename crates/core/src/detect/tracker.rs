@@ -8,11 +8,11 @@ use super::Context;
 use super::adaptive::MIN_RUNS;
 use super::burst::{self, Burst};
 use super::follow::{self, Level, QUIET_RETURN_RUNS};
-use super::lineage::{self, ALIKE};
+use super::history::History;
 use super::settings::Limits;
 use super::state::{KnownStep, Memory, State, next_id};
-use super::step::{Step, Stretch, opposite};
-use super::track::Track;
+use super::step::{Segment, Step, opposite};
+use super::succession::{self, ALIKE};
 use crate::model::{
     Change, ChangeId, Commit, Direction, Finding, Point, Predecessor, Range, Recovery, Series, SeriesIndex,
 };
@@ -23,54 +23,54 @@ const SETTLED_RUNS: usize = 12;
 const DECIDING_RUNS: usize = 8;
 /// Of the hundreds of rows that a revert brings back, noise makes some miss their old level. So a gain
 /// against an open regression must miss it by this many times the usual margin to be news.
-const GAIN_DOUBT: f64 = 2.0;
+const GAIN_MARGIN: f64 = 2.0;
 /// A series that flips must hold a level this many times as long as it did before…
-const OUTLASTING: usize = 3;
+const HOLD_FACTOR: usize = 3;
 /// …or for this many observations.
-const LONGEST_SPELL: usize = 60;
+const MAX_HOLD_RUNS: usize = 60;
 /// An improvement that held for this many observations is the baseline: to lose it is a regression.
 const IMPROVEMENT_RUNS: usize = 20;
 
 /// One series at one point.
-pub struct Watch<'a> {
+pub struct StepTracker<'a> {
     pub context: &'a Context<'a>,
     pub points: &'a [Point],
     pub index: SeriesIndex,
     pub limits: Limits,
-    pub track: Track,
+    pub history: History,
     /// What multiplies the evidence that the series needs.
     pub caution: f64,
-    /// The CPU model to whose speed the track is scaled.
+    /// The CPU model to whose speed the history is scaled.
     cpu: Option<&'a str>,
-    /// Where the known steps begin in the track.
+    /// Where the known steps begin in the history.
     cuts: Vec<usize>,
     /// The series whose place it took, the latest first, each with the observation at which it gave way.
     predecessors: Vec<(SeriesIndex, usize)>,
     bursts: Vec<Span<Commit>>,
 }
 
-impl<'a> Watch<'a> {
+impl<'a> StepTracker<'a> {
     pub fn new(
         context: &'a Context<'a>,
         points: &'a [Point],
         index: SeriesIndex,
-        track: Track,
+        history: History,
         state: &State,
         cpu: Option<&'a str>,
     ) -> Self {
         let lists = || state.memories(index).map(|memory| &memory.steps);
         let steps = lists().flat_map(|steps| steps.iter().filter(|step| !burst::holds(steps, step)));
-        let starts = steps.map(|step| track.find(points, step.start()));
-        let cuts = starts.filter(|at| (1..track.len()).contains(at)).sorted().dedup().collect();
-        let lineage = std::iter::once(index).chain(lineage::predecessors(&state.links, index));
-        let with_end = |(new, old)| Some((old, lineage::start_of(&track, points, new)?));
-        let predecessors = lineage.tuple_windows().filter_map(with_end).collect();
+        let starts = steps.map(|step| history.find(points, step.start()));
+        let cuts = starts.filter(|at| (1..history.len()).contains(at)).sorted().dedup().collect();
+        let succession = std::iter::once(index).chain(succession::predecessors(&state.links, index));
+        let with_end = |(new, old)| Some((old, succession::start_of(&history, points, new)?));
+        let predecessors = succession.tuple_windows().filter_map(with_end).collect();
         Self {
             context,
             points,
             index,
             limits: context.settings.limits(&context.series[index]),
-            track,
+            history,
             cuts,
             predecessors,
             bursts: lists().flat_map(|steps| burst::spans(steps)).collect(),
@@ -79,13 +79,19 @@ impl<'a> Watch<'a> {
         }
     }
 
-    /// All of the track, in which a new step would follow the known ones.
-    pub fn stretch(&self) -> Stretch<'_> {
-        Stretch { track: &self.track, first: 0, cuts: &self.cuts, end: self.track.len(), limits: self.limits }
+    /// All of the history, in which a new step would follow the known ones.
+    pub fn segment(&self) -> Segment<'_> {
+        Segment {
+            history: &self.history,
+            first: 0,
+            cuts: &self.cuts,
+            end: self.history.len(),
+            limits: self.limits,
+        }
     }
 
     /// Takes in a step that a detector found, and says what is new about it.
-    pub fn take(&self, state: &mut State, step: &Step) -> Vec<Finding> {
+    pub fn record(&self, state: &mut State, step: &Step) -> Vec<Finding> {
         let known = self.known(step);
         let steps = state.series.get(&self.index).map_or(&[][..], |memory| &memory.steps);
         let is_known = state
@@ -99,7 +105,7 @@ impl<'a> Watch<'a> {
         let memory = state.series.entry(self.index).or_default();
         memory.cpu = self.cpu.map(str::to_owned);
         let place = memory.insert(known);
-        follow::ride_along(&mut memory.steps[..place], step, self.limits);
+        follow::rescale_for_faster_suite(&mut memory.steps[..place], step, self.limits);
         // A benchmark that was rewritten may do other work, so only a large loss is worth a look.
         let is_large_loss = step.direction == Direction::Regression
             && step.before.max(step.after) >= ALIKE * step.before.min(step.after);
@@ -128,7 +134,7 @@ impl<'a> Watch<'a> {
     /// If the latest step ended a burst, notes that, and what was raised of the burst has recovered.
     pub fn end_burst(&self, state: &mut State) -> Vec<Finding> {
         let Some(memory) = state.series.get_mut(&self.index) else { return Vec::new() };
-        let place = burst::find(&memory.steps, &self.track, self.points, self.limits);
+        let place = burst::find(&memory.steps, &self.history, self.points, self.limits);
         let Some((back, spell)) = place.and_then(|place| memory.steps[place..].split_last_mut()) else {
             return Vec::new();
         };
@@ -145,7 +151,7 @@ impl<'a> Watch<'a> {
     fn resolve(&self, state: &mut State, place: usize, step: &Step) -> Vec<Finding> {
         let Some(memory) = state.series.get_mut(&self.index) else { return Vec::new() };
         let (earlier, [known, ..]) = memory.steps.split_at_mut(place) else { return Vec::new() };
-        let is_settled = self.track.len() - step.start >= DECIDING_RUNS;
+        let is_settled = self.history.len() - step.start >= DECIDING_RUNS;
         let mut findings = Vec::new();
         if let Some(undoing) = (!known.undid)
             .then(|| follow::undo(earlier, step, is_settled, &self.points[0].commit, self.limits))
@@ -158,11 +164,11 @@ impl<'a> Watch<'a> {
             (known.returns_to, known.undid) = (Some(undoing.returns_to), !undoing.recovered.is_empty());
         }
         let is_beyond = |level: f64| (step.after > level) == (step.after > step.before);
-        let doubt = if step.direction == Direction::Improvement { GAIN_DOUBT } else { 1.0 };
+        let doubt = if step.direction == Direction::Improvement { GAIN_MARGIN } else { 1.0 };
         let reached = Level { error: doubt * step.error, ..Level::after(step) };
-        let is_news =
+        let is_new_level =
             |level: f64| reached.differs_from(level, self.limits) && (is_beyond(level) || !known.undid);
-        if known.returns_to.is_none_or(|level| is_settled && is_news(level)) {
+        if known.returns_to.is_none_or(|level| is_settled && is_new_level(level)) {
             let id = next_id(&mut state.raised, self.context.platform);
             findings.push(self.finding(id.clone(), step));
             (known.id, known.target, known.returns_to) = (Some(id), Some(step.before), None);
@@ -173,7 +179,7 @@ impl<'a> Watch<'a> {
     /// For how long `step` must hold, if the series has twice been at its level of late and come back.
     /// Such a series flips between two modes.
     fn runs_to_outlast(&self, steps: &[KnownStep], step: &Step) -> Option<usize> {
-        let place = |known: &KnownStep| self.track.find(self.points, known.start());
+        let place = |known: &KnownStep| self.history.find(self.points, known.start());
         let is_alike = |pair: &&[KnownStep]| {
             let (spell, end) = (&pair[0], &pair[1]);
             (spell.id.is_some() || spell.waits.is_some())
@@ -187,32 +193,32 @@ impl<'a> Watch<'a> {
         let ends_open_step =
             steps.last().is_some_and(|last| last.target.is_some() && last.direction != step.direction);
         let longest = spells.iter().max().filter(|_| spells.len() >= 2 && !ends_open_step)?;
-        Some((OUTLASTING * longest).min(LONGEST_SPELL))
+        Some((HOLD_FACTOR * longest).min(MAX_HOLD_RUNS))
     }
 
     /// Whether `step` is `known`, found again: a rewind may put it one observation off.
     fn is_same(&self, known: &KnownStep, step: &Step) -> bool {
         let range = self.range(step);
         let touches = known.range.baseline <= range.compare && range.baseline <= known.range.compare;
-        let is_ahead = *known.start() > self.points[self.track.points[step.start]].commit;
-        // The end of a burst is no step of the levelled track.
+        let is_ahead = *known.start() > self.points[self.history.points[step.start]].commit;
+        // The end of a burst is no step of the levelled history.
         let is_step = known.ends.is_none() || known.id.is_some();
         is_step && known.direction == step.direction && (known.range.overlaps(&range) || touches && is_ahead)
     }
 
-    /// Estimates the latest step again while it is young. `estimate` gets the track without that
+    /// Estimates the latest step again while it is young. `estimate` gets the history without that
     /// step's cut, and its place.
     pub fn refine(
         &self,
         state: &mut State,
-        estimate: impl Fn(&Stretch<'_>, usize) -> Option<Step>,
+        estimate: impl Fn(&Segment<'_>, usize) -> Option<Step>,
     ) -> Vec<Finding> {
         let Some((place, start)) = self.young_step(state) else { return Vec::new() };
-        let stretch = Stretch { cuts: &self.cuts[..self.cuts.len() - 1], ..self.stretch() };
+        let segment = Segment { cuts: &self.cuts[..self.cuts.len() - 1], ..self.segment() };
         // The classic rules pass only a step that is recent, which one that had to wait is not.
         let has_waited = state.series[&self.index].steps[place].waits.is_some();
-        let early = Stretch { end: stretch.end.min(start + DECIDING_RUNS), ..stretch };
-        let step = estimate(&stretch, start).or_else(|| has_waited.then(|| estimate(&early, start))?);
+        let early = Segment { end: segment.end.min(start + DECIDING_RUNS), ..segment };
+        let step = estimate(&segment, start).or_else(|| has_waited.then(|| estimate(&early, start))?);
         let known = state.series.get_mut(&self.index).map(|memory| &mut memory.steps[place]);
         let Some((step, known)) = step.zip(known).filter(|(step, known)| step.direction == known.direction)
         else {
@@ -232,11 +238,11 @@ impl<'a> Watch<'a> {
         }
     }
 
-    /// The latest step's place in the memory and in the track, if more runs can still tell about it.
+    /// The latest step's place in the memory and in the history, if more runs can still tell about it.
     fn young_step(&self, state: &State) -> Option<(usize, usize)> {
         let (&start, steps) = (self.cuts.last()?, &state.series.get(&self.index)?.steps);
-        let place = steps.iter().rposition(|known| self.track.find(self.points, known.start()) == start)?;
-        let (known, runs) = (&steps[place], self.track.len() - start);
+        let place = steps.iter().rposition(|known| self.history.find(self.points, known.start()) == start)?;
+        let (known, runs) = (&steps[place], self.history.len() - start);
         let is_open = known.verdict.is_none() && known.target.or(known.returns_to).is_some();
         if let Some(waits) = known.waits {
             return (is_open && runs >= waits).then_some((place, start));
@@ -252,8 +258,8 @@ impl<'a> Watch<'a> {
         let Some(last) = memory.steps.last().filter(|last| last.start() <= newest).cloned() else {
             return Vec::new();
         };
-        let (since, end) = (self.stretch().since(), self.track.len());
-        let level = Level::of(&self.track, since.max(end.saturating_sub(QUIET_RETURN_RUNS))..end);
+        let (since, end) = (self.segment().since(), self.history.len());
+        let level = Level::of(&self.history, since.max(end.saturating_sub(QUIET_RETURN_RUNS))..end);
         let follows_last = since > 0 && (DECIDING_RUNS..=QUIET_RETURN_RUNS).contains(&(end - since));
         let (mut findings, mut returned) = (Vec::new(), None);
         for known in &mut memory.steps {
@@ -267,7 +273,7 @@ impl<'a> Watch<'a> {
                 findings
                     .extend(range.and_then(|range| recover(known, &Recovery { range, level: level.value })));
             }
-            let held = end - self.track.find(self.points, known.start());
+            let held = end - self.history.find(self.points, known.start());
             if known.direction == Direction::Improvement && held >= IMPROVEMENT_RUNS && known.waits.is_none()
             {
                 known.target = None;
@@ -281,10 +287,10 @@ impl<'a> Watch<'a> {
 
     /// The unraised step by which the series came back from `known` to `level`.
     fn quiet_return(&self, known: &KnownStep, level: Level) -> Option<KnownStep> {
-        let start = follow::quiet_return(&self.track, self.stretch().since(), known, level)?;
+        let start = follow::quiet_return(&self.history, self.segment().since(), known, level)?;
         Some(KnownStep {
             direction: opposite(known.direction),
-            range: self.track.range(self.points, start, start),
+            range: self.history.range(self.points, start, start),
             before: known.after,
             after: level.value,
             ..KnownStep::default()
@@ -296,7 +302,7 @@ impl<'a> Watch<'a> {
     }
 
     pub fn range(&self, step: &Step) -> Range {
-        step.range(&self.track, self.points)
+        step.range(&self.history, self.points)
     }
 
     fn known(&self, step: &Step) -> KnownStep {
@@ -304,20 +310,20 @@ impl<'a> Watch<'a> {
             direction: step.direction,
             range: self.range(step),
             start: (step.start != step.latest)
-                .then(|| self.points[self.track.points[step.start]].commit.clone()),
+                .then(|| self.points[self.history.points[step.start]].commit.clone()),
             before: step.before,
             after: step.after,
-            runs: self.track.len() - step.start,
+            runs: self.history.len() - step.start,
             whole_suite: step.whole_suite,
             ..KnownStep::default()
         }
     }
 
-    /// The commits that measured the series, but whose runs the track leaves out.
+    /// The commits that measured the series, but whose runs the history leaves out.
     fn left_out(&self) -> impl Iterator<Item = Span<Commit>> {
         let is_measured = |point: &Point| point.value(self.index).is_some();
-        let gaps = self.track.points.iter().tuple_windows().map(|(before, after)| (before + 1, *after));
-        let gaps = self.track.points.first().map(|first| (0, *first)).into_iter().chain(gaps);
+        let gaps = self.history.points.iter().tuple_windows().map(|(before, after)| (before + 1, *after));
+        let gaps = self.history.points.first().map(|first| (0, *first)).into_iter().chain(gaps);
         gaps.filter(move |(first, end)| first < end && self.points[*first..*end].iter().any(is_measured))
             .map(|(first, end)| self.points[first].commit.clone()..self.points[end].commit.clone())
     }
@@ -331,7 +337,7 @@ impl<'a> Watch<'a> {
                 series: self.predecessors.iter().map(|(old, _)| *old).collect(),
                 ends_at_step: replaced.is_some(),
             });
-        let start = &self.points[self.track.points[step.start]].commit;
+        let start = &self.points[self.history.points[step.start]].commit;
         let bursts =
             self.bursts.iter().cloned().chain(self.left_out()).filter(|burst| burst.end <= *start).collect();
         let change = Change {
@@ -345,7 +351,7 @@ impl<'a> Watch<'a> {
         };
         Finding::Change(Box::new(step.describe(
             change,
-            &self.track,
+            &self.history,
             self.points,
             self.context.settings.detector,
         )))
