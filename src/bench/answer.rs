@@ -22,7 +22,7 @@ struct Comparison<'a> {
 }
 
 impl Outcome {
-    /// Fits in a comment, whatever the outcome holds.
+    /// The result always fits in a comment.
     pub fn to_markdown(
         &self,
         rows: &[Row],

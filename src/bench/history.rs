@@ -17,7 +17,7 @@ fn has_few_launches(measured: &Measured) -> bool {
     (1..=3).contains(&measured.base.len().min(measured.head.len()))
 }
 
-/// Takes the noise from the platforms most like `measured_on` that have the series, and of those the largest.
+/// Sets each series' stored noise from the platform most like `measured_on`. Of equals, the noisiest counts.
 pub async fn add_stored_noise(
     store: &Store,
     measured_on: &Platform,
@@ -47,7 +47,7 @@ pub async fn add_stored_noise(
     Ok(())
 }
 
-/// Whether the two are one machine, and have one config. `None` where the system or architecture differs.
+/// Whether two platforms share the machine, and the config. `None` if the OS or the architecture differs.
 fn likeness(a: &Platform, b: &Platform) -> Option<(bool, bool)> {
     let agree = |a: &Option<String>, b: &Option<String>| a.is_none() || b.is_none() || a == b;
     (agree(&a.os, &b.os) && agree(&a.arch, &b.arch)).then(|| (a.machine == b.machine, a.config == b.config))

@@ -168,7 +168,8 @@ impl Session<'_> {
         Ok(())
     }
 
-    /// Results are the files in `$PERFSHERIFF_OUT` and `bench.results`, or else the standard output.
+    /// Launches one side. Its results are the files in `$PERFSHERIFF_OUT` and `bench.results`, or else its
+    /// stdout.
     async fn launch(&self, run: &str, checkout: &Checkout) -> Result<Vec<Run>, Failure> {
         let folder = remove_below(self.scratch, Path::new("results"))?;
         let stdout = remove_below(self.scratch, Path::new("stdout.txt"))?;

@@ -1,4 +1,4 @@
-//! Runs commands that nobody has vouched for: with few variables, a time limit, and no process left over.
+//! Runs untrusted commands: with few environment variables, a time limit, and no process left over.
 
 use std::ffi::OsStr;
 use std::fs::{File, Metadata};
@@ -7,7 +7,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
-/// What compilers and package managers need to find themselves and the network.
+/// The variables that compilers and package managers need to find their files and the network.
 const USUAL_VARIABLES: &str = "PATH HOME USER LANG LC_ALL TZ TMPDIR CI LD_LIBRARY_PATH SSL_CERT_FILE \
     HTTP_PROXY HTTPS_PROXY NO_PROXY http_proxy https_proxy no_proxy \
     CARGO_HOME RUSTUP_HOME RUSTUP_TOOLCHAIN DOTNET_ROOT GOROOT GOPATH JAVA_HOME VIRTUAL_ENV \
@@ -60,7 +60,7 @@ impl Drop for Group {
     }
 }
 
-/// Opens a file that a job could have replaced with a link to one of the reader's secrets, or with a pipe.
+/// Opens a plain file only, since a job could have replaced it with a pipe or a link to a secret.
 pub fn open_plain(path: &Path) -> io::Result<File> {
     let refusal = || io::Error::other(format!("{} is not a plain file", path.display()));
     let seen = Some(path.symlink_metadata()?).filter(|seen| seen.is_file()).ok_or_else(refusal)?;

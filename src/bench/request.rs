@@ -64,14 +64,15 @@ impl Outcome {
         Self { failure: Some(failure), ..Self::default() }
     }
 
-    /// Whoever waits for the file never sees half of it.
+    /// Writes the file atomically, so that a reader never sees half of it.
     pub fn write(&self, folder: &std::path::Path) -> std::io::Result<()> {
         let unfinished = folder.join("outcome.tmp");
         std::fs::write(&unfinished, serde_json::to_vec(self)?)?;
         std::fs::rename(unfinished, folder.join(OUTCOME_FILE))
     }
 
-    /// Reads an outcome that the measured code could have written itself. A bad one is a failure.
+    /// Reads an outcome, which is untrusted since the measured code could have written it. A bad one is a
+    /// failure.
     pub fn read_or_fail(source: impl std::io::Read) -> Self {
         Self::read(source)
             .unwrap_or_else(|error| Self::failed(Failure::new(error.context("the result is refused"))))

@@ -19,7 +19,7 @@ const RATE: &str = "ops/s";
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(try_from = "Written")]
 pub struct Alias {
-    /// Tells it from every other alias.
+    /// Identifies the alias.
     digest: String,
     /// What a run must say of its platform, and what it then says instead.
     platform: BTreeMap<String, Rule>,
@@ -118,13 +118,13 @@ impl TryFrom<Written> for Alias {
     }
 }
 
-/// Applies the aliases until none has anything left to rename, and says whether any had.
+/// Applies the aliases until nothing is left to rename. Returns whether the run changed.
 pub fn apply(aliases: &[Alias], run: &mut Run) -> bool {
     let pass = |_: &&Alias| aliases.iter().fold(false, |changed, alias| alias.apply(run) | changed);
     aliases.iter().take_while(pass).count() > 0
 }
 
-/// Changes when the aliases do, and is empty when there are none.
+/// A digest of all aliases, or an empty string if there are none.
 pub fn digest(aliases: &[Alias]) -> String {
     let all = aliases.iter().map(|alias| &alias.digest).join(" ");
     if aliases.is_empty() { all } else { model::digest(all.as_bytes()) }
@@ -136,7 +136,7 @@ pub fn may_rename(aliases: &[Alias], platform: &Platform) -> bool {
     aliases.iter().any(|alias| alias.platform.iter().all(|(key, rule)| rule.apply(fact(&run, key)).is_some()))
 }
 
-/// What the aliases turn into each series, as an issue or a mute may know it by that.
+/// The former names of each series that aliases rename, which issues and mutes may still use.
 #[derive(Default)]
 pub struct Renames(HashMap<(PlatformId, String), HashMap<(String, String), FormerNames>>);
 
@@ -170,7 +170,7 @@ impl Renames {
     }
 }
 
-/// As much of a run as an alias looks at.
+/// A run with one series and only the fields that an alias looks at.
 fn run_of(platform: &Platform, series: &Series) -> Run {
     let Series { benchmark, metric, unit, better, .. } = series.clone();
     let metrics = vec![Metric { name: metric, unit, better, value: 1.0, samples: Vec::new() }];
@@ -181,7 +181,7 @@ fn run_of(platform: &Platform, series: &Series) -> Run {
 }
 
 impl Alias {
-    /// Says whether it renamed anything. Benchmarks, metrics and failures keep their order.
+    /// Returns whether the run changed. Benchmarks, metrics and failures keep their order.
     fn apply(&self, run: &mut Run) -> bool {
         let renamed = self.platform.iter().map(|(key, rule)| Some((key, rule.apply(fact(run, key))?)));
         let Some(facts) = renamed.collect::<Option<Vec<_>>>() else { return false };

@@ -26,7 +26,7 @@ pub struct Settings {
     pub shell: Vec<String>,
     /// Variables that the commands get besides the usual few.
     pub pass_env: Vec<String>,
-    /// The launches a side before the first look at the verdict.
+    /// The launches a side before the results are first checked.
     pub min_launches: usize,
     /// The most launches a side.
     pub max_launches: usize,
@@ -70,7 +70,6 @@ impl Settings {
         Checkpoints { first: self.min_launches, last: self.max_launches }
     }
 
-    /// Says which key is out of bounds, if one is.
     pub fn validate(&self) -> Result<(), String> {
         if !(2..=self.max_launches).contains(&self.min_launches) || self.max_launches > MAX_LAUNCHES {
             return Err(format!(
@@ -100,7 +99,7 @@ impl Settings {
     }
 }
 
-/// These paths are deleted before they are written, so none may be the worktree or lie outside it.
+/// Whether `path` lies strictly inside the worktree. It must, as it is deleted before it is written.
 fn is_inside(path: &Path) -> bool {
     let mut parts = path.components().filter(|part| *part != Component::CurDir).peekable();
     parts.peek().is_some() && parts.all(|part| matches!(part, Component::Normal(_)))

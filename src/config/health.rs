@@ -10,7 +10,7 @@ pub struct Settings {
     pub label: String,
     /// In how many points in a row a benchmark must fail.
     pub failures: usize,
-    /// How many commits that others measured a platform must miss, at the least.
+    /// The fewest commits, measured by other platforms, that a platform must miss to count as silent.
     pub missed_commits: usize,
     /// How long a platform has to measure a commit before that counts as missed.
     pub grace: Duration,

@@ -88,7 +88,7 @@ impl Default for Local {
 }
 
 impl Settings {
-    /// Those of the config; else the bot's own machine if that is enabled; else GitHub's hosted runners.
+    /// The configured targets; else the bot's own machine, if that is enabled; else GitHub's hosted runners.
     pub fn targets(&self) -> Vec<Target> {
         if !self.targets.is_empty() {
             return self.targets.clone();
@@ -129,7 +129,7 @@ impl Settings {
         if marked.is_empty() { others.into_iter().take(1).collect() } else { marked }
     }
 
-    /// The target that says the most about a platform and disagrees in nothing; of equals, the first.
+    /// The first target that matches the most facts of a platform and contradicts none.
     pub fn target_for(&self, platform: &Platform) -> Option<Target> {
         let agreements = |target: &Target| {
             let own = platform_of(target);
@@ -151,7 +151,6 @@ impl Settings {
         }
     }
 
-    /// Says which key is out of bounds, if one is.
     pub fn validate(&self) -> Result<(), String> {
         let is_word = |name: &str| {
             name.starts_with(|first: char| first.is_ascii_alphanumeric())

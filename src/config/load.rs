@@ -67,13 +67,13 @@ fn read(path: &Path) -> Result<Vec<u8>, String> {
     std::fs::read(path).map_err(|error| error.to_string())
 }
 
-/// A syntax error quotes its line. This cuts that short where a secret may begin.
+/// Cuts the line that a syntax error quotes where a secret may begin.
 fn redact(message: &str) -> String {
     let secret = regex!(r"(?m)^(\s*\d+ \|.*?(?:postgres(?:ql)?://|(?:secret|token)\b)).*$");
     secret.replace_all(message, "$1…").into_owned()
 }
 
-/// The `config` crate does not say which values a key can take, but serde does when it reads JSON.
+/// Adds a key's allowed values to the message. The `config` crate omits them, but serde_json lists them.
 fn with_choices(message: String, layers: config::Config) -> String {
     let json = layers.try_deserialize().ok().filter(|_| message.contains("does not have variant"));
     let complaint = json.and_then(|json| serde_json::from_value::<Config>(json).err());

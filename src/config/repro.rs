@@ -9,8 +9,7 @@ use perfsheriff_core::text;
 use regex::Regex;
 use serde::Deserialize;
 
-/// The `[[repro]]` entries of the config: a user's own command for some platforms. The first entry
-/// whose conditions all hold is used.
+/// A user's own command for some platforms. The first entry whose conditions all hold is used.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Custom {
@@ -86,7 +85,7 @@ impl Custom {
     }
 }
 
-/// Keys from environment overrides arrive in lower case.
+/// The platform's value for `key` in any letter case, since environment overrides arrive in lower case.
 pub fn config_value<'a>(platform: &'a Platform, key: &str) -> Option<&'a String> {
     platform.config.iter().find(|(known, _)| known.eq_ignore_ascii_case(key)).map(|(_, value)| value)
 }

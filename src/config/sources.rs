@@ -22,7 +22,7 @@ pub enum Kind {
 }
 
 impl Kind {
-    /// The keys that it needs, and those that it may have besides the ones that every kind takes.
+    /// The required and the optional keys of this kind, besides the keys that every kind takes.
     fn keys(self) -> (&'static [&'static str], &'static [&'static str]) {
         match self {
             Self::Directory => (&["path"], &["files"]),
@@ -48,7 +48,7 @@ pub struct Settings {
     /// A folder or a file.
     pub path: Option<String>,
     pub url: Option<String>,
-    /// Whether `url` lists files; so it is taken if it ends in `/`.
+    /// Whether `url` is a list of files. Unless set, it is if it ends in `/`.
     pub index: Option<bool>,
     /// The files of an index never change, so each is asked for once.
     pub immutable: Option<bool>,
@@ -71,7 +71,7 @@ pub struct Settings {
     /// Which files to read, and what their paths say: `{machine}/data.js`.
     #[serde(default)]
     pub files: Layout,
-    /// The same for the names of artifacts: `results-{os}`.
+    /// Which artifacts to read, and what their names say: `results-{os}`.
     #[serde(default)]
     pub artifacts: Layout,
     /// What the files do not say: `branch`, `machine`, `os`, `arch`, or a config key.
@@ -92,7 +92,7 @@ fn default_timeout() -> Duration {
 }
 
 impl Settings {
-    /// One with no other key set.
+    /// A source of that kind with no other key set.
     pub fn of(kind: Kind) -> Self {
         serde_json::from_value(serde_json::json!({ "kind": kind.to_string() }))
             .expect("only `kind` is needed")

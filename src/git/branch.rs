@@ -62,7 +62,7 @@ impl Branch {
         format!("refs/heads/{}", self.name)
     }
 
-    /// `None` if there is no such branch. This fetches nothing.
+    /// The hash of the newest commit, or `None` if there is no such branch. This fetches nothing.
     pub async fn tip(&self) -> Result<Option<String>> {
         let reference = self.reference();
         let lines =
@@ -136,8 +136,8 @@ impl Snapshot {
         self.git.feed(&["cat-file", "blob", blob], &[]).await
     }
 
-    /// Pushes one commit that writes those files, or deletes those without content, and leaves the
-    /// others; none if nothing differs. Fails if the branch has moved: it never forces.
+    /// Pushes one commit that writes `files` and deletes those without content, unless nothing would change.
+    /// It never forces, so it fails if the branch has moved.
     pub async fn push(
         &mut self,
         message: &str,

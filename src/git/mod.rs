@@ -17,7 +17,7 @@ use tokio::process::Command;
 
 pub use branch::{Branch, Remote, Snapshot};
 
-/// Set in a hook, these would turn every command on the caller's repository.
+/// Variables that git sets in a hook. They would point every command at the caller's repository.
 const REPOSITORY_VARIABLES: [&str; 5] =
     ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR"];
 const NO_PROMPTS: [(&str, &str); 5] = [
@@ -28,7 +28,7 @@ const NO_PROMPTS: [(&str, &str); 5] = [
     ("SSH_ASKPASS_REQUIRE", "force"),
 ];
 
-/// It has no `Debug`, as its config may hold a token.
+/// Runs git in one folder. It has no `Debug`, as its config may hold a token.
 #[derive(Clone)]
 pub struct Git {
     folder: PathBuf,

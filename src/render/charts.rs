@@ -4,7 +4,7 @@ use itertools::Itertools;
 use perfsheriff_core::model::{Change, Commit, median};
 use perfsheriff_core::text::{markdown, units};
 
-/// A series' points, parted at a change's step.
+/// The points of a change's series, split at its step and at its recovery.
 pub struct StepPoints<'a> {
     change: &'a Change,
     points: &'a [(Commit, f64)],
@@ -111,7 +111,7 @@ pub fn histogram(sides: [&[f64]; 2], unit: &str) -> Option<String> {
     Some([line("", "before", "after")].into_iter().chain(rows).join("\n"))
 }
 
-/// Only letters, digits and slashes, which can mean nothing to Mermaid.
+/// An axis label of only letters, digits and slashes, which Mermaid cannot take for syntax.
 fn label(text: &str) -> String {
     let words = text.split(|c: char| !c.is_alphanumeric() && c != '/').filter(|word| !word.is_empty());
     words.collect_vec().join(" ").chars().take(24).collect()

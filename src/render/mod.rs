@@ -25,7 +25,6 @@ pub use words::state_note;
 /// The most bytes of a rendered body or comment, which leaves room for markers and people's notes.
 pub const MAX_BODY_BYTES: usize = 56_000;
 
-/// A reference to another of the bot's issues.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Related {
     /// `#12` or `owner/repo#12`.

@@ -21,8 +21,8 @@ impl Table {
     }
 }
 
-/// The page of the most rows, of `count`, that fits in `limit` bytes, and how many it holds; never fewer
-/// than one. Rows are much of a size, so scaling the count by the excess needs few tries.
+/// Renders as many of `count` rows as fit in `limit` bytes, at least one, and returns their number and the
+/// text. Rows are of similar size, so scaling the number by the excess needs few tries.
 pub fn fill<E>(
     count: usize,
     limit: usize,

@@ -31,7 +31,8 @@ pub fn cell_fact(raw: &str) -> String {
     markdown::cell_code(&markdown::shorten(raw, MAX_FACT_LENGTH))
 }
 
-/// Names for a table of several classes: a long class loses its namespace, unless another would look the same.
+/// Benchmark names for a table of several classes. A long class loses its namespace, unless that is
+/// ambiguous.
 pub struct BriefNames<'a> {
     namespaces: HashMap<&'a str, &'a str>,
 }

@@ -35,7 +35,7 @@ pub struct Candidate {
 pub struct Bisection {
     /// Oldest first. The first is the last one known without the change.
     pub commits: Vec<Candidate>,
-    /// What each step asks for, but for its commits. The first step narrows it to one series.
+    /// The request that each step makes with its own commits. The first step narrows it to one series.
     pub request: Request,
     /// Whether the value rose, where that is known beforehand.
     rose: Option<bool>,
@@ -147,7 +147,8 @@ impl Bisection {
         self.steps.iter().any(|step| step.reading == StepResult::Changed)
     }
 
-    /// The far end, to reproduce or to confirm; else the usable commit nearest the middle.
+    /// The commit to compare next: `bad` to reproduce or confirm the change, else a usable one near the
+    /// middle.
     fn next_head(&self) -> Option<usize> {
         if !self.is_reproduced() || self.bad == self.good + 1 {
             return Some(self.bad);
@@ -186,7 +187,7 @@ impl Bisection {
     fn read_ends(&self, rows: &[Row]) -> StepResult {
         let is_open = |row: &Row| row.launches_needed.is_some();
         let changes = || rows.iter().filter(|row| self.clarity(row) > 0.0);
-        // Every later step is held against this size, so a rough one is worth another attempt.
+        // Every later step is compared with this size, so a rough estimate is worth another attempt.
         let is_last = self.attempts(self.bad) + 1 >= ATTEMPTS;
         if changes().any(|row| is_last || self.clarity(row) > shift(row).abs() / 2.0) {
             StepResult::Changed
@@ -220,7 +221,7 @@ impl Bisection {
         }
     }
 
-    /// Later steps measure only this series, and only as finely as its change needs.
+    /// Makes later steps measure only this series, and only as precisely as its change needs.
     fn narrow_request(&mut self, row: &Row) {
         if !self.is_reproduced() {
             self.size = shift(row);
@@ -294,7 +295,7 @@ fn set_tolerance(request: &mut Request, size: f64) {
     request.compare.min_change = request.compare.min_change.min(request.compare.tolerance / 2.0);
 }
 
-/// Keeps a change from or to zero finite.
+/// The logarithm of a ratio, kept finite for a change from or to zero.
 fn logarithm(ratio: f64) -> f64 {
     ratio.clamp(1e-6, 1e6).ln()
 }

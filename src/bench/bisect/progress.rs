@@ -11,11 +11,11 @@ use super::{Bisection, Candidate, Conclusion, Step, StepResult};
 pub struct Progress {
     pub benchmark: String,
     pub metric: Option<String>,
-    /// The range as it stands: its ends, and the commits after the first.
+    /// The ends of the present range, and how many commits it holds.
     pub good: String,
     pub bad: String,
     pub count: usize,
-    /// Those commits, if they are few.
+    /// The range's commits, if they are few.
     pub suspects: Vec<Suspect>,
     pub steps: Vec<Line>,
     pub culprit: Option<Suspect>,

@@ -36,7 +36,7 @@ struct Graph {
 #[derive(Serialize)]
 struct Detail {
     name: String,
-    /// The same for `<summary>`, where Markdown is not read.
+    /// The name for `<summary>`, where Markdown is not read.
     html_name: String,
     ratio: String,
     own_range: Option<String>,
@@ -126,7 +126,7 @@ impl Issue<'_> {
         })
     }
 
-    /// Of the samples at the range's ends if the runs kept enough, or else of the points on each side.
+    /// A histogram of the samples at the range's ends, or of the points on each side if samples are too few.
     fn histogram(&self, change: &Change, step_points: Option<&StepPoints<'_>>) -> Option<Histogram> {
         let samples = &self.evidence(change).samples;
         let of_samples = samples.baseline.len().min(samples.compare.len()) >= MIN_SAMPLES;

@@ -36,7 +36,7 @@ struct EvidenceLimits {
     matrix_rows: usize,
 }
 
-/// Evidence gives way, step by step, before any row leaves the body.
+/// Tried in order: evidence is cut, step by step, before any row leaves the body.
 const EVIDENCE_LIMITS: [EvidenceLimits; 4] = [
     EvidenceLimits { explained: 40, pictured: 5, diff_lines: 150, repros: 12, suspects: 50, matrix_rows: 15 },
     EvidenceLimits { explained: 15, pictured: 3, diff_lines: 60, repros: 6, suspects: 15, matrix_rows: 15 },
@@ -52,7 +52,7 @@ struct Issue<'a> {
     range: Range,
     /// The platforms that moved, worst first.
     platforms: Vec<&'a Platform>,
-    /// Plain names of those and of the platforms that did not move.
+    /// The plain names of all platforms, whether or not they moved.
     names: BTreeMap<&'a Platform, String>,
     no_evidence: ChangeEvidence,
 }

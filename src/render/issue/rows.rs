@@ -38,7 +38,7 @@ pub struct Row<'a> {
 }
 
 impl Row<'_> {
-    /// Less than the row takes in the built-in table.
+    /// A lower bound on the row's size in the built-in table.
     pub fn min_bytes(&self) -> usize {
         self.name.len() + self.baseline.len() + self.compare.len() + self.noise.len()
     }
@@ -164,7 +164,7 @@ fn noise(change: &Change) -> String {
     format!("±{} {kind}", units::percent(change.noise.relative))
 }
 
-/// The classic detector's second opinion.
+/// Whether the classic detector's advisory rule found the step sharp or gradual.
 fn edge(change: &Change) -> Option<&'static str> {
     let rule = change.rules.iter().find(|rule| rule.name == "edge detector")?;
     Some(if rule.outcome == RuleOutcome::Holds { "sharp" } else { "gradual" })

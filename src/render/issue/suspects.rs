@@ -1,4 +1,4 @@
-//! The range's pull requests and commits, written so that none of them hears of it.
+//! The range's pull requests and commits, linked so that GitHub notifies nobody.
 
 use itertools::Itertools;
 use perfsheriff_core::evidence::suspects::{self, Reason};

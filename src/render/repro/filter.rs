@@ -52,7 +52,7 @@ impl<'a> Selection<'a> {
         self.series.iter().map(|series| name(series)).unique().collect()
     }
 
-    /// Matches whole names, or all names that start with a class.
+    /// A regular expression for the benchmarks' whole names, or for all names that start with their classes.
     pub fn regex(&self) -> Option<String> {
         let end = if self.scope == Scope::Benchmarks { "$" } else { "" };
         (self.scope != Scope::Suite)
@@ -115,7 +115,7 @@ fn dotnet_glob(name: &str) -> String {
     name.char_indices().map(|place| if unsafe_here(place) { '?' } else { place.1 }).collect()
 }
 
-/// For a harness that takes names as arguments, where one must not pass for an option.
+/// The names as plain arguments, stripped so that none passes for an option.
 pub fn operands(selection: &Selection<'_>) -> Vec<String> {
     selection.names().into_iter().map(|name| name.trim_start_matches(['-', '@']).to_owned()).collect()
 }
@@ -155,7 +155,7 @@ pub fn go_parts(name: &str) -> (Option<&str>, &str) {
     (package.filter(importable), parts.get(2).map_or(name, |own| own.as_str()))
 }
 
-/// Go matches each part between slashes apart, and each alternative apart.
+/// The `-bench` option. Go matches each part between slashes separately, so each is anchored.
 pub fn go(selection: &Selection<'_>) -> Vec<String> {
     let pattern = |name| {
         let own = go_parts(name).1;

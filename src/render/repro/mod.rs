@@ -65,7 +65,7 @@ fn joined(first: Repro, second: Repro) -> Repro {
     }
 }
 
-/// Selects just those benchmarks if that is short enough to read and to run.
+/// The commands of the narrowest scope that is short enough to read and to run.
 fn narrowest(series: &[&Series], write: impl Fn(&Selection<'_>) -> Repro) -> Repro {
     let short = |repro: &Repro| repro.posix.len().max(repro.powershell.len()) <= MAX_LENGTH;
     [Scope::Benchmarks, Scope::Classes]

@@ -58,7 +58,7 @@ impl Shell {
     }
 }
 
-/// A command of ours, with arguments that may hold anything.
+/// A fixed command, with arguments that may hold anything and are quoted.
 pub struct Line {
     start: String,
     arguments: Vec<String>,
@@ -92,8 +92,8 @@ impl Line {
         Self { comment: Some(comment), ..self }
     }
 
-    /// Runs it in the folder where the path `file` starts: the current one, or else the first below it
-    /// in which git has such a file with `word` in it.
+    /// Runs the command in the folder from which the relative path `file` exists: the current folder, or else
+    /// the first below it in which git has such a file with `word` in it.
     pub fn in_project_of(self, file: &str, word: &str) -> Self {
         Self { project_of: Some((file.to_owned(), word.to_owned())), ..self }
     }

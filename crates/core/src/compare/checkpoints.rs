@@ -1,10 +1,10 @@
-//! When launches in alternation are looked at. Each look is a chance to be wrong, so they share the risk.
+//! When a running comparison checks its results. Each check is a chance to be wrong, so they share the risk.
 
 use serde::{Deserialize, Serialize};
 
 use super::{ComparisonResult, Measurements, RISK, Row, Settings, compare};
 
-/// Looks come after `first` launches a side, then at each doubling, and at `last`.
+/// Checks come after `first` launches a side, then at each doubling, and at `last`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Checkpoints {
     pub first: usize,
@@ -19,7 +19,8 @@ impl Checkpoints {
         std::iter::successors(Some(self.first.max(1)), next)
     }
 
-    /// The verdicts at one look. A look forced by the budget takes the share of one that never comes.
+    /// The results at one check. A check forced by the budget uses the risk of a planned one that never
+    /// comes.
     pub fn compare(self, measurements: &Measurements, settings: &Settings) -> Vec<Row> {
         compare(measurements, settings, RISK / self.planned().count() as f64)
     }

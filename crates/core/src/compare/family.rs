@@ -26,7 +26,7 @@ pub(super) fn precisions(
     let observed = fit(&(base..base + head).collect::<Vec<_>>());
 
     let others = splits::others(base, head);
-    // The true split is one of the most extreme few that the risk allows, or nothing is reported.
+    // A change is reported only if the true split is among this many most extreme ones.
     let allowed = (risk * (others.len() + 1) as f64) as usize;
     let mut critical =
         student(observed.freedom, if allowed == 0 { risk_a_row / CAUTION } else { risk_a_row });
@@ -78,7 +78,7 @@ impl Fit {
     }
 }
 
-/// What a family's variances say of any one of them, fitted by moments of their logarithms (Smyth).
+/// A prior for each member's variance, fitted to the moments of the family's log variances (Smyth).
 struct Prior {
     variance: f64,
     /// Its weight in degrees of freedom: the more alike the variances, the more.

@@ -15,7 +15,7 @@ pub enum Mismatch {
 }
 
 impl Measurements {
-    /// From launches that may have run anywhere.
+    /// Collects the launches. If the sides ran on different mixes of machines, only one kind is kept.
     pub fn of(launches: &[(Side, Vec<Run>)]) -> Self {
         let machines = machines(launches);
         let on = |side: Side| {

@@ -43,7 +43,7 @@ pub struct Measured {
 }
 
 impl Measured {
-    /// Whether it is a count or a size that the code alone decides, as it does not decide peak memory.
+    /// Whether the metric is a count or a size that the code alone decides. Peak memory is not.
     pub(super) fn is_deterministic(&self) -> bool {
         let metric = self.metric.to_lowercase();
         quantity::is_count_or_size(&self.unit)
@@ -109,7 +109,7 @@ impl Measurements {
     }
 }
 
-/// What tells a run from others of its launch that measured under another config, as ` [Runtime=8]`.
+/// A suffix such as ` [Runtime=8]`, with the config values in which a run differs from others of its launch.
 fn config_suffix(run: &Run, launch: &[Run]) -> String {
     let differs =
         |(key, value): &(&String, &String)| launch.iter().any(|it| it.config.get(*key) != Some(value));

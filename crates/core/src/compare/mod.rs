@@ -33,7 +33,7 @@ use thresholds::Thresholds;
 /// 5%: the rest is a margin for launches that are not quite independent.
 pub const RISK: f64 = 0.03;
 
-/// Finds a change of 10% under 2% noise, so it is the advice where the noise is not known.
+/// The launches a side to advise when the noise is unknown. They find a change of 10% under 2% noise.
 const USUAL_LAUNCHES: usize = 6;
 
 /// No benchmark is taken to vary less from launch to launch, unless it is exact.
@@ -59,7 +59,6 @@ impl Default for Settings {
 }
 
 impl Settings {
-    /// Says which key is out of bounds, if one is.
     pub fn validate(&self) -> Result<(), String> {
         if !(self.tolerance > 0.0 && self.tolerance < 1.0) {
             return Err("`compare.tolerance` is a share between 0 and 1, such as 0.05".to_owned());
@@ -204,7 +203,7 @@ pub fn compare(measurements: &Measurements, settings: &Settings, risk: f64) -> V
         .collect()
 }
 
-/// `launches` is how many the head had.
+/// `launches` is the number of the head's launches.
 fn basis(measured: &Measured, all: &Measurements, launches: usize) -> Basis {
     let fails = |side| all.has_failed(&measured.benchmark, side);
     let is_disjoint = matches!(all.mismatch, Some(Mismatch::Disjoint { .. }));

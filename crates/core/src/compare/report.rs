@@ -1,4 +1,4 @@
-//! Verdicts as people read them: one line a benchmark, the news first.
+//! Results as people read them: one line a benchmark, the changes first.
 
 use std::collections::{HashMap, HashSet};
 
@@ -12,10 +12,10 @@ use crate::text::units;
 /// The metric that stands in its benchmark's line instead of having its own.
 const ALLOCATED: &str = "allocated";
 
-/// What a table in a comment may take, which leaves room for escapes and for the text round it.
+/// The most bytes of a table in a comment, which leaves room for escapes and for the text around it.
 const TABLE_BYTES: usize = 36_000;
 
-/// With more lines than this, those without news are folded.
+/// With more lines than this, the lines without a change are folded.
 const UNFOLDED_LINES: usize = 15;
 
 /// All text is plain, and a template must escape it.
@@ -80,7 +80,7 @@ impl Report {
         }
     }
 
-    /// Cut to the size of a comment, with what is no news folded.
+    /// Cuts the report to the size of a comment, and folds the lines without a change.
     pub fn for_comment(mut self) -> Self {
         let mut bytes = 0;
         let fits = |line: &&Line| {

@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::{Measured, student};
 
-/// One side's value.
+/// The mean of one side's launches.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Level {
     /// Geometric, unless a launch gave zero.
@@ -92,7 +92,7 @@ impl Scaled {
         mean(head.iter().copied()) - mean(base.iter().copied())
     }
 
-    /// The wider of the sides' ranges.
+    /// The larger of the two sides' ranges from lowest to highest launch.
     pub fn range(&self) -> f64 {
         let (base, head) = self.values.split_at(self.base);
         let range = |side: &[f64]| side.iter().minmax().into_option().map_or(0.0, |(low, high)| high - low);

@@ -1,8 +1,8 @@
-//! The other ways to call some launches the base and the rest the head.
+//! The permutations for the test: other ways to divide the launches into a base and a head.
 
 use itertools::Itertools;
 
-/// With more ways than this, this many are drawn.
+/// If there are more splits than this, this many are drawn at random.
 const MAX_SPLITS: usize = 1499;
 
 /// The launches that each other split gives to the head. The base's launches are numbered first.

@@ -5,7 +5,6 @@ use itertools::Itertools;
 use super::scale::mean;
 use super::{MIN_NOISE, Measured, Precision, error_share, student};
 
-/// A shorter history says too little.
 const MIN_RUNS: usize = 8;
 
 /// A history's rare outliers are mostly unseen, so its tails are taken to be as heavy as Student's t with

@@ -15,7 +15,6 @@ pub(super) struct Thresholds {
     pub tolerance: f64,
 }
 
-/// One for each of `series`.
 pub(super) fn thresholds(series: &[Measured], scaled: &[Scaled], settings: &Settings) -> Vec<Thresholds> {
     let mut of_durations = HashMap::new();
     for (measured, scaled) in series.iter().zip(scaled).filter(|(measured, _)| measured.unit == "ns") {
@@ -25,7 +24,7 @@ pub(super) fn thresholds(series: &[Measured], scaled: &[Scaled], settings: &Sett
         let of_min_ns = match measured.unit.as_str() {
             "ns" => scaled.shift_by(settings.min_ns),
             "ops/s" => (settings.min_ns * scaled.smaller_level() * scaled.shift().abs().exp() / 1e9).ln_1p(),
-            // A throughput is its benchmark's duration turned over.
+            // A throughput is the inverse of its benchmark's duration, and takes that threshold.
             unit if measured.better == Better::Higher && unit.ends_with("/s") => {
                 of_durations.get(&measured.benchmark).copied().unwrap_or(0.0)
             }

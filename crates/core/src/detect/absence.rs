@@ -9,7 +9,7 @@ use super::stats::median;
 use super::succession::{self, Links, RENAME_POINTS};
 use crate::model::{Departure, DepartureCause, Point, Series, SeriesIndex};
 
-/// A series has ended once it misses this many points, and three times as many as it ever did of late.
+/// A series has ended once it misses this many points, and three times its longest recent gap.
 pub const ENDING_POINTS: usize = 10;
 
 /// Whether a series has missed more of the newest `points` than it usually does.
@@ -18,7 +18,7 @@ pub fn is_overdue(points: &[Point], index: SeriesIndex) -> bool {
         .is_none_or(|last| points.len() - 1 - last > longest_gap(&points[..=last], index))
 }
 
-/// What became of those of `wanted` that have ended. `points` reach from well before that to the newest.
+/// How each of the `wanted` series ended, if it has. `points` reach from well before the end to the newest.
 pub fn departures(
     series: &[Series],
     points: &[Point],
@@ -57,7 +57,7 @@ fn longest_gap(points: &[Point], index: SeriesIndex) -> usize {
     measured.tuple_windows().map(|(earlier, later)| later - earlier - 1).max().unwrap_or(0)
 }
 
-/// For each series that was replaced soon after point `last`, the one that took its place.
+/// Maps each series that was renamed soon after point `last` to its successor.
 fn renames(series: &[Series], points: &[Point], last: usize) -> HashMap<SeriesIndex, SeriesIndex> {
     let mut links = Links::new();
     for end in (last + 2..=points.len()).take(RENAME_POINTS) {
@@ -66,8 +66,8 @@ fn renames(series: &[Series], points: &[Point], last: usize) -> HashMap<SeriesIn
     links.into_iter().map(|(new, old)| (old, new)).collect()
 }
 
-/// How many points of `after` there are from the first with no new failure. A crash also takes the
-/// benchmarks that follow it.
+/// How many points of `after` remain once the leading points with new failures are skipped. A crash also
+/// hides the benchmarks that would have run after it.
 fn without_new_failures(before: &[Point], after: &[Point]) -> usize {
     fn failures(point: &Point) -> impl Iterator<Item = &String> {
         point.runs.iter().flat_map(|run| &run.failed)

@@ -1,5 +1,5 @@
-//! A burst is a spell at another level that has ended. Its runs are brought back to the level around
-//! it, so that it hides no step that follows.
+//! A burst is a series of runs at a temporary level. Its runs are scaled back to the surrounding level, so
+//! that it hides no later step.
 
 use std::ops::Range as Span;
 
@@ -16,16 +16,17 @@ use crate::model::{Commit, Point};
 
 /// The most steps within one burst.
 const MAX_STEPS: usize = 4;
-/// A step is taken for the end of a burst while it has at most this many observations.
+/// A step can be recognised as the end of a burst while it has at most this many observations.
 const YOUNG_RUNS: usize = 24;
 /// The observations before a burst that show the series' noise.
 const NOISE_RUNS: usize = 30;
-/// From about this factor on, a short spell is a burst even if the series comes only most of the way back.
+/// From about this factor on, a short excursion is a burst even if the series comes only most of the way
+/// back.
 const LARGE: f64 = 1.9;
-/// From this factor on, a spell would drown the series' noise.
+/// From this factor on, an excursion would ruin the estimate of the series' noise.
 pub const HUGE: f64 = 10.0;
 
-/// Kept with the step that ended it.
+/// A burst, as stored with the step that ended it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Burst {
     pub first: Commit,
@@ -33,9 +34,9 @@ pub struct Burst {
     pub level: f64,
 }
 
-/// The place of the step that began a burst, if the last of `steps` ended one that is in the way.
+/// The index of the step that began a burst, if the last of `steps` ended one that could hide a later step.
 ///
-/// A plain revert is none: its runs stay as they are, and show that the series has such spells.
+/// A plain revert is no burst: its runs stay as they are, and show that the series has such excursions.
 pub fn find(steps: &[KnownStep], history: &History, points: &[Point], limits: Limits) -> Option<usize> {
     let (back, earlier) = steps.split_last()?;
     let (end, newest) = (history.find(points, back.start()), history.len());
@@ -58,12 +59,12 @@ pub fn find(steps: &[KnownStep], history: &History, points: &[Point], limits: Li
         let (size, left) = (distance(old, back.before), distance(old, now.value));
         let is_short = end - first <= MAX_BURST && size >= LARGE.ln() && left <= size / 3.0;
         let is_huge = size >= HUGE.ln() && (is_short || left <= size / 10.0);
-        // A return that no clear step showed was never asked whether it overshot.
+        // A return without a clear step has not been checked for overshooting the old level.
         let is_brief =
             is_short || (back.runs == 0 && spell.target.is_none() && end - first <= QUIET_RETURN_RUNS);
         let was_back =
             distance(old, history.values[end]) < (left / 2.0).min(limits.relative.max(3.0 * noise));
-        // An end that was raised is a change of its own, unless a second one lies behind it.
+        // An end that was raised is a change of its own, unless the burst was huge and the old level is back.
         let is_clear = (is_huge && !has_moved) || (back.id.is_none() && (is_huge || (has_moved && is_brief)));
         // Among several small steps, an earlier level is too often met by chance.
         let stayed_back = distance(old, history.values[end + 1]) <= size / 3.0;
@@ -77,8 +78,8 @@ pub fn find(steps: &[KnownStep], history: &History, points: &[Point], limits: Li
 /// `history` without the short bursts that were never raised, such as those of a whole suite. `cuts` are
 /// where its known steps begin.
 ///
-/// Outliers that recur are the series' noise, and stay unless they are huge. First runs at another level
-/// go too, if they are too few for their end to become a known step.
+/// Recurring outliers are the series' noise, and stay unless they are huge. The series' first runs are
+/// dropped too if they lie at another level and are too few for a step to be found after them.
 pub fn without_spikes(history: History, cuts: &[usize]) -> History {
     let scores = &history.scores;
     let jumps =

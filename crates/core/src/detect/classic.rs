@@ -54,12 +54,11 @@ impl TTest {
     }
 }
 
-/// The rules, as they apply to one segment.
 pub struct Classic<'a> {
     pub segment: Segment<'a>,
     /// The commit time of an observation.
     pub time: &'a dyn Fn(usize) -> Timestamp,
-    /// What multiplies the critical value, after verdicts of noise.
+    /// The factor on the critical value. Verdicts of noise raise it.
     pub caution: f64,
 }
 

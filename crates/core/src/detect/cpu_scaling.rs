@@ -20,20 +20,20 @@ struct Run<'a> {
     model: usize,
 }
 
-/// The runs of a window, sorted by CPU model.
+/// The runs of a window with their CPU models, and how to scale each model to a common speed.
 pub struct CpuScaling<'a> {
-    /// Those that count, in order.
+    /// In order, without the runs on rare models.
     runs: Vec<Run<'a>>,
     models: Vec<&'a str>,
     /// For each model, the one to whose speed its values are scaled.
     reference: Vec<usize>,
-    /// The other models, each after one that it can be compared with.
+    /// The models that are no reference, each listed after a model that it can be compared with.
     order: Vec<usize>,
     links: Links,
 }
 
 impl<'a> CpuScaling<'a> {
-    /// A series' past includes the runs of those that `links` put before it.
+    /// `links` makes the runs of a series' predecessors count as its own.
     pub fn new(points: &'a [Point], links: Links) -> Self {
         let (mut models, mut runs) = (Vec::new(), Vec::with_capacity(points.len()));
         for (point, measurement) in
@@ -76,7 +76,8 @@ impl<'a> CpuScaling<'a> {
         self.runs.windows(2).filter(|pair| leads(&pair[0], &pair[1]) || leads(&pair[1], &pair[0])).count()
     }
 
-    /// Leaves out short visits to other groups, unless the names change so often that they tell nothing.
+    /// Drops short streaks of runs outside the usual group of models, unless that would drop two thirds of
+    /// all.
     fn drop_rare_models(&mut self) {
         let group = |run: &Run<'_>| self.reference[run.model];
         let visits: Vec<&[Run<'_>]> = self.runs.chunk_by(|a, b| group(a) == group(b)).collect();
@@ -112,7 +113,7 @@ impl<'a> CpuScaling<'a> {
         self.runs.iter().filter_map(move |run| Some((run.point, self.value(run, series)?)))
     }
 
-    /// The same, with each value scaled to the speed of its reference model.
+    /// Like [`Self::raw`], with each value scaled to the speed of its reference model.
     pub fn scaled(&self, series: SeriesIndex) -> impl Iterator<Item = (usize, f64)> + '_ {
         let factors = self.factors(series);
         self.runs.iter().filter_map(move |run| {
@@ -120,15 +121,16 @@ impl<'a> CpuScaling<'a> {
         })
     }
 
-    /// What scales a level of `series` on the model `name` to the present reference, if anything can.
+    /// The factor that converts a level of `series` on the model `name` to the present reference, if there is
+    /// one.
     pub fn conversion(&self, series: SeriesIndex, name: &str) -> Option<f64> {
         let model = self.models.iter().position(|known| *known == name)?;
         (Some(self.models[self.reference[model]]) == self.reference())
             .then(|| self.factors(series)[model].recip())
     }
 
-    /// Each model's values over those of its reference. They are taken where the runs switch from
-    /// one to the other, so that a step in the series does not pass for a difference between models.
+    /// For each model, the ratio of its values to its reference's. Ratios are taken where the runs switch
+    /// models, so that a step in the series is not mistaken for a difference between them.
     fn factors(&self, series: SeriesIndex) -> Vec<f64> {
         let mut factors = vec![1.0_f64; self.models.len()];
         for (linked, &model) in self.order.iter().enumerate() {
@@ -156,7 +158,7 @@ impl<'a> CpuScaling<'a> {
     }
 }
 
-/// Tells the reader that levels were scaled, where they were.
+/// A rule that says that levels were scaled, if they were.
 pub fn scaling(points: &[Point]) -> Option<Rule> {
     let cpus = Some(CpuScaling::new(points, Links::new())).filter(CpuScaling::is_mixed)?;
     let (models, reference) = (cpus.models.len(), cpus.reference().unwrap_or("the commonest"));

@@ -1,4 +1,4 @@
-//! One point of one platform: every series that it measured is judged.
+//! Judges every series that a platform's newest point measured.
 
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
@@ -46,7 +46,7 @@ impl<'a> Evaluation<'a> {
         findings
     }
 
-    /// Ends bursts. That comes before any series is judged, since the machine's speed is taken from the levelled histories.
+    /// Ends bursts and levels them out. This comes first, since the machine's speed is taken from the result.
     fn level_histories(&mut self, state: &mut State) -> Vec<Finding> {
         let (mut findings, points) = (Vec::new(), self.points);
         let is_recent = |step: &KnownStep| *step.start() > points[0].commit;
@@ -128,7 +128,7 @@ impl<'a> Evaluation<'a> {
             );
             findings.extend(tracker.follow(state));
         }
-        // A step that was raised after a doubtful one was judged may be the witness that it lacked.
+        // A step that was raised later in the loop may be the support that a doubtful one lacked.
         for index in doubtful.into_iter().filter(|_| stepped) {
             let tracker = self.tracker(state, index);
             findings.extend(
@@ -138,8 +138,8 @@ impl<'a> Evaluation<'a> {
         findings
     }
 
-    /// A regression that has left the window is looked at only when a new value is near its old level,
-    /// since such regressions pile up over the years.
+    /// Whether the series' known steps need a check at this point. Old regressions pile up over the years, so
+    /// one that has left the window is checked only when a new value is near its old level.
     fn needs_following(&self, index: SeriesIndex, memory: &Memory) -> bool {
         let limits = self.context.settings.limits(&self.context.series[index]);
         let may_be_back = |step: &KnownStep| {
@@ -170,7 +170,6 @@ impl<'a> Evaluation<'a> {
         adaptive::may_have_stepped(values, self.context.settings.limits(&self.context.series[index]))
     }
 
-    /// Looks for a new step.
     fn find_step(&self, tracker: &StepTracker<'_>, recent: &RecentSteps<'_>) -> Outcome {
         let segment = tracker.segment();
         adaptive::guess(&segment)

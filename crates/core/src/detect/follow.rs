@@ -11,11 +11,11 @@ use crate::model::{Commit, Direction};
 
 /// A level that came back without a clear step is judged on this many observations.
 pub const QUIET_RETURN_RUNS: usize = 16;
-/// The most of a step that may be left for it to count as recovered.
+/// The largest share of a step that may remain for it to count as recovered.
 const MAX_REMAINDER: f64 = 1.0 / 3.0;
 /// A level differs clearly from another when they are this many standard errors apart.
 const CLEAR: f64 = 4.0;
-/// A step of this factor is matched by no other by chance, however much later.
+/// A step of this factor is too large for a later one to match it by chance.
 const UNIQUE_FACTOR: f64 = 10.0;
 
 /// A level, and the standard error of its distance from another as a share of it.
@@ -35,7 +35,7 @@ impl Level {
         Self { value: step.after, error: step.error }
     }
 
-    /// Whether it differs from `other` by more than noise, and by enough to matter.
+    /// Whether the level differs from `other` by more than noise, and by enough to matter.
     pub fn differs_from(self, other: f64, limits: Limits) -> bool {
         limits.matters(self.value, other) && (self.value / other).ln().abs() > CLEAR * self.error
     }
@@ -50,7 +50,7 @@ pub struct Undoing {
     pub returns_to: f64,
 }
 
-/// How far the series went from one level to another, in logarithms, positive the way `known` went.
+/// The logarithm of `to / from`, signed so that the direction of `known` is positive.
 pub fn distance(known: &KnownStep, from: f64, to: f64) -> f64 {
     let touches_zero = [known.before, known.after, from, to].contains(&0.0);
     let pad = if touches_zero { known.before.max(known.after) } else { 0.0 };
@@ -73,13 +73,14 @@ pub fn is_back(known: &KnownStep, level: Level, limits: Limits) -> bool {
     known.target.is_some_and(|target| left(target) <= tolerance(known, level.error, limits))
 }
 
-/// Where the history, after `since`, went from the level of `known` to `level`, if it has held there.
+/// The observation after `since` at which the series left the level of `known` for `level`, if it has stayed
+/// there.
 pub fn quiet_return(history: &History, since: usize, known: &KnownStep, level: Level) -> Option<usize> {
     let end = history.len();
     let is_back =
         |at: &usize| (history.values[*at] - level.value).abs() < (history.values[*at] - known.after).abs();
-    // With two modes, a median can come back while half of the runs stay bad. The rows of a whole
-    // suite's shift were raised on little evidence each, and go on as little.
+    // With two modes, the median can come back while half of the runs stay bad, so most runs must be back.
+    // The rows of a whole suite's shift were raised on less evidence, and recover on less.
     let needed = if known.whole_suite { 11 } else { 13 };
     if end - since < QUIET_RETURN_RUNS || (end - QUIET_RETURN_RUNS..end).filter(is_back).count() < needed {
         return None;
@@ -103,8 +104,7 @@ fn is_unrelated_suite_shift(earlier: &[KnownStep], index: usize, step: &Step, li
     step.whole_suite && !earlier[index].whole_suite && !is_reverted
 }
 
-/// Moves the series' own steps along when the whole suite gets faster than it was: a faster machine
-/// fixes nothing.
+/// Rescales the series' own steps when the whole suite gets faster: a faster machine fixes nothing.
 pub fn rescale_for_faster_suite(earlier: &mut [KnownStep], step: &Step, limits: Limits) {
     let factor = step.after / step.before;
     let follows_slowdown = earlier.iter().any(|known| known.whole_suite && known.is_lasting());
@@ -116,11 +116,11 @@ pub fn rescale_for_faster_suite(earlier: &mut [KnownStep], step: &Step, limits: 
     }
 }
 
-/// Sets `step` against the `earlier` steps of its series. `None` if it opposes no open one.
+/// Finds the `earlier` steps of the series that `step` undoes. `None` if it opposes no open step.
 ///
-/// If the new level is no earlier one, the step may have undone a change from under later ones. That
-/// is told by its size, once it `is_settled`, and moves the targets of the later ones along. Among
-/// the steps from before `oldest`, the window's first commit, a like size is too often a coincidence.
+/// A step may also undo an old change that later changes lie on top of. It is then recognised by its size,
+/// once it `is_settled`, and the later changes' targets are rescaled. Before `oldest`, the window's first
+/// commit, only a huge step is matched by size.
 pub fn undo(
     earlier: &mut [KnownStep],
     step: &Step,

@@ -20,7 +20,7 @@ pub struct History {
 }
 
 impl History {
-    /// From each run's point and value, in order.
+    /// Takes each run's point and value, in order.
     ///
     /// Where every commit has several values they may be samples of one launch, so a point's usual
     /// number of values makes one observation, and only those beyond it count as reruns.
@@ -63,7 +63,6 @@ impl History {
             ..=self.find(points, &range.compare)
     }
 
-    /// What a move from one level to another is.
     pub fn direction(&self, before: f64, after: f64) -> Direction {
         if (after > before) == (self.better == Better::Lower) {
             Direction::Regression

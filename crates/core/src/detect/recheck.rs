@@ -15,7 +15,7 @@ use crate::model::{Change, Point, Recovery};
 
 /// A step that starts this near a change's range is that change.
 const SLACK: usize = 2;
-/// A change may have been raised on the word of other series, so on its own it needs less evidence.
+/// The share of the usual evidence that a recheck needs, since other series may have supported the change.
 const EVIDENCE_SHARE: f64 = 0.5;
 /// A change is not called noise on fewer runs than this, before or after it.
 const MIN_RUNS_FOR_NOISE: usize = 8;
@@ -23,7 +23,7 @@ const MIN_RUNS_FOR_NOISE: usize = 8;
 /// What all the data up to now says of a change.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Recheck {
-    /// With a fresh range, levels and reasons; or as it was, while too few runs can tell.
+    /// The change with a fresh range, levels and reasons, or unaltered while there are too few runs.
     Confirmed(Box<Change>),
     Recovered(Recovery),
     Noise,
@@ -60,7 +60,7 @@ pub fn recheck(change: &Change, settings: &Settings, points: &[Point]) -> Rechec
     let confirm = |cuts: &[usize]| {
         scan.confirm(cuts, start, end, EVIDENCE_SHARE).filter(|step| step.direction == change.direction)
     };
-    // With hindsight, the first runs of a lighter version would pass for a burst.
+    // Seen whole, the first runs of a faster version would pass for a burst.
     let from_switch = || {
         let switch = succession::start_of(&history, points, change.series_index)?;
         let is_baseline = switch > cuts.last().copied().unwrap_or(0) && switch + MIN_RUNS <= start;

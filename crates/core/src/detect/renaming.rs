@@ -3,11 +3,11 @@
 use super::state::{Memory, State};
 use crate::model::{Commit, SeriesIndex};
 
-/// Steps on their way from one series to another.
+/// Steps that were taken out of one series, to be added to another.
 pub struct MovedSteps(Memory);
 
 impl State {
-    /// The series of which it remembers anything.
+    /// The series that have any state.
     pub fn remembered(&self) -> Vec<SeriesIndex> {
         self.series.keys().copied().collect()
     }
@@ -19,7 +19,7 @@ impl State {
         MovedSteps(Memory { steps, ..memory.clone() })
     }
 
-    /// `convert` gives a level in the unit of `series`.
+    /// Adds moved steps to `series`. `convert` turns a level into the unit of that series.
     pub fn add_steps(
         &mut self,
         series: SeriesIndex,
@@ -41,7 +41,8 @@ impl State {
         }
     }
 
-    /// Steps that `other` has forgotten must not be raised again here, now that its runs are.
+    /// Adopts the horizon of the platform whose runs moved here, so that its forgotten steps are not raised
+    /// again.
     pub fn share_horizon(&mut self, other: &Self) {
         let theirs = other.horizons.values().chain(&other.horizon).max();
         self.horizon = self.horizon.take().max(theirs.cloned());

@@ -12,10 +12,10 @@ use super::history::History;
 use super::settings::{Detector, Limits};
 use super::step::{Segment, Step};
 
-/// While nothing stirs, the adaptive detector looks once in this many observations.
+/// The adaptive detector looks for a step once in this many observations.
 const STRIDE: usize = 8;
 
-/// What was clear once needs this share of the usual evidence to stand with hindsight.
+/// The share of the usual evidence that a step needs to survive the review.
 const REVIEW_EVIDENCE_SHARE: f64 = 0.7;
 
 /// One series, seen whole and on its own.
@@ -50,7 +50,7 @@ impl<'a> Scan<'a> {
         }
     }
 
-    /// Goes on from `seen` observations. Gives the step that it met, and how many it has seen now.
+    /// Scans on from `seen` observations. Returns any step found, and how many observations are now seen.
     fn next(&self, cuts: &[usize], seen: usize) -> (Option<Step>, usize) {
         if self.detector == Detector::Classic {
             return (
@@ -70,7 +70,8 @@ impl<'a> Scan<'a> {
             let segment = self.segment(cuts, end);
             Some((Some(Judge::alone(1.0).weigh(&segment, adaptive::guess(&segment)?).step()?), end))
         };
-        // Large steps within one stride blur each other, so these are taken as they arrived.
+        // Large steps within one stride blur each other, so such a stride is scanned one observation at a
+        // time.
         let from = if self.stands_out(segment.since().max(guess.saturating_sub(REACH))..guess, end) {
             seen + 1
         } else {

@@ -13,7 +13,7 @@ pub struct Settings {
     pub detector: Detector,
     /// The smallest step that matters, as a share of the level: 0.05 is 5%.
     pub threshold: f64,
-    /// The same for counts and sizes.
+    /// Replaces `threshold` for counts and sizes.
     pub count_threshold: f64,
     /// The smallest step in a duration that matters, in nanoseconds.
     pub min_ns: f64,
@@ -89,7 +89,6 @@ impl Limits {
 }
 
 impl Settings {
-    /// Says which key is out of bounds, if one is.
     pub fn validate(&self) -> Result<(), String> {
         check_limits("detect", [self.threshold, self.count_threshold, self.min_ns].map(Some))?;
         self.overrides.iter().enumerate().try_for_each(|(index, entry)| {
@@ -101,7 +100,6 @@ impl Settings {
         })
     }
 
-    /// How large a step in `series` must be to matter.
     pub fn limits(&self, series: &Series) -> Limits {
         let relative = if is_counted(series) {
             self.overridden(series, |entry| entry.count_threshold).unwrap_or(self.count_threshold)
@@ -140,7 +138,6 @@ fn check_limits(table: &str, values: [Option<f64>; 3]) -> Result<(), String> {
     }
 }
 
-/// Whether the series is a count or a size, which the speed of the machine does not move.
 pub(super) fn is_counted(series: &Series) -> bool {
     quantity::is_count_or_size(&series.unit)
 }

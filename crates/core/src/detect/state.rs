@@ -10,20 +10,20 @@ use super::stats::scale;
 use super::succession::{self, Links};
 use crate::model::{Change, ChangeId, Commit, Direction, Platform, Range, SeriesIndex, Verdict};
 
-/// What the detector remembers of one platform between points. Stored as JSON.
+/// Stored as JSON.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct State {
-    /// How many changes it has raised.
+    /// How many changes have been raised.
     pub(super) raised: u64,
     /// Steps of any series before this commit may have been forgotten, so a rewind raises nothing there.
     pub(super) horizon: Option<Commit>,
-    /// The same for single series.
+    /// A further horizon for single series.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub(super) horizons: BTreeMap<SeriesIndex, Commit>,
     /// Only the series of which there is something to remember.
     pub(super) series: BTreeMap<SeriesIndex, Memory>,
-    /// For the series that took the place of another within the window.
+    /// The replacements of one series by another within the window.
     #[serde(skip_serializing_if = "Links::is_empty")]
     pub(super) links: Links,
 }
@@ -33,7 +33,7 @@ pub struct State {
 pub(super) struct Memory {
     /// In commit order.
     pub steps: Vec<KnownStep>,
-    /// Its changes that were false. They count long after their steps are forgotten.
+    /// The changes that got a verdict of noise. They count long after their steps are forgotten.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub called_noise: Vec<ChangeId>,
     /// The CPU model on which its levels were measured, where runs name one.
@@ -56,16 +56,16 @@ pub(super) struct KnownStep {
     pub after: f64,
     /// How many observations of the new level the estimate rests on.
     pub runs: usize,
-    /// While it is followed, the level at which it has recovered.
+    /// The level at which the step counts as recovered. `None` once it is no longer followed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub target: Option<f64>,
-    /// For a step against open ones that has not been raised, the level that would make it no news.
+    /// For an unraised step that opposes open ones: the earlier level that it may just be returning to.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub returns_to: Option<f64>,
     /// Whether it has undone an earlier step.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub undid: bool,
-    /// Whether it was put down to a new name or version.
+    /// Whether a new name or version of the benchmark explains it.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub excused: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -74,12 +74,12 @@ pub(super) struct KnownStep {
     pub verdict: Option<Verdict>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub whole_suite: bool,
-    /// In a series that flips, how many observations it needs to be raised.
+    /// In a series that flips between modes, how many observations the step must last to be raised.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub waits: Option<usize>,
 }
 
-/// The id of the next change on `platform`, which has `raised` so many.
+/// Counts one more raised change, and returns its id.
 pub(super) fn next_id(raised: &mut u64, platform: &Platform) -> ChangeId {
     *raised += 1;
     ChangeId(format!("{}-{raised}", platform.id().0))
@@ -99,19 +99,19 @@ impl KnownStep {
             .for_each(|level| *level = scale(*level, factor));
     }
 
-    /// Whether it is kept however old it gets: an open regression.
+    /// Whether the step is an open regression, which is kept however old it gets.
     pub fn is_lasting(&self) -> bool {
         self.target.is_some() && self.verdict.is_none() && self.direction == Direction::Regression
     }
 }
 
 impl Memory {
-    /// What multiplies the evidence that the series needs.
+    /// The factor on the evidence that the series needs.
     pub fn caution(&self) -> f64 {
         NOISE_EVIDENCE_FACTOR.powf(self.called_noise.len() as f64)
     }
 
-    /// Gives the step's place.
+    /// Inserts the step in commit order, and returns its index.
     pub fn insert(&mut self, step: KnownStep) -> usize {
         let place = self.steps.partition_point(|known| known.start() <= step.start());
         self.steps.insert(place, step);
@@ -127,13 +127,13 @@ impl State {
         horizons.chain(&self.horizon).any(|horizon| range.baseline < *horizon)
     }
 
-    /// What it remembers of a series, and of those whose place the series took.
+    /// The memory of a series, then of each of its predecessors.
     pub(super) fn memories(&self, index: SeriesIndex) -> impl Iterator<Item = &Memory> {
         let succession = std::iter::once(index).chain(succession::predecessors(&self.links, index));
         succession.filter_map(|index| self.series.get(&index))
     }
 
-    /// Lets positions follow the commit table after commits were reordered.
+    /// Visits every commit, so that positions can be updated after commits were reordered.
     pub fn for_each_commit(&mut self, mut visit: impl FnMut(&mut Commit)) {
         self.horizon.iter_mut().chain(self.horizons.values_mut()).for_each(&mut visit);
         for memory in self.series.values_mut() {
@@ -145,8 +145,7 @@ impl State {
         }
     }
 
-    /// Takes in the verdict that a change of this platform has now, which is none if it was taken
-    /// back. Taking it twice changes nothing.
+    /// Applies the change's present verdict, which is none if it was taken back. This is idempotent.
     ///
     /// An accepted level is the new baseline. Noise is still followed, in silence, so that its end
     /// raises no change the other way.
@@ -157,7 +156,7 @@ impl State {
         let place = match memory.steps.iter().position(|step| step.id.as_ref() == Some(&change.id)) {
             Some(place) if memory.steps[place].verdict == change.verdict => return,
             Some(place) => place,
-            // Its verdict let it be forgotten.
+            // The step was forgotten while it had a verdict.
             None if change.is_open() => memory.insert(KnownStep {
                 id: Some(change.id.clone()),
                 direction: change.direction,
@@ -184,7 +183,7 @@ impl State {
             memory.steps.retain(|step| !step.excused || self.links.contains_key(index));
             let count = memory.steps.len();
             let is_old = |step: &KnownStep| step.range.compare < *oldest;
-            // A spell is kept while its end is recent, since that may yet prove to end a burst.
+            // A step is kept while the step that undid it is recent, since the two may prove to be a burst.
             let has_just_ended: Vec<bool> =
                 memory.steps.iter().skip(1).map(|next| next.undid && !is_old(next)).collect();
             let mut has_just_ended = has_just_ended.into_iter();

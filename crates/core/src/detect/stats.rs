@@ -49,7 +49,7 @@ pub(super) fn sorted(values: impl IntoIterator<Item = f64>) -> Vec<f64> {
     keys.into_iter().map(|key| f64::from_bits(flip(key).cast_unsigned())).collect()
 }
 
-/// Sorts numbers without a branch on their values: on noise, the processor would guess half wrong.
+/// An insertion sort without branches, which the processor would mispredict on noisy values.
 pub(super) fn sort_few(values: &mut [f64]) {
     for count in 1..values.len() {
         let mut carried = values[count];

@@ -1,4 +1,4 @@
-//! What both detectors are asked, and what they answer.
+//! The input and the output that both detectors share.
 
 use super::adaptive::Reasons;
 use super::cpu_scaling::{environment_changes, scaling};
@@ -66,7 +66,7 @@ impl Step {
         history.range(points, self.earliest, self.latest)
     }
 
-    /// `change` with all that the step says of it.
+    /// Fills in the fields of `change` that follow from the step.
     pub fn describe(
         &self,
         change: Change,

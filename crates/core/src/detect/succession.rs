@@ -21,7 +21,7 @@ const AGREEING: f64 = 0.1;
 /// How many old names a new one is compared with, as a whole suite can be renamed at once.
 const MAX_CANDIDATES: usize = 50;
 
-/// For each series that took the place of another, that other.
+/// Maps a series to the one that it replaced.
 pub type Links = BTreeMap<SeriesIndex, SeriesIndex>;
 
 /// The series that came before `index`, the latest first.
@@ -37,11 +37,11 @@ pub fn last_point(points: &[Point], index: SeriesIndex) -> Option<usize> {
     points.iter().rposition(|point| point.values(index).next().is_some())
 }
 
-/// Drops the links whose old series is back or has left the window, and adds those of the newest point.
+/// Drops the links whose old series is back or has left the window, and adds the newest point's links.
 pub fn update(links: &mut Links, series: &[Series], points: &[Point]) {
     links.retain(|new, old| {
         last_point(points, *old).zip(first_point(points, *new)).is_some_and(|(last, first)| {
-            // Those of the newest point are made anew, since it may have got more runs.
+            // The newest point's links are made anew, since it may have more runs now.
             last < first + RENAME_POINTS && last.max(first) + 1 < points.len()
         })
     });
@@ -56,7 +56,8 @@ pub fn newest(series: &[Series], points: &[Point], earlier: &Links) -> Links {
     links
 }
 
-/// The links of young series that ran beside another, at its level, until the newest point dropped that.
+/// Links each young series that ran beside an older one at the same level, if the newest point lacks the
+/// older.
 fn overlapping(series: &[Series], points: &[Point], known: &Links) -> Links {
     let [.., previous, newest] = points else { return Links::new() };
     let end = |index: usize| Some(Endpoint::new(series, index, points.len() - 2, previous.value(index)?));
@@ -120,8 +121,8 @@ fn beginning(series: &[Series], points: &[Point], earlier: &Links) -> Links {
     links
 }
 
-/// `history` with the runs before series `new` scaled to the level at which that began, where this was much
-/// better and lasted just one run or two. They are too few for a level, and would hide the step behind them.
+/// Rescales the runs before series `new` to its first level, if that level was much better and lasted only
+/// one or two runs. So few runs form no level of their own, and would hide the step that follows them.
 pub fn rebase(mut history: History, points: &[Point], new: SeriesIndex) -> History {
     let start = start_of(&history, points, new).unwrap_or(0);
     let Some(&[first, second, third]) = history.scores.get(start..start + 3).filter(|_| start > 0) else {
@@ -151,7 +152,7 @@ fn renames(new: &[&Endpoint<'_>], old: &[&Endpoint<'_>]) -> Links {
     new.iter().filter_map(|(measure, new)| Some(pair(new, old.get(measure)?))).flatten().collect()
 }
 
-/// The likeliest pairs come first, and of those the nearest in level.
+/// Pairs new names with old ones greedily: by likeness of name, then by nearness of level.
 fn pair(new: &[&Endpoint<'_>], old: &[&Endpoint<'_>]) -> Links {
     let by_word = old.iter().flat_map(|old| old.words.iter().map(move |word| (word, *old))).into_group_map();
     let mut pairs = Vec::new();
@@ -203,8 +204,8 @@ impl<'a> Endpoint<'a> {
         2.0 * shared as f64 / (self.words.len() + other.words.len()).max(1) as f64
     }
 
-    /// Ranks the old names. One that was merely extended and kept its level comes first, as when a
-    /// benchmark is split. The order of words tells `Grid(2, 8)` from `Grid(8, 2)`.
+    /// The rank of `old` as this series' former name. A name that was only extended and kept its level ranks
+    /// highest, as when a benchmark is split. Word order tells `Grid(2, 8)` from `Grid(8, 2)`.
     fn likeness(&self, old: &Self) -> (bool, u32, usize) {
         let (ours, theirs) = (self.in_order.iter(), old.in_order.iter());
         let leading = ours.clone().zip(theirs.clone()).take_while(|(a, b)| a == b).count();
@@ -225,8 +226,8 @@ impl<'a> Endpoint<'a> {
         }
     }
 
-    /// The further apart the levels are, the more the names must agree. `is_only_pair` says that
-    /// nothing else came or went.
+    /// Whether this series may be `old` renamed. The further apart the levels, the more the names must agree.
+    /// `is_only_pair` says that no other series began or ended.
     fn may_rename(&self, old: &Self, is_only_pair: bool) -> bool {
         let (similarity, factor) = (self.similarity(old), self.factor(old));
         if factor < ALIKE {

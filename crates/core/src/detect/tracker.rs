@@ -19,10 +19,10 @@ use crate::model::{
 
 /// A step is estimated again with each observation until it has this many.
 const SETTLED_RUNS: usize = 12;
-/// A step against open ones is called news, or the end of a buried one, from this many observations.
+/// A step that opposes open ones needs this many observations to be raised, or to undo one by its size.
 const DECIDING_RUNS: usize = 8;
-/// Of the hundreds of rows that a revert brings back, noise makes some miss their old level. So a gain
-/// against an open regression must miss it by this many times the usual margin to be news.
+/// The factor on the margin by which a gain must miss a regression's old level to be a change of its own.
+/// After a revert of hundreds of rows, noise alone makes some miss it.
 const GAIN_MARGIN: f64 = 2.0;
 /// A series that flips must hold a level this many times as long as it did before…
 const HOLD_FACTOR: usize = 3;
@@ -38,13 +38,13 @@ pub struct StepTracker<'a> {
     pub index: SeriesIndex,
     pub limits: Limits,
     pub history: History,
-    /// What multiplies the evidence that the series needs.
+    /// The factor on the evidence that the series needs.
     pub caution: f64,
     /// The CPU model to whose speed the history is scaled.
     cpu: Option<&'a str>,
     /// Where the known steps begin in the history.
     cuts: Vec<usize>,
-    /// The series whose place it took, the latest first, each with the observation at which it gave way.
+    /// The series' predecessors, the latest first, each with the observation at which its successor began.
     predecessors: Vec<(SeriesIndex, usize)>,
     bursts: Vec<Span<Commit>>,
 }
@@ -90,7 +90,7 @@ impl<'a> StepTracker<'a> {
         }
     }
 
-    /// Takes in a step that a detector found, and says what is new about it.
+    /// Records a step that a detector found, and returns the findings that follow from it.
     pub fn record(&self, state: &mut State, step: &Step) -> Vec<Finding> {
         let known = self.known(step);
         let steps = state.series.get(&self.index).map_or(&[][..], |memory| &memory.steps);
@@ -131,7 +131,7 @@ impl<'a> StepTracker<'a> {
             .map(|(old, _)| *old)
     }
 
-    /// If the latest step ended a burst, notes that, and what was raised of the burst has recovered.
+    /// Marks the latest step as the end of a burst, if it is one. The changes within the burst then recover.
     pub fn end_burst(&self, state: &mut State) -> Vec<Finding> {
         let Some(memory) = state.series.get_mut(&self.index) else { return Vec::new() };
         let place = burst::find(&memory.steps, &self.history, self.points, self.limits);
@@ -145,9 +145,9 @@ impl<'a> StepTracker<'a> {
         open.filter_map(|known| recover(known, &recovery)).collect()
     }
 
-    /// Decides what the unraised step at `place` is: the end of earlier ones, news, or both.
+    /// Decides whether the unraised step at `place` undoes earlier steps, is a new change, or both.
     ///
-    /// A few runs give a poor level, so a step against open ones is news only once it has settled.
+    /// A few runs give a poor level, so a step that opposes open ones is raised only once it has settled.
     fn resolve(&self, state: &mut State, place: usize, step: &Step) -> Vec<Finding> {
         let Some(memory) = state.series.get_mut(&self.index) else { return Vec::new() };
         let (earlier, [known, ..]) = memory.steps.split_at_mut(place) else { return Vec::new() };
@@ -176,8 +176,8 @@ impl<'a> StepTracker<'a> {
         findings
     }
 
-    /// For how long `step` must hold, if the series has twice been at its level of late and come back.
-    /// Such a series flips between two modes.
+    /// How many observations `step` must last if the series flips between two modes, that is, if it has
+    /// recently been at this level twice and come back.
     fn runs_to_outlast(&self, steps: &[KnownStep], step: &Step) -> Option<usize> {
         let place = |known: &KnownStep| self.history.find(self.points, known.start());
         let is_alike = |pair: &&[KnownStep]| {
@@ -238,7 +238,7 @@ impl<'a> StepTracker<'a> {
         }
     }
 
-    /// The latest step's place in the memory and in the history, if more runs can still tell about it.
+    /// The latest step's index in the memory and its first observation, if more runs can still refine it.
     fn young_step(&self, state: &State) -> Option<(usize, usize)> {
         let (&start, steps) = (self.cuts.last()?, &state.series.get(&self.index)?.steps);
         let place = steps.iter().rposition(|known| self.history.find(self.points, known.start()) == start)?;

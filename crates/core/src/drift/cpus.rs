@@ -14,7 +14,7 @@ use crate::model::{Commit, Measurement, Point, SeriesIndex, median};
 const MIN_RUNS: usize = 3;
 /// The most runs on each side of a switch that give the two levels.
 const SIDE: usize = 5;
-/// A step among those is this many times their spread on either side of it.
+/// A jump within those runs is a step if it is this many times the spread on either side of it.
 const STEP: f64 = 3.0;
 /// With fewer switches than this, a change of the code at one of them moves the model's factor.
 const SURE_SWITCHES: usize = 3;
@@ -27,7 +27,7 @@ struct Run<'a> {
     measurement: &'a Measurement,
 }
 
-/// Runs on a model, and those next to them on one whose factor is known before its own.
+/// Adjacent runs on two models: one whose factor is sought, and one whose factor is known.
 struct Switch {
     own: Range<usize>,
     known: Range<usize>,
@@ -38,7 +38,7 @@ pub struct Cpus<'a> {
     runs: Vec<Run<'a>>,
     /// The commonest model of the newest points.
     pub reference: &'a str,
-    /// Each of the other models with its switches, after those that it is compared with.
+    /// The other models with their switches, each listed after the models that it is compared with.
     links: Vec<(usize, Vec<Switch>)>,
     /// By how much each model's share of the runs has grown from then to now.
     growth: Vec<f64>,
@@ -50,7 +50,7 @@ pub struct Scaled {
     pub values: Vec<Option<f64>>,
     /// The logarithm of the ratio that the change of CPUs makes from then to now.
     pub effect: f64,
-    /// The standard error of that, in units of the series' noise.
+    /// The standard error of `effect`, in units of the series' noise.
     pub error: f64,
 }
 
@@ -154,7 +154,8 @@ fn until_a_step(mut values: Vec<f64>) -> Vec<f64> {
     values
 }
 
-/// Takes next the model that most often stands beside those taken so far.
+/// Orders the models outwards from `reference`, each time taking the one with the most switches to those
+/// taken.
 fn links(runs: &[Run<'_>], models: usize, reference: usize) -> Vec<(usize, Vec<Switch>)> {
     let mut start = 0;
     let visits = runs.chunk_by(|a, b| a.model == b.model).map(|visit| {
@@ -183,8 +184,8 @@ fn links(runs: &[Run<'_>], models: usize, reference: usize) -> Vec<(usize, Vec<S
     }
 }
 
-/// The places of those among `effects` that are worse than the others', beyond their spread and
-/// beyond their own margin. Each is a CPU's effect on a series, larger where worse, with that margin.
+/// The indices of the effects that are far above the median. Each entry is a CPU's effect on a series, larger
+/// where worse, and the margin that it must exceed.
 pub fn high_outliers(effects: &[(f64, f64)]) -> Vec<usize> {
     let usual = median(&mut effects.iter().map(|it| it.0).collect_vec()).unwrap_or(0.0);
     let spread = median(&mut effects.iter().map(|it| (it.0 - usual).abs()).collect_vec()).unwrap_or(0.0);

@@ -7,7 +7,7 @@ use crate::detect::level_and_noise;
 
 /// The most points that a level is taken from.
 pub const WINDOW: usize = 20;
-/// The fewest, so that no outlier is taken for a level.
+/// The fewest points of a level, so that no outlier is taken for one.
 pub const MIN_POINTS: usize = 3;
 /// The shorter stretches that stand in for a window when the level moved within it.
 const SHORTER: [usize; 4] = [12, 8, 5, MIN_POINTS];
@@ -31,7 +31,7 @@ impl LevelChange {
     /// `before` ends at the commit that is compared with, `next` follows it and `latest` ends with
     /// the newest point. `None` with too few points.
     pub fn between(before: &[f64], next: &[f64], latest: &[f64]) -> Option<Self> {
-        // At the start of a history the points after it help out, which can only hide drift.
+        // At the start of a history, points after the commit are borrowed, which can only understate drift.
         let spare = latest.len().saturating_sub(MIN_POINTS).min(next.len());
         let borrowed = MIN_POINTS.saturating_sub(before.len()).min(spare);
         if before.is_empty() || latest.len() < MIN_POINTS {
@@ -50,7 +50,7 @@ impl LevelChange {
         let noise = spreads[..spreads.len() / 2].last().map_or(jitter, |spread| spread.max(jitter));
 
         let (then, now) = (last_level(&then, noise), last_level(now, noise));
-        // A stretch that is still restless says less than the noise of the whole promises.
+        // A stretch that is noisier than the whole series gets a larger error.
         let error =
             |stretch: &[f64]| noise.max(noise_of(stretch)) * MEDIAN_ERROR / (stretch.len() as f64).sqrt();
         Some(Self {
@@ -86,7 +86,7 @@ fn noise_of(values: &[f64]) -> f64 {
     level_and_noise(values).map_or(0.0, |(_, noise)| noise.relative)
 }
 
-/// The longest end of `values` that stands at their last level.
+/// The longest tail of `values` that lies at their last level.
 fn last_level(values: &[f64], noise: f64) -> &[f64] {
     SHORTER.into_iter().filter(|&length| length < values.len()).fold(values, |stretch, length| {
         let (end, level) = (&values[values.len() - length..], level_of(stretch));

@@ -7,9 +7,9 @@ use crate::model::{Commit, Point, Position, SeriesIndex};
 const DAY: Position = 86_400_000_000;
 /// A platform is retired once the history has gone on without it for this long.
 const MISSED_TIME: Position = 30 * DAY;
-/// Or for this many commits and a day, which a queue would have caught up with.
+/// A platform is also retired after missing this many commits and a day, in which a queue would catch up.
 const MISSED_COMMITS: i64 = 20;
-/// A benchmark is, once this many points of its platform lack it.
+/// A benchmark is retired once this many points of its platform lack it.
 const MISSED_POINTS: i64 = 5;
 
 /// `points` are the platform's last, and `commits` all that were measured, in order.
@@ -28,10 +28,10 @@ pub fn is_series_retired(points: &[Point], series: SeriesIndex) -> bool {
     has_stopped(&places.collect_vec(), points.len() as i64 - 1, MISSED_POINTS)
 }
 
-/// Whether the gap after the last of `places` is at least `least`, and far longer than is its habit.
+/// Whether the gap after the last of `places` is at least `least`, and four times the usual gap.
 fn has_stopped(places: &[i64], end: i64, least: i64) -> bool {
     let gaps = places.iter().tuple_windows().map(|(a, b)| b - a).sorted().collect_vec();
-    // A few long pauses are no habit.
+    // The upper quartile, so that a few long pauses do not count as usual.
     let habit = gaps.get(gaps.len().saturating_sub(1) * 3 / 4).copied().unwrap_or(0);
     places.last().is_none_or(|last| end - last >= least.max(habit.saturating_mul(4)))
 }

@@ -43,7 +43,7 @@ pub fn diff(baseline: &str, compare: &str) -> Option<Diff> {
     if before.is_empty() || after.is_empty() {
         return None;
     }
-    // A name can recur, as the cases of one method do; the nth meets the nth.
+    // A name can recur, as the cases of one method do. Such methods are paired in order.
     let mut unmatched: HashMap<&str, Vec<usize>> =
         before.iter().enumerate().rev().map(|(index, method)| (method.name.as_str(), index)).into_group_map();
     let mut pairs = Vec::new();

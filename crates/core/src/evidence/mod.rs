@@ -11,7 +11,7 @@ use std::collections::{BTreeMap, HashMap};
 use crate::model::{ChangeId, Commit, Platform};
 pub use words::short_class;
 
-/// Any of it may be missing.
+/// Any field may be empty.
 #[derive(Clone, Debug, Default)]
 pub struct Evidence {
     /// Platforms that measured the same benchmarks across the range and did not move.
@@ -19,13 +19,13 @@ pub struct Evidence {
     pub platforms: BTreeMap<Platform, PlatformEvidence>,
     pub changes: HashMap<ChangeId, ChangeEvidence>,
     pub suspects: Option<suspects::Suspects>,
-    /// Not all of their paths and pull requests could be looked up yet.
+    /// Whether some of the suspects' paths and pull requests could not be looked up yet.
     pub suspects_are_partial: bool,
     /// The address of the incident's page in a published report.
     pub report_url: Option<String>,
 }
 
-/// One thing at both ends of a range.
+/// A value at each end of a range.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Sides<T> {
     pub baseline: T,

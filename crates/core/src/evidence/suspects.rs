@@ -57,10 +57,10 @@ const FOLDER_SHARE: f64 = 0.5;
 const TITLE_SHARE: f64 = 0.7;
 const TESTS_SHARE: f64 = 0.2;
 
-/// What moved, as far as commits can be matched against it.
+/// The words and paths of the benchmarks that moved, against which commits are matched.
 #[derive(Clone)]
 pub struct Subject<'a> {
-    /// By their roots: each word of the benchmarks' names, and its weight.
+    /// Each word of the benchmarks' names with its weight, keyed by the word's root.
     words: BTreeMap<String, (String, f64)>,
     sources: BTreeSet<&'a str>,
     area_paths: &'a [Pattern],
@@ -123,7 +123,8 @@ impl<'a> Subject<'a> {
         }
     }
 
-    /// A tie that many of the range's changes to code share, such as the project's name, tells little.
+    /// Lowers the weight of words and paths that many of the range's changes share, such as the project's
+    /// name.
     fn weighed_by_rarity(&self, groups: &[Vec<&ListedCommit>]) -> Self {
         let rarity = |count: usize| (1.0 + groups.len() as f64 / count.max(1) as f64).ln();
         let (mut with_word, mut in_area) = (BTreeMap::new(), 0);
@@ -178,7 +179,7 @@ impl<'a> Subject<'a> {
         })
     }
 
-    /// Only the closest path counts, or a sweeping change would lead every list.
+    /// Scores a change's paths. Only the closest counts, or a sweeping change would lead every list.
     fn judge_paths(&self, paths: &[&String]) -> (f64, Vec<Reason>) {
         let (sources, others): (Vec<&String>, Vec<&String>) =
             paths.iter().partition(|path| self.is_source(path));
@@ -217,7 +218,7 @@ impl<'a> Subject<'a> {
         heaviest.take(3).map(|(word, _)| word.clone()).collect()
     }
 
-    /// Harnesses name a source from their own folder or from the machine's root, so one may end the other.
+    /// Whether `path` holds a benchmark. Harnesses give paths from various roots, so a suffix is a match.
     fn is_source(&self, path: &str) -> bool {
         let ends = |long: &str, short: &str| long.strip_suffix(short).is_some_and(|rest| rest.ends_with('/'));
         self.sources.iter().any(|source| *source == path || ends(path, source) || ends(source, path))

@@ -19,7 +19,7 @@ pub fn short_class(class: &str) -> &str {
     if start == class.len() { class } else { &class[start..] }
 }
 
-/// The telling words of `text`, in lower case and in the singular.
+/// The meaningful words of `text`, in lower case and in the singular.
 pub fn words(text: &str) -> BTreeSet<String> {
     let stems = text.split(|c: char| !c.is_alphanumeric()).flat_map(split_humps).map(stem);
     let is_empty = |word: &str| EMPTY_WORDS.split(' ').any(|empty| empty == word);

@@ -3,7 +3,7 @@
 use super::By;
 use crate::model::{Change, Incident, Range};
 
-/// The commits of which a new row must hold one. The rows of a settled incident may share none.
+/// The range that a new row must overlap. The rows of a settled incident need share no commit.
 pub fn reach(incident: &Incident) -> Option<Range> {
     if incident.settled { incident.hull() } else { incident.range() }
 }
@@ -14,7 +14,6 @@ pub fn accepts(incident: &Incident, change: &Change, by: By) -> bool {
     incident.direction == change.direction && incident.changes.iter().rev().any(is_related)
 }
 
-/// Whether two incidents are one.
 pub fn should_merge(a: &Incident, b: &Incident, by: By) -> bool {
     let in_range = || a.range().zip(b.range()).is_some_and(|(a, b)| a.overlaps(&b));
     !a.settled
@@ -24,13 +23,13 @@ pub fn should_merge(a: &Incident, b: &Incident, by: By) -> bool {
         && a.changes.iter().any(|row| b.changes.iter().any(|other| share_a_cause(row, other, by)))
 }
 
-/// For two changes in one direction whose ranges overlap.
+/// Expects two changes in one direction whose ranges overlap.
 fn share_a_cause(a: &Change, b: &Change, by: By) -> bool {
     let (same_platform, same_class) = (a.platform == b.platform, a.series.class == b.series.class);
     // Branches have commits of their own, so ranges on two of them that overlap in time need not share one.
     let same_commits = a.range == b.range;
     let comparable = same_commits || a.platform.branch == b.platform.branch;
-    // A machine that was replaced explains nothing on another.
+    // A change of one machine's environment explains nothing on another.
     let follows_environment = |change: &Change| change.whole_suite && !change.environment.is_empty();
     let same_kind = same_platform || follows_environment(a) == follows_environment(b);
     match by {

@@ -53,7 +53,7 @@ pub fn apply(
     for &index in &touched {
         unassigned.extend(remove_outlying_rows(&mut incidents[index]));
     }
-    // Kept up as rows come, since a shift of a whole suite brings thousands.
+    // Updated row by row and not recomputed, since a shift of a whole suite brings thousands.
     let mut ranges: Vec<Option<Range>> = incidents.iter().map(affinity::reach).collect();
     for change in unassigned {
         let is_near =
@@ -78,8 +78,8 @@ pub fn apply(
     }
 }
 
-/// Updates the rows that incidents already hold. Gives the other changes, and the incidents in which
-/// a range moved.
+/// Updates the rows that incidents already hold. Returns the new changes, and the indices of the incidents in
+/// which a range moved.
 fn update_rows(incidents: &mut [Incident], findings: Vec<Finding>) -> (Vec<Change>, BTreeSet<usize>) {
     let mut by_id: HashMap<ChangeId, (usize, usize)> = HashMap::new();
     let mut by_benchmark: HashMap<String, Vec<(usize, usize)>> = HashMap::new();
@@ -146,7 +146,8 @@ fn remove_outlying_rows(incident: &mut Incident) -> Vec<Change> {
     }
 }
 
-/// Where people split an issue, a later row goes where its benchmark is, or else its class.
+/// Lowest for a settled incident that has the change's benchmark, then for one that has its class. So a later
+/// row follows the way that people split an issue.
 fn unlikeness(incident: &Incident, change: &Change) -> (bool, bool) {
     let rows = if incident.settled { incident.changes.as_slice() } else { &[] };
     let series = || rows.iter().map(|row| &row.series);
@@ -154,7 +155,7 @@ fn unlikeness(incident: &Incident, change: &Change) -> (bool, bool) {
     (lacks_benchmark, series().all(|one| one.class != change.series.class))
 }
 
-/// The lowest is the one that survives a merge.
+/// Lowest for the oldest incident, which survives a merge.
 fn age_rank(incident: &Incident) -> (bool, Option<i64>, i64) {
     (incident.filed.is_none(), incident.filed, incident.sequence)
 }

@@ -32,12 +32,11 @@ pub struct Change {
     pub range: Range,
     /// The level before the step, in the series' unit.
     pub before: f64,
-    /// The level after it.
+    /// The level after the step.
     pub after: f64,
     pub noise: Noise,
     /// From 0 to 1.
     pub confidence: f64,
-    /// The name of the detector that raised it.
     pub detector: String,
     /// The reasons, in the order in which an issue should give them.
     pub rules: Vec<Rule>,
@@ -47,7 +46,7 @@ pub struct Change {
     pub environment: Vec<EnvironmentChange>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub predecessor: Option<Predecessor>,
-    /// Spells at another level before it, which are no part of its baseline.
+    /// Earlier runs at a temporary level, which are left out of the baseline.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub bursts: Vec<Span<Commit>>,
     pub recovery: Option<Recovery>,
@@ -61,7 +60,7 @@ pub struct Change {
 }
 
 impl Change {
-    /// Compare over baseline whatever the direction; `None` from a baseline of zero.
+    /// `after / before`, whatever the direction. `None` if `before` is zero.
     pub fn ratio(&self) -> Option<f64> {
         (self.before != 0.0).then(|| self.after / self.before)
     }
@@ -72,7 +71,6 @@ impl Change {
         if low == high { 1.0 } else { high / low }
     }
 
-    /// Its series, then those that came before it.
     pub fn series_and_predecessors(&self) -> impl Iterator<Item = SeriesIndex> {
         let earlier = self.predecessor.iter().flat_map(|predecessor| predecessor.series.iter().copied());
         std::iter::once(self.series_index).chain(earlier)
@@ -82,7 +80,7 @@ impl Change {
         self.bursts.iter().any(|burst| burst.contains(commit))
     }
 
-    /// The value at `point` of the history on which it was judged.
+    /// The value that the detector saw at `point`: a predecessor's if need be, and none within a burst.
     pub fn value_at(&self, point: &Point) -> Option<f64> {
         self.series_and_predecessors()
             .find_map(|index| point.value(index))
@@ -97,7 +95,7 @@ impl Change {
         self.state() == RowState::Open
     }
 
-    /// Every commit that it names, so that positions can follow the commit table.
+    /// Every commit in the change, so that its position can be updated from the commit table.
     pub fn commits_mut(&mut self) -> impl Iterator<Item = &mut Commit> {
         let recovery = self.recovery.iter_mut().flat_map(|back| back.range.commits_mut());
         let bursts = self.bursts.iter_mut().flat_map(|burst| [&mut burst.start, &mut burst.end]);
@@ -130,7 +128,7 @@ pub struct Rule {
     pub outcome: RuleOutcome,
     /// Finite numbers only, as JSON holds no others.
     pub numbers: BTreeMap<String, f64>,
-    /// A plain sentence that gives those numbers, rounded. It holds no text from the results.
+    /// A sentence that gives the numbers, rounded. It holds no text from the results.
     pub explanation: String,
 }
 

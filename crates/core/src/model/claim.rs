@@ -10,7 +10,7 @@ use super::{Change, PlatformId, Range, Series};
 
 const MAX_RANGES: usize = 5;
 
-/// Enough to recognise an issue's rows, however many, in a bounded space.
+/// A summary of an issue's rows, of bounded size, by which a rebuilt database recognises them.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Claim {
     /// In order. Every row's range lies within one of them.
@@ -18,7 +18,7 @@ pub struct Claim {
     pub platforms: NameFilter,
     pub classes: NameFilter,
     pub benchmarks: NameFilter,
-    /// The runs behind its rows have left the series, and no others show the change.
+    /// Whether the runs behind the rows have been excluded, and no other runs show the change.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_retracted: bool,
 }
@@ -48,8 +48,7 @@ impl Claim {
     }
 }
 
-/// A Bloom filter. It never misses one of its names; the fuller it is, the more others it takes for
-/// its own. Markers hold its bits, so its hashing is fixed for good.
+/// A Bloom filter of names. Markers on GitHub hold its bits, so its hashing must never change.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct NameFilter(Vec<u8>);

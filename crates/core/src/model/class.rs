@@ -11,7 +11,7 @@ pub fn class_of(name: &str) -> &str {
     class.or_else(without_parameters).filter(|class| !class.is_empty()).unwrap_or(name)
 }
 
-/// The class by the harness's own way of naming.
+/// The class of a benchmark by the naming rules of its harness.
 pub fn class_in<'a>(harness: Option<&str>, name: &'a str) -> &'a str {
     let class = match harness {
         Some("go") => go_function(name),
@@ -25,7 +25,7 @@ pub fn class_in<'a>(harness: Option<&str>, name: &'a str) -> &'a str {
     class.unwrap_or_else(|| class_of(name))
 }
 
-/// The package, if any, and the function.
+/// The start of a Go benchmark's name: the package, if any, and the function.
 fn go_function(name: &str) -> Option<&str> {
     let function = regex!(r"^((?:[\w./~-]+?\.)??Benchmark\w*)(?:/|(?:-[0-9]+)?(?:$| [-(]))");
     if !name.contains("Benchmark") {

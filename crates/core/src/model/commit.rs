@@ -36,7 +36,6 @@ impl Range {
         self.baseline < other.compare && other.baseline < self.compare
     }
 
-    /// The commits that both hold.
     pub fn intersection(&self, other: &Self) -> Option<Self> {
         self.overlaps(other).then(|| Self {
             baseline: (&self.baseline).max(&other.baseline).clone(),
@@ -44,7 +43,7 @@ impl Range {
         })
     }
 
-    /// The narrowest range that holds both.
+    /// The narrowest range that holds both ranges.
     pub fn hull(&self, other: &Self) -> Self {
         Self {
             baseline: (&self.baseline).min(&other.baseline).clone(),
@@ -70,7 +69,7 @@ impl Range {
     }
 }
 
-/// Whether git would take the name for a branch's, and for nothing else.
+/// Whether `name` is a valid branch name that git cannot mistake for an option or a revision.
 pub fn is_branch_name(name: &str) -> bool {
     let is_fine = |part: &str| !part.is_empty() && !part.starts_with(['.', '-']) && !part.ends_with(".lock");
     name.split('/').all(is_fine)

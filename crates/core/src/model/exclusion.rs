@@ -2,13 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
-/// The later is the stronger, where several hold.
+/// Where several reasons apply, the later variant wins.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Exclusion {
-    /// A maintainer called it wrong.
+    /// A maintainer called the run wrong.
     Discarded,
-    /// Its file now gives other numbers for its commit and platform.
+    /// The run's file now gives other numbers for the same commit and platform.
     Replaced,
     /// Its commit is not on its branch.
     Dropped,

@@ -34,7 +34,7 @@ impl FormerNames {
         self.series.insert(SeriesName { benchmark, metric, unit, class });
     }
 
-    /// Each platform with each benchmark, the present ones included.
+    /// Every pair of a platform and a benchmark name, former or present.
     pub fn pairs<'a>(
         &'a self,
         platform: &'a PlatformId,
@@ -55,13 +55,13 @@ impl FormerNames {
 }
 
 impl Change {
-    /// Its platform now, and those that it was on. Any host's runs may have been in a pool.
+    /// The row's present platform, its former ones, and the pool that its host may have been in.
     pub fn platform_ids(&self) -> impl Iterator<Item = PlatformId> + '_ {
         let pool = std::iter::once_with(|| self.platform.without_machine().id());
         once(self.platform.id()).chain(self.former.platforms.iter().cloned()).chain(pool)
     }
 
-    /// Its [`Series::identity`] now, and those that it had.
+    /// The row's present [`Series::identity`] and its former ones.
     pub fn identities(&self) -> impl Iterator<Item = (&str, &str, &str, Option<&str>)> {
         let version = self.series.version.as_deref();
         let former =

@@ -16,7 +16,7 @@ impl Repo {
         self.0.split('/').next().unwrap_or_default()
     }
 
-    /// The same for every spelling.
+    /// The name in lower case.
     pub fn key(&self) -> String {
         self.0.to_ascii_lowercase()
     }
@@ -84,7 +84,7 @@ impl IssueRef {
         format!("{}#{}", self.repo.key(), self.number)
     }
 
-    /// How to write it in an issue of `repo`.
+    /// The shortest reference to this issue from an issue of `repo`.
     pub fn seen_from(&self, repo: &Repo) -> String {
         if self.repo == *repo { format!("#{}", self.number) } else { self.to_string() }
     }

@@ -1,4 +1,4 @@
-//! The values that every other module speaks in. Nothing here does I/O.
+//! The types that all other modules share.
 
 mod change;
 mod claim;
@@ -55,7 +55,7 @@ pub fn median(values: &mut [f64]) -> Option<f64> {
     Some(below.iter().copied().fold(f64::MIN, f64::max).midpoint(upper))
 }
 
-/// A short name for some bytes, which is the same in every release.
+/// A short hash that is the same in every release.
 pub fn digest(bytes: &[u8]) -> String {
     hex::encode(&Sha256::digest(bytes)[..12])
 }

@@ -36,7 +36,7 @@ pub enum LoadMetric {
 }
 
 impl LoadMetric {
-    /// By a name such as `req/s`, `latency_p99`, `95% Line` or `Failure Count`.
+    /// Recognises a metric name such as `req/s`, `latency_p99`, `95% Line` or `Failure Count`.
     pub fn named(name: &str) -> Option<Self> {
         let name = name.to_lowercase().replace("p(", "p");
         let words: Vec<&str> = name

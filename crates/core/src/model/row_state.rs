@@ -7,7 +7,7 @@ pub enum RowState {
     Open,
     /// A regression whose series is back at its old level.
     Recovered,
-    /// The same for an improvement.
+    /// An improvement whose series is back at its old level.
     LostAgain,
     Noise,
     Accepted,
@@ -18,8 +18,8 @@ pub enum RowState {
 }
 
 impl RowState {
-    /// A verdict outranks what the numbers did. The detector stops reporting on a row that has one, so
-    /// any other order would depend on which came first, and a new database could not tell.
+    /// A verdict outranks a recovery. The detector stops reporting on a row that has a verdict, so any other
+    /// precedence would depend on which came first, and a rebuilt database could not tell.
     pub fn of(change: &Change) -> Self {
         match (change.verdict, &change.recovery, change.direction) {
             (Some(Verdict::Noise), ..) => Self::Noise,

@@ -9,8 +9,8 @@ pub const DEFAULT_BRANCH: &str = "main";
 
 /// One execution of a benchmark suite at one commit on one platform.
 ///
-/// Runs come from [`formats`], which has normalised units and spellings and made sure that
-/// benchmark names are unique and values are finite and not negative.
+/// The `formats` crate has normalised units and spellings, and has made sure that benchmark names are unique
+/// and that values are finite and not negative.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Run {
     pub commit: String,
@@ -37,13 +37,13 @@ pub struct Run {
     pub source_file: Option<SourceFile>,
 }
 
-/// The file of a polled source that held a run. If it is corrected, its new run replaces this one.
+/// The file of a polled source that a run came from. If the file is corrected, its new run replaces the old.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SourceFile {
     /// A digest of the source and the path.
     pub id: String,
     pub read_at: Timestamp,
-    /// Whether the run is straight from that file. Only then is all else that the file holds known too.
+    /// Whether the run was read from the file itself, in which case the file's other runs are known too.
     #[serde(skip)]
     pub is_first_hand: bool,
 }

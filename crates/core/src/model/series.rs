@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Better;
 
-/// A series' place in its platform's list of series, which only grows.
+/// An index into a platform's list of series. The list only grows, so an index stays valid.
 pub type SeriesIndex = usize;
 
 /// One metric and unit of one version of a benchmark on one platform.

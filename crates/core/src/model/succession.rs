@@ -7,12 +7,12 @@ use super::SeriesIndex;
 /// The end of a change's series.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Departure {
-    /// The hash of the last commit at which it was measured.
+    /// The hash of the last commit at which the series was measured.
     pub last: String,
     pub cause: DepartureCause,
 }
 
-/// A `level` is that at which the successor began.
+/// `level` is the first level of the series that took over.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum DepartureCause {
@@ -22,13 +22,13 @@ pub enum DepartureCause {
     PlatformRetired,
 }
 
-/// The earlier name or version whose runs stand in for a young series' past.
+/// An earlier name or version of a benchmark, whose runs serve as the history of a new series.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Predecessor {
-    /// The same name means an earlier version.
+    /// If this equals the new series' name, the predecessor is an earlier version.
     pub benchmark: String,
-    /// Its series, then those that it took the place of in turn.
+    /// The predecessor's series, then the series that came before that.
     pub series: Vec<SeriesIndex>,
-    /// Whether the change lies just where the one took the place of the other.
+    /// Whether the change lies exactly where the new series took over.
     pub ends_at_step: bool,
 }

@@ -7,13 +7,13 @@
 use crate::model::Position;
 
 const HOUR: i64 = 3_600_000_000;
-/// Measurements this close together are one batch, whose order means nothing.
+/// Measurements this close together form one batch, in which order means nothing.
 const BATCH: i64 = 12 * HOUR;
-/// How far back measurements show whether they keep up with the commits.
+/// How far to look back to tell whether commits are measured as they land.
 const LOOKBACK: i64 = 30 * 24 * HOUR;
-/// Fewer commits than this prove neither a habit nor a backfill.
+/// Fewer commits than this show neither regular measuring nor a backfill.
 const MIN_COMMITS: usize = 3;
-/// The commits that are moved behind one measurement share this much room.
+/// The microseconds over which the commits that are moved behind one measurement are spread.
 const ROOM: i64 = 1_000_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -42,7 +42,7 @@ pub fn positions(commits: &[CommitTimes]) -> Vec<Position> {
     commits.iter().map(position).collect()
 }
 
-/// Whether most of the commits were written while the measuring went on.
+/// Whether commits are measured as they land: most were written after the measuring began.
 fn keeps_up(recent: &[CommitTimes]) -> bool {
     let Some(first) = recent.first() else { return false };
     let later = &recent[recent.partition_point(|commit| commit.measured < first.measured + BATCH)..];
@@ -55,13 +55,13 @@ fn is_backfill(batch: &[CommitTimes], previous_batch: Position, recent: &[Commit
     let batches = recent.chunk_by(|a, b| a.measured / (2 * BATCH) == b.measured / (2 * BATCH)).count();
     let usual = recent.len().div_ceil(batches.max(1));
     let most = MIN_COMMITS.max(2 * usual);
-    // A batch of new commits alone is none, however large, so a busy project can start a habit.
+    // A batch of only new commits is no backfill however large it is, or a busy project would never count.
     let old =
         batch.iter().filter(|commit| commit.authored < previous_batch).take(most.max(batch.len() / 2) + 1);
     old.count() > most.max(batch.len() / 2)
 }
 
-/// Keeps the commits that land behind one look in the order of their times.
+/// A position just after a measurement. The commits that are put there keep the order of their times.
 fn just_after(measured_at: Position, authored: Position) -> Position {
     let age = (measured_at - authored) as f64 / LOOKBACK as f64;
     measured_at + 1 + (ROOM as f64 / (1.0 + age)) as i64

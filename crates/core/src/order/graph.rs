@@ -36,14 +36,14 @@ impl Graph {
         }
     }
 
-    /// How many nodes came before the one with that hash, which may be abbreviated.
+    /// The index of the commit with that hash, which may be abbreviated.
     pub fn find(&self, hash: &str) -> Option<usize> {
         let (whole, &index) = self.by_hash.range(hash.to_owned()..).next()?;
         (is_hash(hash) && whole.starts_with(hash)).then_some(index)
     }
 
-    /// Sets `landed` for the commits that the graph holds. One whose time contradicts no other's
-    /// stays where it is, and one that has landed already only makes way for an ancestor.
+    /// Sets `landed` for the commits that the graph holds. A commit keeps its position if that agrees with
+    /// ancestry. A commit that has `landed` already moves only to get behind an ancestor.
     pub fn place(&self, commits: &mut [Placement], now: Position) {
         let mut measured: HashMap<usize, Vec<&mut Placement>> = HashMap::new();
         for commit in commits {

@@ -6,7 +6,7 @@ pub mod presence;
 
 use crate::model::Position;
 
-/// How far a commit's place is worked out.
+/// What a commit's position has been worked out from so far.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum PlacedBy {
     #[default]
@@ -16,7 +16,7 @@ pub enum PlacedBy {
     Ancestry,
 }
 
-/// All that is known of a commit's place.
+/// A commit's position, and the facts that it follows from.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Placement {
     pub hash: String,
@@ -25,7 +25,7 @@ pub struct Placement {
     pub time: Position,
     /// When it was first measured, if `time` is only its author's.
     pub measured: Option<Position>,
-    /// Where ancestry puts it.
+    /// The position that ancestry gives it.
     pub landed: Option<Position>,
     pub position: Position,
     pub stage: PlacedBy,

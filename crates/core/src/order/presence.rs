@@ -22,7 +22,7 @@ pub struct Measured<'a> {
     pub has_landed: bool,
 }
 
-/// Those of one platform's commits that have left the branch.
+/// The hashes of one platform's commits that have left the branch.
 ///
 /// A platform with no commit on the branch may measure another repository, and loses none. An unknown
 /// commit may be older than the repository or not pushed yet, so it has left only if it lies between

@@ -143,7 +143,7 @@ pub fn short_hash(hash: &str) -> Cow<'_, str> {
     if is_hash { hash[..8].into() } else { shorten(hash, 40) }
 }
 
-/// At most `most` characters: the middle gives way to `…`, as names often differ at their ends.
+/// Cuts `raw` to `most` characters. `…` replaces the middle, as names often differ at their ends.
 pub fn shorten(raw: &str, most: usize) -> Cow<'_, str> {
     let length = raw.chars().count();
     if length <= most {
@@ -154,7 +154,7 @@ pub fn shorten(raw: &str, most: usize) -> Cow<'_, str> {
     head.chain(['…']).chain(raw.chars().skip(length - tail)).collect::<String>().into()
 }
 
-/// Spaces in place of line ends, other controls, and the marks that reverse the text after them.
+/// Replaces line ends, control characters and text-direction marks with spaces.
 pub fn one_line(raw: &str) -> String {
     raw.replace(
         |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}'),

@@ -24,8 +24,8 @@ pub fn os_name(os: &str) -> &str {
     SPELLINGS.into_iter().find(|spelling| spelling.eq_ignore_ascii_case(os)).unwrap_or(os)
 }
 
-/// A name for each platform, with what tells it from those of the same [`name`]:
-/// `Linux/x64 (python=3.12)`.
+/// A distinct name for each platform. Platforms that share a [`name`] get a suffix, as in `Linux/x64
+/// (python=3.12)`.
 pub fn distinct_names(platforms: &[&Platform]) -> Vec<String> {
     let names = platforms.iter().map(|platform| name(platform)).collect_vec();
     let distinct = platforms.iter().zip(&names).map(|(platform, name)| {

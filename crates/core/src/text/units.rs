@@ -17,7 +17,7 @@ pub fn scaled(value: f64, unit: &str) -> String {
     if is_whole { format!("{amount:.0}{name}") } else { format!("{}{name}", number(amount)) }
 }
 
-/// What to divide values of about this size by, and what to write straight after them.
+/// The divisor and the unit suffix that suit a value of this size.
 pub fn scale(value: f64, unit: &str) -> (f64, String) {
     let (steps, rest) = match unit {
         "ns" => (TIME, String::new()),

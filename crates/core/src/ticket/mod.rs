@@ -65,7 +65,7 @@ impl Closing {
         Self { reason, cause: cause.to_owned() }
     }
 
-    /// The one closing that is called off if anyone has touched the issue.
+    /// The closing of an ignored improvement. It is called off if anyone has touched the issue.
     pub fn untouched() -> Self {
         Self::new(CloseReason::Completed, "untouched")
     }
@@ -96,7 +96,7 @@ pub struct LastMeasured {
     pub commit: Commit,
 }
 
-/// What a tracking issue for benchmarks is about, and so what further requests in it default to.
+/// What a tracking issue for benchmark jobs is about. Further requests in it default to the same.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct JobSubject {
     pub about: IssueRef,
@@ -119,7 +119,7 @@ pub struct IncidentSubject {
     /// A reopening took back the verdicts up to this time.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub withdrawn: Option<Timestamp>,
-    /// The largest factor that people have been told of.
+    /// The largest factor that the issue or a comment has announced.
     #[serde(default)]
     pub worst: Option<f64>,
     /// How far detection had got on the rows' platforms. The first release did not say.
@@ -166,7 +166,7 @@ impl Ticket {
     pub fn current_draft(&self) -> Option<Draft> {
         self.draft.clone().or_else(|| {
             let IssueMarker { title, labels, closed, facts, subject, .. } = self.marker.clone()?;
-            // The labels are on the issue already, so their looks do not matter.
+            // The labels are on the issue already, so their colours and descriptions do not matter.
             let named = |name| Label { name, color: String::new(), description: String::new() };
             let labels = labels.into_iter().map(named).collect();
             Some(Draft { title, body: self.written.clone()?, labels, closed, facts, subject })
@@ -186,7 +186,7 @@ impl Ticket {
         self.seen.closed && (self.seen.reopened || !self.bot_closed())
     }
 
-    /// Whether the bot writes nothing more there, not even a comment.
+    /// Whether the issue is deleted or locked, so that the bot cannot even comment.
     pub fn is_read_only(&self) -> bool {
         self.seen.deleted || self.seen.locked
     }
@@ -206,7 +206,7 @@ impl Ticket {
         !(matches!(found.subject, Subject::Benchmarks(_)) || (is_own_closing && is_own_report))
     }
 
-    /// Takes in how GitHub has the issue now.
+    /// Records the issue's present state on GitHub, and works out what people did to it.
     pub fn update_from(&mut self, issue: &Issue) {
         let closing_before = self.marker.as_ref().map(|marker| marker.closed.clone());
         // After a lost reply the marker knows better than the database what was last set.

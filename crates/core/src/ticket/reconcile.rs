@@ -11,8 +11,8 @@ pub struct Difference {
     pub edit: IssueEdit,
 }
 
-/// `ticket` has absorbed `issue`. Only what the bot wants differently than last time is written, so
-/// a title, label or state that a person changed stays as they left it.
+/// The edits that `issue` needs, once `ticket` has been updated from it. Only what the bot wants differently
+/// than last time is written, so a title, label or state that a person changed stays.
 pub fn difference(ticket: &Ticket, draft: &Draft, issue: &Issue) -> Difference {
     let Some(last) = ticket.marker.as_ref().filter(|_| !ticket.is_read_only()) else {
         return Difference::default();

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::marker::{ISSUE_PREFIX, IssueMarker};
 
 const END: &str = "<!-- perfsheriff:end -->";
-/// Under GitHub's limit whether that counts bytes or characters.
+/// The longest body, which is under GitHub's limit whether that counts bytes or characters.
 pub const MAX_BYTES: usize = 65_000;
 const NO_ROOM: &str = "The notes around this report leave no room for it. Move some to a comment.";
 
@@ -54,7 +54,7 @@ pub fn replace(body: &str, marker: &IssueMarker, text: &str, written: Option<&st
     [text, NO_ROOM].map(with).into_iter().find(|body| body.chars().count() <= MAX_BYTES)
 }
 
-/// Editing in a browser turns every line end into CRLF.
+/// Turns CRLF, which editing in a browser leaves, into LF.
 pub fn unix_lines(text: &str) -> String {
     text.replace("\r\n", "\n")
 }

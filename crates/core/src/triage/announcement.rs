@@ -13,13 +13,13 @@ const MAX_FACTOR: f64 = 1e6;
 pub struct Announcement<'a> {
     /// The platforms that the issue did not name, each with its worst row.
     pub platforms: Vec<&'a Change>,
-    /// The worst row, if it is much worse than people have heard.
+    /// The worst row, if it is much worse than the last one announced.
     pub worse: Option<&'a Change>,
-    /// The largest factor that people will have heard of.
+    /// The largest factor announced, this comment included.
     pub worst: f64,
 }
 
-/// `previous` is what the issue said last, unless it is new.
+/// What is new in an incident. `previous` is what its issue last said, or `None` for a new issue.
 pub fn of<'a>(incident: &'a Incident, previous: Option<&IncidentSubject>, mutes: &Mutes) -> Announcement<'a> {
     let mut rows = incident.worst_first();
     rows.retain(|change| change.is_open() && !mutes.cover(change));
@@ -41,7 +41,7 @@ pub fn of<'a>(incident: &'a Incident, previous: Option<&IncidentSubject>, mutes:
     }
 }
 
-/// Twice the loss, and a tenth more in all: from 2% to 5% is no news.
+/// Whether the loss has doubled and the level is a tenth worse. From 2% to 5% is not worth a comment.
 fn is_much_worse(factor: f64, announced: f64) -> bool {
     factor - 1.0 >= 2.0 * (announced - 1.0) && factor >= 1.1 * announced
 }

@@ -8,7 +8,7 @@ use super::decisions::Decisions;
 use super::mutes::Mutes;
 use crate::model::{Change, Incident, Pattern, Series, Verdict};
 
-/// More labels than this tell nobody whose turn it is.
+/// With more area labels than this, nobody would feel responsible.
 const MAX_AREAS: usize = 3;
 
 /// One `[[areas]]` entry of the config.
@@ -61,7 +61,7 @@ pub fn areas_of<'a>(incident: &Incident, areas: &'a [Area]) -> Vec<&'a Area> {
     found.unique_by(|area| area.label.to_lowercase()).take(MAX_AREAS).collect()
 }
 
-/// Open rows first, and the worst of them first. A shift that the environment explains is nobody's.
+/// Open rows first, each group worst first. Empty if the environment explains the incident.
 fn ranked_rows(incident: &Incident) -> Vec<&Change> {
     let rows = incident.worst_first().into_iter().filter(|_| !incident.follows_environment());
     rows.sorted_by_key(|change| !change.is_open()).collect()

@@ -3,7 +3,7 @@
 use crate::group::By;
 use crate::model::{Change, Claim, Incident, Range};
 
-/// How sure it is that a change is one of an issue's rows. Fields compare in this order.
+/// How well a change matches an issue's claim. Fields compare in this order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Fit {
     overlaps: bool,
@@ -13,7 +13,7 @@ pub struct Fit {
     same_range: bool,
 }
 
-/// `None` if the change is not one of them.
+/// `None` if the change cannot be one of the claim's rows.
 pub fn fit(change: &Change, claim: &Claim, by: By) -> Option<Fit> {
     let any_range = |test: &dyn Fn(&Range) -> bool| claim.ranges.iter().any(test);
     let class = change.class_names().any(|class| claim.classes.may_hold(class));

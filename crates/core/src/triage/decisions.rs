@@ -51,16 +51,16 @@ pub enum Outcome {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Rows {
-    /// What a maintainer named. What is left out does not narrow it.
+    /// The rows that match all of the conditions that are set.
     Matching { pattern: Option<Pattern>, classes: Option<NameFilter>, platforms: Option<Vec<PlatformId>> },
-    /// What a recheck found, by [`Rows::name_of`].
+    /// The rows that a recheck picked, by [`Rows::name_of`].
     Listed(Vec<String>),
 }
 
 impl Rows {
     pub const ALL: Self = Self::Matching { pattern: None, classes: None, platforms: None };
 
-    /// Tells a row from the others of its issue, in any database.
+    /// A name that identifies a row within its issue, and is the same in every database.
     pub fn name_of(change: &Change) -> String {
         Self::name_from(&change.platform.id(), change.series.identity())
     }
@@ -127,7 +127,7 @@ impl Decisions {
         self.rulings.insert(place, (at, ruling));
     }
 
-    /// For rows that move here. What was said of their whole issue does not come along.
+    /// Copies the rulings of an incident whose rows move here, except those given for its whole issue.
     pub fn take_over(&mut self, other: &Self) {
         for (at, ruling) in other.in_force().filter(|(_, ruling)| !ruling.rows.are_whole_issue()) {
             self.add(*at, ruling.clone());
@@ -146,7 +146,7 @@ impl Decisions {
         self.rulings.iter().filter(|(at, _)| Some(*at) > self.withdrawn)
     }
 
-    /// The last word on a row.
+    /// The latest ruling in force on a row.
     fn ruling_on(&self, change: &Change) -> Option<&Ruling> {
         latest_ruling(self.in_force(), change)
     }
@@ -155,7 +155,7 @@ impl Decisions {
         self.in_force().next().is_some()
     }
 
-    /// The verdict that a row had while those terms held.
+    /// The verdict that a row had while those decisions were active.
     pub fn verdict_under(&self, active: ActiveDecisions, change: &Change) -> Option<Verdict> {
         let given =
             self.rulings.iter().filter(|(at, _)| Some(*at) > active.withdrawn && Some(*at) <= active.ruled);
@@ -164,7 +164,7 @@ impl Decisions {
         ruled.filter(|_| !active.held).or(by_closing)
     }
 
-    /// Takes the phases that a marker holds, if they are newer, and says whether it did.
+    /// Adopts a marker's phases if they are newer. Returns whether they were.
     pub fn adopt_phases(&mut self, marked: &Phases, ticket: &Ticket) -> bool {
         let is_newer = marked.supersede(&self.phases);
         if is_newer {
@@ -196,7 +196,7 @@ impl Decisions {
         }
     }
 
-    /// The terms that hold now.
+    /// The decisions that are active now.
     pub fn active(&self, incident: &Incident, ticket: &Ticket) -> ActiveDecisions {
         ActiveDecisions {
             ruled: self.last_ruled(),
@@ -231,12 +231,13 @@ impl Decisions {
         })
     }
 
-    /// Names a closing for these rulings. It changes with each new one, which may close the issue anew.
+    /// The cause of a closing by these rulings. Each new ruling changes it, and so can close a reopened
+    /// issue.
     pub fn cause(&self) -> String {
         format!("verdict {}", self.latest().unwrap_or_default())
     }
 
-    /// Takes in a closing or a reopening. To reopen an issue says that none of it is settled.
+    /// Records that the issue was closed or reopened. Reopening takes back all rulings.
     pub fn follow_open_state(&mut self, ticket: &Ticket) {
         self.withdrawn = self.withdrawn.max(ticket.incident_subject().and_then(|subject| subject.withdrawn));
         let closing = ticket.marker.as_ref().and_then(|marker| marker.closed.as_ref());

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::{Change, PlatformId, Position};
 
-/// What a marker can spare. It is enough for about 90 platforms that were imported together.
+/// The room for imports in a marker: enough for about 90 platforms that were imported together.
 const MAX_MARKER_BYTES: usize = 1500;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -14,8 +14,8 @@ pub struct FirstImport {
     /// Changes before this were too old to file. `None` if the history was shorter.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub recent_from: Option<Position>,
-    /// A digest of the release and its detection settings. Others would find changes in the history that
-    /// the bot never saw, so each such change of the rules counts as a first import.
+    /// A digest of the release and its detection settings. New rules would find old changes that the bot
+    /// never saw, so each change of the rules counts as a first import.
     #[serde(default)]
     pub rules: u16,
 }
@@ -40,7 +40,7 @@ impl Imports {
         self.0.iter().find(|(_, platforms)| platforms.contains(platform)).map(|(import, _)| *import)
     }
 
-    /// Of two imports of one platform, the later counts.
+    /// Adds an import, unless the platform has a later one.
     pub fn add(&mut self, platform: PlatformId, import: FirstImport) {
         if self.of(&platform).is_some_and(|known| known >= import) {
             return;
@@ -61,7 +61,7 @@ impl Imports {
         }
     }
 
-    /// The newest that fit in a marker. Earlier markers hold the older ones.
+    /// The newest imports that fit in a marker. Earlier markers hold the older ones.
     pub fn for_marker(mut self) -> Self {
         while serde_json::json!(self).to_string().len() > MAX_MARKER_BYTES {
             self.0[0].1.pop();

@@ -10,7 +10,7 @@ use crate::model::{Direction, Incident, Label, Platform, Verdict};
 
 pub const MAX_NAME_CHARACTERS: usize = 50;
 const MAX_DESCRIPTION_CHARACTERS: usize = 100;
-/// Well under GitHub's 100, as the marker lists them too.
+/// Well under GitHub's limit of 100, as the marker lists the labels too.
 const MAX_LABELS: usize = 30;
 
 /// The `[labels]` table of the config. An empty name turns that label off.
@@ -105,7 +105,7 @@ pub fn verdict_labels(incident: &Incident, decisions: &Decisions, settings: &Set
         .collect()
 }
 
-/// The most telling first, as the list is cut.
+/// All labels of an incident's issue, the most important first, as the list may be cut.
 pub fn labels_of(
     incident: &Incident,
     decisions: &Decisions,

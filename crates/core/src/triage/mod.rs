@@ -52,7 +52,7 @@ pub fn is_due(incident: &Incident, group: &group::Settings, mutes: &Mutes) -> bo
         && incident.changes.iter().any(matters)
 }
 
-/// Whether a regression goes on under a new name or version. Its issue closes at once, but says so.
+/// Whether a regression continues under a new name or version. It gets an issue, which closes at once.
 fn outlives_its_series(change: &Change) -> bool {
     let Some(DepartureCause::Renamed { level, .. } | DepartureCause::NewVersion { level }) =
         change.departure.as_ref().map(|departure| &departure.cause)
@@ -82,11 +82,11 @@ pub fn recovered_in(incident: &Incident) -> Option<Range> {
     Some(ranges.iter().fold(last, |shared, range| shared.intersection(range).unwrap_or(shared)))
 }
 
-/// What becomes of an incident's issue.
+/// The state that the bot wants an incident's issue to have.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum IssueState {
     Open,
-    /// Open, and to be looked at again then.
+    /// Open, and to be decided again at that time.
     OpenUntil(Timestamp),
     Closed(Closing),
 }
@@ -101,7 +101,7 @@ pub fn issue_state(
     let last = ticket.marker.as_ref().and_then(|marker| marker.closed.clone());
     match closing_reason(incident, decisions) {
         _ if ticket.closed_by_person() => return last.map_or(IssueState::Open, IssueState::Closed),
-        // A closed issue keeps its cause, so that a reopening rules that one out.
+        // A closed issue keeps its cause, so that after a reopening it is not closed for that cause again.
         Some(closing) => return IssueState::Closed(last.filter(|_| ticket.seen.closed).unwrap_or(closing)),
         None => {}
     }
@@ -119,7 +119,7 @@ pub fn issue_state(
     }
 }
 
-/// Why nothing is left to follow, if that is so.
+/// Why the issue should close, if nothing is left to follow.
 fn closing_reason(incident: &Incident, decisions: &Decisions) -> Option<Closing> {
     if incident.merged_into.is_some() {
         return Some(Closing::new(CloseReason::Duplicate, "merged"));

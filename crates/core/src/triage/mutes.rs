@@ -46,7 +46,7 @@ impl MuteLog {
         mutes.iter().any(|(set_at, mute)| *set_at < landed && mute.covers(change))
     }
 
-    /// Each with the time at which it was set.
+    /// The mutes in force at `now`, each with the time at which it was set.
     fn not_ended(&self, now: Timestamp) -> Vec<(Timestamp, &Mute)> {
         let mut mutes: Vec<(Timestamp, &Mute)> = Vec::new();
         for ((at, _), change) in &self.0 {

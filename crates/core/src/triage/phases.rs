@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::{NameFilter, Position};
 
-/// As many as a marker has room for.
+/// The most phases that a marker has room for.
 const MAX_PHASES: usize = 8;
 const FILTER_BYTES: usize = 36;
 
@@ -16,10 +16,10 @@ const FILTER_BYTES: usize = 36;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct ActiveDecisions {
-    /// The rulings up to this time…
+    /// The rulings up to this time are in force.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ruled: Option<Timestamp>,
-    /// …but for those up to this one.
+    /// The rulings up to this time are taken back.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub withdrawn: Option<Timestamp>,
     /// A person has closed the issue.
@@ -35,13 +35,13 @@ pub struct ActiveDecisions {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Phase {
-    /// Counts up, so that of two lists the newer is known.
+    /// Counts up, which tells the newer of two lists of phases.
     number: u32,
-    /// It holds for the commits after this position.
+    /// The phase holds for the commits after this position.
     pub after: Position,
     #[serde(flatten)]
     pub active: ActiveDecisions,
-    /// It began with a recheck that gave these rows a fresh estimate, or found them recovered.
+    /// The rows that a recheck at the start of the phase estimated anew or found recovered.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rechecked: Option<NameFilter>,
 }
@@ -59,17 +59,16 @@ impl Phases {
         self.0.get(index)
     }
 
-    /// The terms that hold now.
     pub fn active(&self) -> ActiveDecisions {
         self.0.last().map(|phase| phase.active).unwrap_or_default()
     }
 
-    /// Whether these take the place of `other`.
+    /// Whether these phases differ from `other` and are at least as new.
     pub fn supersede(&self, other: &Self) -> bool {
         self != other && self.count() >= other.count()
     }
 
-    /// Begins a phase, unless those terms hold already.
+    /// Begins a phase, unless the same decisions are active already.
     pub fn begin(&mut self, after: Position, active: ActiveDecisions) {
         if active != self.active() {
             self.push(after, active, None);
@@ -80,7 +79,7 @@ impl Phases {
         self.push(after, self.active(), Some(NameFilter::of(rows, FILTER_BYTES)));
     }
 
-    /// For rows that move to another issue, which nobody has closed.
+    /// A copy for rows that move to another issue, which nobody has closed.
     pub fn without_closings(&self) -> Self {
         let open = |phase: &Phase| Phase {
             active: ActiveDecisions { closed: false, ..phase.active },
@@ -97,7 +96,7 @@ impl Phases {
         let after = self.0.last().map_or(after, |last| last.after.max(after));
         self.0.push(Phase { number: self.count().saturating_add(1), after, active, rechecked });
         if self.0.len() > MAX_PHASES {
-            // An old recheck, or else the shortest phase, is missed least. The next has its rulings too.
+            // Drops an old recheck, or else the shortest phase. The next phase includes its rulings.
             let worth = |pair: &[Phase]| (pair[0].rechecked.is_none(), pair[1].after.abs_diff(pair[0].after));
             let least = self.0.windows(2).enumerate().min_by_key(|(_, pair)| worth(pair));
             self.0.remove(least.map_or(0, |(index, _)| index));

@@ -11,7 +11,7 @@ const BLOCK: usize = 20;
 pub const MAX_BURST: usize = 7;
 /// The width of a kernel, in standard deviations of the bulk of the noise.
 const KERNEL_WIDTH: f64 = 0.7;
-/// One outlier speaks for others within this share of its size.
+/// An outlier's kernel is as wide as this share of its size, so that it explains similar outliers.
 const OUTLIER_WIDTH: f64 = 0.2;
 /// A series with a residual of more deviations than this has outliers, and no step is novel to it.
 const OUTLIER: f64 = 4.0;
@@ -20,8 +20,8 @@ const NOVEL: f64 = 4.5;
 /// Kernels are summed this many at a time, which the compiler turns into vector instructions.
 const LANES: usize = 8;
 
-/// The spans of one level each, up to `end`. A level that soon turned back was a burst of the one
-/// before it, unless the runs from `end` on have long outlasted any burst.
+/// Splits the observations before `end` into levels. A short level that turned back counts as a burst of the
+/// level before it, unless the runs from `end` on have lasted far longer than any burst.
 fn levels<'a>(segment: &Segment<'a>, end: usize) -> impl Iterator<Item = Span<usize>> + use<'a> {
     let scores = &segment.history.scores;
     let has_outlasted = segment.end - end > 2 * MAX_BURST;
@@ -57,7 +57,7 @@ pub struct Density {
     sharpness: Vec<f32>,
     /// A robust standard deviation, never zero.
     pub spread: f64,
-    /// The same for the bulk of the residuals, which frequent outliers move less.
+    /// A standard deviation of the middle half of the residuals, which frequent outliers move less.
     pub bulk: f64,
     /// The size of the largest residual.
     farthest: f64,
@@ -66,7 +66,7 @@ pub struct Density {
 }
 
 impl Density {
-    /// From at least one residual. Noise far below `threshold` is not told from none.
+    /// Needs at least one residual. Noise is taken to be at least a twentieth of `threshold`.
     pub fn new(residuals: &[f64], threshold: f64) -> Self {
         let ordered = sorted(residuals.iter().copied());
         let floor = (threshold / 20.0).max(1e-8);

@@ -75,7 +75,7 @@ fn evidence(case: &Assessment) -> Rule {
     rule("evidence", true, &[("evidence", evidence), ("needed", needed)], text)
 }
 
-/// What the other series had to say.
+/// The rule that says how other series bear on the step.
 fn other_series(case: &Assessment) -> Option<Rule> {
     let machine = case.machine.map(|shift| shift.abs().exp_m1());
     let text = match (case.relation, machine) {
@@ -93,7 +93,7 @@ fn other_series(case: &Assessment) -> Option<Rule> {
     Some(rule("other series", true, &[("suite_shift", machine.unwrap_or(f64::NAN))], text))
 }
 
-/// From how far the machine's score and the series' own moved.
+/// Compares the shift of the whole machine with the series' own.
 fn beside_machine(machine: f64, own: f64) -> String {
     let (size, way) = (percent(machine.abs().exp_m1()), if machine > 0.0 { "worse" } else { "better" });
     let bearing = if machine / own < SHARED {

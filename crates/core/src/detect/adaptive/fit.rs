@@ -12,11 +12,11 @@ use crate::model::Direction;
 pub const MIN_RUNS: usize = 3;
 /// The fewest observations of the old level at the start of a history.
 pub const MIN_HISTORY: usize = 5;
-/// How far back a step may lie.
+/// How many observations back a step may lie.
 pub const REACH: usize = 30;
-/// The observations before a step that give its level.
+/// How many observations before a step give the old level.
 pub const LEVEL_RUNS: usize = 30;
-/// A split is worth weighing from this squared distance between its sides, in standard errors.
+/// The least squared distance between two sides, in standard errors, for a split to be weighed.
 const MIN_GAIN: f64 = 6.0;
 
 #[derive(Clone, Copy, Debug)]
@@ -36,7 +36,7 @@ pub fn baseline(segment: &Segment<'_>, start: usize) -> Span<usize> {
     segment.since().max(start.saturating_sub(LEVEL_RUNS))..start
 }
 
-/// The first observation at which a step has enough before it.
+/// The earliest start of a step that leaves enough observations before it.
 fn first_start(segment: &Segment<'_>) -> usize {
     (segment.since() + MIN_RUNS).max(segment.first + MIN_HISTORY)
 }

@@ -10,7 +10,6 @@ use crate::model::{Better, Series, SeriesIndex};
 
 /// With fewer timings than this, what they share says nothing of the machine.
 const MIN_SERIES: usize = 6;
-/// The most series that are consulted.
 const MAX_SERIES: usize = 48;
 /// The most votes that one class has.
 const CLASS_VOTES: usize = 3;
@@ -21,7 +20,7 @@ pub struct MachineSpeed {
 }
 
 impl MachineSpeed {
-    /// From the histories of a few of `timings`, spread over their classes.
+    /// Estimates the speed from a sample of `timings`. `None` if there are too few.
     pub fn new(
         series: &[Series],
         timings: &[SeriesIndex],
@@ -79,7 +78,7 @@ impl Class {
     }
 }
 
-/// Adds to `votes` at most `count` scores that stand for all.
+/// Adds at most `count` evenly spaced quantiles of `scores` to `votes`.
 fn vote(scores: &mut [f64], count: usize, votes: &mut Vec<f64>) {
     if scores.len() <= count {
         return votes.extend_from_slice(scores);

@@ -26,17 +26,18 @@ use related::Relation;
 
 /// The evidence that a lone series needs, as a logarithm of odds.
 const NEEDED_ALONE: f64 = 11.0;
-/// What is needed beside a step of the same class, of that class elsewhere, and of the whole suite.
+/// The evidence needed if the same class also stepped here, or on another platform, or the whole suite did.
 const NEEDED_WITH_SIBLING: f64 = 6.0;
 const NEEDED_WITH_PLATFORM: f64 = 5.0;
 const NEEDED_WITH_SUITE: f64 = 3.0;
-/// Among more series than this, chance alone brings steps of a few times the noise that look lasting.
+/// With more series than this, chance alone produces small steps that look lasting.
 const LARGE_SUITE: f64 = 1000.0;
-/// What such a faint step needs more, for each factor of e by which the suite exceeds a [`LARGE_SUITE`].
+/// The extra evidence that a faint step needs for each factor of e by which the suite exceeds
+/// [`LARGE_SUITE`].
 const NEEDED_IN_LARGE_SUITE: f64 = 5.0;
-/// A step is wholly faint up to the first multiple of the noise, and not at all from the second on.
+/// A step is fully faint up to the first of these multiples of the noise, and not faint from the second on.
 const FAINT: [f64; 2] = [3.5, 5.0];
-/// What the machine's own history needs for a shift of the whole suite: alone, and beside another platform's.
+/// The evidence that a shift of the whole suite needs: alone, and if another platform shifted too.
 const SUITE_NEEDS: f64 = 12.0;
 const SUITE_NEEDS_WITH_PLATFORM: f64 = 9.0;
 /// A shift of the whole suite is a slow machine until it has lasted this many observations.
@@ -44,14 +45,14 @@ const SUITE_RUNS: usize = 6;
 /// A step is the machine's if the typical timing moved by this share of it.
 const SHARED: f64 = 1.0 / 3.0;
 
-/// What a step in one series is judged by, beside its own points.
+/// The context in which a step of one series is judged.
 pub struct Judge<'a> {
     /// How many series the platform watches.
     pub suite_size: usize,
-    /// What multiplies the evidence needed, after verdicts of noise.
+    /// The factor on the evidence needed. Verdicts of noise raise it.
     pub caution: f64,
     pub related: RelatedSteps,
-    /// Asked only of a step that has some evidence, as it takes time to work out.
+    /// Lazy, as it is slow to work out and only a step with some evidence needs it.
     pub machine: &'a dyn Fn() -> Option<&'a MachineSpeed>,
 }
 
@@ -65,10 +66,9 @@ struct Assessment {
     machine: Option<f64>,
 }
 
-/// How a step fared.
 pub enum Outcome {
     Clear(Step),
-    /// Not enough as it stands, but it may be if a related series steps in the same place.
+    /// Too little evidence, unless a related series steps in the same place.
     Doubtful,
     Nothing,
 }
@@ -83,7 +83,6 @@ impl Outcome {
 }
 
 impl Judge<'_> {
-    /// For a series that has no others beside it.
     pub fn alone(caution: f64) -> Self {
         Self { suite_size: 1, caution, related: RelatedSteps::default(), machine: &|| None }
     }
@@ -140,7 +139,7 @@ impl Judge<'_> {
         }
         let own = machine::without_machine(segment, machine, start);
         let fit = fit::fit(&Segment { history: &own, ..*segment }, start, &self.related.hints)?;
-        // Taking the machine out makes a step in a series that did not follow it this time.
+        // Subtracting the machine creates a false step in a series that did not follow it this time.
         let evidence = fit.evidence.min(1.5 * raw.evidence);
         (fit.direction == raw.direction)
             .then(|| self.on_its_own(Fit { place: fit.place, evidence, ..*raw }, Some(shift)))
@@ -195,7 +194,7 @@ fn step(segment: &Segment<'_>, case: &Assessment) -> Option<Step> {
         after,
         error,
         noise,
-        // What just reaches the need is right about 19 times in 20.
+        // A step with just enough evidence is real about 19 times in 20.
         confidence: 1.0 / (1.0 + (case.needed - fit.evidence - 3.0).exp()),
         whole_suite: case.relation == Some(Relation::Suite),
         justification: Justification::Weighed(Box::new(Reasons { runs, limits, case: *case })),

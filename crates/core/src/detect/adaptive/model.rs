@@ -1,21 +1,21 @@
-//! The two accounts of a series' newest runs: the level stayed, or it stepped.
+//! Weighs two hypotheses about a series' newest runs: the level stayed, or it stepped.
 
 use super::density::{self, Density};
 use super::fit::{LEVEL_RUNS, baseline};
 use crate::detect::stats::{bulk, centre, sorted};
 use crate::detect::step::Segment;
 
-/// Any run may be an outlier of a kind never seen, so it gives at most about this much evidence.
+/// The most evidence that one run gives in full, since any run may be a new kind of outlier.
 const RUN_CAP: f64 = 2.8;
-/// Of what a run would give beyond the cap, this share counts, up to `BEYOND_CAP`.
+/// The share of a run's evidence beyond `RUN_CAP` that counts, up to `BEYOND_CAP`.
 const BEYOND_SHARE: f64 = 0.25;
 const BEYOND_CAP: f64 = 0.7;
 /// What a run adds to the cap when the step is far beyond all that a steady series ever did.
 const NOVELTY_BONUS: f64 = 2.0;
-/// The most that a run gives which fits neither level, but fits the new one less badly. It is doubled
-/// where the run lies beyond all that a steady series ever did, as those of an erratic new level do.
+/// The most evidence from a run that fits neither level but is nearer the new one. It is doubled for a run
+/// far outside the series' past range, since a new level may be erratic.
 const STRAY_CAP: f64 = 1.0;
-/// What each of the fifth to eighth runs costs: a longer segment has more ways to look shifted.
+/// The evidence that each of the fifth to eighth runs costs: more runs have more ways to look shifted.
 const LENGTH_COST: f64 = 0.3;
 /// The variance of a level that wanders, as a multiple of its share of the noise's variance.
 const WANDER_WEIGHT: f64 = 5.0;
@@ -27,7 +27,7 @@ const SHARP: f64 = 0.6;
 /// The noise before a supposed step, and the levels on both sides of it, in scores.
 pub struct Model<'a> {
     pub segment: &'a Segment<'a>,
-    /// The first observation that the noise and the old level were not learned from.
+    /// Where the supposed step begins. The noise and the old level are learned from earlier observations.
     pub split: usize,
     pub density: Density,
     level: f64,
@@ -58,7 +58,7 @@ impl<'a> Model<'a> {
         }
     }
 
-    /// Whether one side of the step is a mere spell away from the level that the series mostly has.
+    /// Whether one side of the step is only a short excursion from the series' usual level.
     fn is_temporary(&self, start: usize) -> bool {
         let (scores, end) = (&self.segment.history.scores, self.segment.end);
         let usual = centre(&scores[self.segment.since()..self.split]);
@@ -66,8 +66,8 @@ impl<'a> Model<'a> {
         (self.level + self.shift - usual) / self.shift < 0.5 || (latest - self.level) / self.shift < 0.5
     }
 
-    /// Whether most of the way from one level to the other was gone far from the step: a drift.
-    /// Asked of a young level only, whose wander cannot be measured yet.
+    /// Whether the series drifted: little of the difference between the levels arose near the step. This is
+    /// checked only while the old level has too few runs to measure its wander.
     fn is_gradual(&self) -> bool {
         let (scores, split) = (&self.segment.history.scores, self.split);
         let (before, after) = (self.segment.since().max(split.saturating_sub(5))..split, split..split + 5);
@@ -77,7 +77,7 @@ impl<'a> Model<'a> {
             && (centre(&scores[after]) - centre(&scores[before])) / self.shift < 0.4
     }
 
-    /// Adds up what each run says, given the shape of the noise.
+    /// The sum of each run's evidence, given the shape of the noise.
     fn against_outliers(&self, start: usize) -> f64 {
         let cap = RUN_CAP + NOVELTY_BONUS * self.density.novelty(self.shift);
         let floor = self.density.log_at(0.0, None) - cap;
@@ -94,17 +94,17 @@ impl<'a> Model<'a> {
         after.map(weigh).sum::<f64>() - cost
     }
 
-    /// Sets the step against the doubt about the old level, which no number of new runs lessens.
-    /// The fewer runs that level rests on, the heavier the tails of this Student's t.
+    /// The evidence against the uncertainty of the old level, which new runs cannot reduce. The fewer runs
+    /// the old level rests on, the heavier the tails of this Student's t.
     fn against_wander(&self, start: usize) -> f64 {
         let after = sorted(self.segment.history.scores[start..self.segment.end].iter().copied());
         let deviation = self.density.bulk.max(bulk(&after));
         let runs = baseline(self.segment, self.split).len() as f64;
         let wander = density::wander(self.segment, self.split, self.density.bulk);
-        // In a long trial, the older runs of a level that holds still vouch for it too.
+        // With many runs after the step, all runs of the old level count, not just the latest.
         let vouching = if after.len() > 12 { (self.split - self.segment.since()) as f64 } else { runs };
         let variance = deviation.powi(2) * (2.0 / vouching + WANDER_WEIGHT * wander);
-        // A young level may be a stage of a drift. Where it is not, older levels show its noise too.
+        // A short old level may be part of a drift. If it is not, earlier levels show the noise too.
         let is_firm = self.has_returned() || self.is_sharp(&after);
         let known = if is_firm { (self.split - self.segment.first).min(LEVEL_RUNS) as f64 } else { runs };
         let freedom = 0.6 * known;

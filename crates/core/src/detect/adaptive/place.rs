@@ -8,17 +8,17 @@ use crate::model::Direction;
 
 /// How many observations to each side of the supposed start are tried.
 const SEARCH: usize = 20;
-/// Outliers come in bursts, so a run says less of the place than it would on its own, unless the
-/// step is novel.
+/// The weight of one run in placing a step. It is below 1 because outliers come in bursts, and rises to 1 for
+/// a novel step.
 const TEMPER: f64 = 0.6;
-/// The most that one run says before tempering, and how much more for a wholly novel step.
+/// The most log odds that one run gives before weighting, and what a wholly novel step adds to that.
 const RUN_CAP: f64 = 6.0;
 const NOVELTY_BONUS: f64 = 10.0;
-/// What a related step in the same place adds to the logarithm of the odds.
+/// The log odds that a related step at the same observation adds.
 const HINT: f64 = 4.0;
 /// A start whose odds are within this logarithm of the best, 1 in 20, is plausible.
 const PLAUSIBLE: f64 = 3.0;
-/// What a start that is one or two observations off is worth, against an exact one.
+/// The weight of a start that is one or two observations off, where an exact one has 1.
 const NEAR_MISS: f64 = 0.85;
 
 /// Observations at which a related series may have stepped.
@@ -38,7 +38,7 @@ impl Hint {
 #[derive(Clone, Copy, Debug)]
 pub struct Place {
     pub likeliest: usize,
-    /// The best guess: of starts that are about as likely, the one amid the others.
+    /// The best guess: the start that has the most probability at and around it.
     pub start: usize,
     pub earliest: usize,
     pub latest: usize,

@@ -10,7 +10,7 @@ use crate::detect::state::State;
 use crate::detect::step::opposite;
 use crate::model::{Direction, Point, Range, SeriesIndex, Verdict};
 
-/// Who else stepped.
+/// How a series that stepped at the same commits relates to the one being judged.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Relation {
     /// The whole suite of this platform.
@@ -23,10 +23,10 @@ pub enum Relation {
     Neighbour,
 }
 
-/// With each step, its series if only one on this platform took it: none is its own witness.
+/// Maps a step to its series if only one series took it, so that no series supports its own step.
 type Steps = HashMap<(Range, Direction, Relation), Option<SeriesIndex>>;
 
-/// The recent steps on a platform and beside it.
+/// The recent steps on this platform and on others.
 #[derive(Default)]
 pub struct RecentSteps<'a> {
     by_class: HashMap<&'a str, Steps>,
@@ -56,7 +56,6 @@ impl<'a> RecentSteps<'a> {
         recent
     }
 
-    /// Takes in a step on this platform.
     pub fn add(
         &mut self,
         index: SeriesIndex,
@@ -76,7 +75,7 @@ impl<'a> RecentSteps<'a> {
         }
     }
 
-    /// The steps that bear on a series, as places in its history.
+    /// The steps of related series, located in this series' history.
     pub fn for_series(
         &self,
         index: SeriesIndex,
@@ -101,7 +100,7 @@ pub struct RelatedSteps {
 }
 
 impl RelatedSteps {
-    /// The witnesses of the step that `fit` found. The least is the weightiest.
+    /// The relations of the steps that agree with `fit`. The lowest is the strongest support.
     pub fn of(&self, fit: &Fit) -> impl Iterator<Item = Relation> {
         let agreeing = self
             .hints

@@ -1,12 +1,12 @@
-//! A cheap test that spares most quiet series the full one.
+//! A cheap test that rules out most quiet series before the full test.
 
 use super::fit::{LEVEL_RUNS, MIN_RUNS, REACH};
 use crate::detect::settings::Limits;
 use crate::detect::stats::sort_few;
 
-/// The observations that the screen looks at.
+/// How many of the newest observations the screen looks at.
 pub const SCREEN_RUNS: usize = REACH + LEVEL_RUNS;
-/// The older values that give the screen its level.
+/// How many older values give the screen its level.
 const PROBES: usize = 15;
 
 /// Whether some run of the newest `values` lies mostly on one side of the older ones, and far enough
