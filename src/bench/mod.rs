@@ -1,10 +1,10 @@
 //! Builds two commits once each, and launches them in alternation until the verdict is clear.
 
 mod answer;
-pub mod bisect;
-pub mod history;
+pub(crate) mod bisect;
+pub(crate) mod history;
 mod machine;
-pub mod process;
+pub(crate) mod process;
 mod repository;
 mod request;
 
@@ -112,12 +112,8 @@ impl Session<'_> {
         }
         let build = code.and_then(|code| code.build.as_ref()).or(settings.build.as_ref());
         let run = code.and_then(|code| code.run.as_ref()).or(settings.run.as_ref());
-        Ok((
-            build,
-            run.ok_or_else(|| {
-                Failure::new("the config has no `bench.run`, the command that launches the benchmarks")
-            })?,
-        ))
+        let missing = "the config has no `bench.run`, the command that launches the benchmarks";
+        Ok((build, run.ok_or_else(|| Failure::new(missing))?))
     }
 
     async fn check_out(&self, side: Side) -> Result<Checkout, Failure> {

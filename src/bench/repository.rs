@@ -38,11 +38,8 @@ impl Repository {
         let range = ["--first-parent", "--reverse", &format!("{from}..{to}")];
         let later = self.git(&[&format[..], &range].concat()).await?;
         let later = later.lines().map(|line| line.split_once(' ').unwrap_or((line, "")));
-        Ok([(from.as_str(), "")]
-            .into_iter()
-            .chain(later)
-            .map(|(a, b)| (a.to_owned(), b.to_owned()))
-            .collect())
+        let commits = [(from.as_str(), "")].into_iter().chain(later);
+        Ok(commits.map(|(a, b)| (a.to_owned(), b.to_owned())).collect())
     }
 
     pub(super) async fn worktree(&self, commit: &str, path: PathBuf) -> Result<Worktree> {
@@ -55,11 +52,8 @@ impl Repository {
     fn command(&self) -> Command {
         let mut command = confined("git", &["SSH_AUTH_SOCK".to_owned()]);
         // Hooks may come from the commit that is checked out, which is to run only as `[bench]` says.
-        command
-            .arg("-C")
-            .arg(&self.0)
-            .args(["-c", "core.hooksPath=/dev/null"])
-            .env("GIT_TERMINAL_PROMPT", "0");
+        command.arg("-C").arg(&self.0).args(["-c", "core.hooksPath=/dev/null"]);
+        command.env("GIT_TERMINAL_PROMPT", "0");
         command
     }
 
@@ -84,11 +78,7 @@ pub(super) struct Worktree {
 impl Drop for Worktree {
     fn drop(&mut self) {
         // It fails only where there was none to remove; git prunes any that lost their folder.
-        let _ = self
-            .repository
-            .command()
-            .args(["worktree", "remove", "--force", "--force"])
-            .arg(&self.path)
-            .output();
+        let mut git = self.repository.command();
+        let _ = git.args(["worktree", "remove", "--force", "--force"]).arg(&self.path).output();
     }
 }

@@ -70,7 +70,7 @@ impl Settings {
         Checkpoints { first: self.min_launches, last: self.max_launches }
     }
 
-    pub fn validate(&self) -> Result<(), String> {
+    pub(super) fn validate(&self) -> Result<(), String> {
         if !(2..=self.max_launches).contains(&self.min_launches) || self.max_launches > MAX_LAUNCHES {
             return Err(format!(
                 "`bench.min_launches` and `bench.max_launches` go from 2 to {MAX_LAUNCHES}, in that order"

@@ -145,13 +145,13 @@ impl Settings {
         rated.max_by_key(|(agreements, _)| *agreements).map(|(_, target)| target)
     }
 
-    pub fn anchor(&mut self, folder: &Path) {
+    pub(super) fn anchor(&mut self, folder: &Path) {
         for path in self.local.repository.iter_mut().chain([&mut self.local.folder]) {
             *path = folder.join(&path);
         }
     }
 
-    pub fn validate(&self) -> Result<(), String> {
+    pub(super) fn validate(&self) -> Result<(), String> {
         let is_word = |name: &str| {
             name.starts_with(|first: char| first.is_ascii_alphanumeric())
                 && name.chars().all(|letter| letter.is_ascii_alphanumeric() || "-_.".contains(letter))

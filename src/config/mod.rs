@@ -1,20 +1,20 @@
 //! The config file: its tables, and how it is loaded.
 
-pub mod aliases;
-pub mod archive;
-pub mod bench;
-pub mod commands;
-pub mod health;
-pub mod jobs;
-pub mod layout;
+pub(crate) mod aliases;
+mod archive;
+pub(crate) mod bench;
+mod commands;
+mod health;
+pub(crate) mod jobs;
+mod layout;
 mod load;
-pub mod owners;
+pub(crate) mod owners;
 pub mod render;
-pub mod report;
+mod report;
 pub mod repro;
-pub mod run;
-pub mod serve;
-pub mod sources;
+mod run;
+pub(crate) mod serve;
+pub(crate) mod sources;
 
 use std::path::{Path, PathBuf};
 

@@ -23,7 +23,7 @@ impl Default for Settings {
 }
 
 /// Refuses an owner who could not be tagged.
-pub fn validate(areas: &[Area]) -> Result<(), String> {
+pub(crate) fn validate(areas: &[Area]) -> Result<(), String> {
     let mut owners = areas.iter().flat_map(|area| area.owners.iter().map(move |owner| (area, owner)));
     match owners.find(|(_, owner)| mention(owner).is_none()) {
         Some((area, owner)) => {

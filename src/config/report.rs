@@ -40,7 +40,7 @@ impl Default for Settings {
 }
 
 impl Settings {
-    pub fn validate(&self) -> Result<(), String> {
+    pub(super) fn validate(&self) -> Result<(), String> {
         let is_name = |part: &str| {
             !part.is_empty()
                 && !part.starts_with(['.', '-'])
@@ -56,7 +56,7 @@ impl Settings {
                 "`report.folder` must be a relative path such as `dev/perf`",
             ),
             (
-                self.url.as_ref().is_some_and(|url| !matches!(url.scheme(), "http" | "https")),
+                self.url.as_ref().is_some_and(|url| !super::sources::is_web(url)),
                 "`report.url` must be an http or https address",
             ),
             (self.remote.is_some() && self.branch.is_none(), "`report.remote` needs `report.branch`"),

@@ -41,7 +41,7 @@ impl Default for Settings {
 }
 
 impl Settings {
-    pub fn validate(&self) -> Result<(), String> {
+    pub(super) fn validate(&self) -> Result<(), String> {
         let most = MAX_FILE_BYTES >> 20;
         if !(1..=most).contains(&self.max_upload_mib) {
             return Err(format!("`serve.max_upload_mib` must be from 1 to {most}"));

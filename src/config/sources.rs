@@ -98,7 +98,7 @@ impl Settings {
             .expect("only `kind` is needed")
     }
 
-    pub fn validate(&self) -> Result<(), String> {
+    pub(super) fn validate(&self) -> Result<(), String> {
         let (needed, optional) = self.kind.keys();
         for (key, given) in self.given_keys() {
             if !given && needed.contains(&key) {

@@ -63,11 +63,8 @@ impl<'a> StepPoints<'a> {
         let decimals = (2.0 - ((high - low) / divisor).log10().floor()).clamp(0.0, 15.0) as usize;
         let number = |value: f64| format!("{:.decimals$}", value / divisor);
         let [points, levels] = lines.map(|line| line.into_iter().map(number).join(", "));
-        let label = [&change.series.metric, &unit]
-            .map(|text| label(text))
-            .into_iter()
-            .filter(|part| !part.is_empty())
-            .join(", ");
+        let label = [label(&change.series.metric), label(&unit)];
+        let label = label.iter().filter(|part| !part.is_empty()).join(", ");
         [
             r#"%%{init: {"xyChart": {"width": 800, "height": 260}, "themeVariables": {"xyChart": {"plotColorPalette": "gray, darkorange"}}}}%%"#.to_owned(),
             "xychart-beta".to_owned(),
@@ -113,8 +110,8 @@ pub fn histogram(sides: [&[f64]; 2], unit: &str) -> Option<String> {
 
 /// An axis label of only letters, digits and slashes, which Mermaid cannot take for syntax.
 fn label(text: &str) -> String {
-    let words = text.split(|c: char| !c.is_alphanumeric() && c != '/').filter(|word| !word.is_empty());
-    words.collect_vec().join(" ").chars().take(24).collect()
+    let mut words = text.split(|c: char| !c.is_alphanumeric() && c != '/').filter(|word| !word.is_empty());
+    words.join(" ").chars().take(24).collect()
 }
 
 fn extent(values: impl IntoIterator<Item = f64>) -> (f64, f64) {

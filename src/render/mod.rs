@@ -20,7 +20,7 @@ use templates::Templates;
 
 pub use balance::BalanceEntry;
 pub use templates::TemplateError;
-pub use words::state_note;
+pub(crate) use words::state_note;
 
 /// The most bytes of a rendered body or comment, which leaves room for markers and people's notes.
 pub const MAX_BODY_BYTES: usize = 56_000;

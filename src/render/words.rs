@@ -40,17 +40,12 @@ pub struct BriefNames<'a> {
 impl<'a> BriefNames<'a> {
     pub fn new(changes: impl Iterator<Item = &'a Change>) -> Self {
         let classes = changes.map(|change| change.series.class.as_str()).unique();
-        let alone = classes.into_group_map_by(|class| short_class(class)).into_iter().filter_map(
-            |(short, classes)| {
-                let class = classes
-                    .into_iter()
-                    .exactly_one()
-                    .ok()
-                    .filter(|class| class.len() > MAX_REPEATED_CLASS_LENGTH)?;
-                Some((class, class.strip_suffix(short)?))
-            },
-        );
-        Self { namespaces: alone.collect() }
+        let by_short_name = classes.into_group_map_by(|class| short_class(class));
+        let namespaces = by_short_name.into_iter().filter_map(|(short, classes)| match classes[..] {
+            [class] if class.len() > MAX_REPEATED_CLASS_LENGTH => Some((class, class.strip_suffix(short)?)),
+            _ => None,
+        });
+        Self { namespaces: namespaces.collect() }
     }
 
     pub fn of(&self, change: &Change) -> String {

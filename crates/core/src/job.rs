@@ -94,7 +94,7 @@ impl Job {
         format!("job-{}", self.id)
     }
 
-    /// A job that could not even be started runs out of time too.
+    /// When the job is given up. One that could not be started runs out of time too.
     pub fn deadline(&self, timeout: Duration) -> Timestamp {
         timeout.after(self.started().unwrap_or(self.accepted))
     }
@@ -140,7 +140,7 @@ impl Target {
     }
 }
 
-/// It crosses from one machine to another as JSON.
+/// What a job is to measure. It crosses from one machine to another as JSON.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Request {
     pub base: String,

@@ -82,24 +82,24 @@ impl Note {
     }
 }
 
-/// A write that waits.
+/// A write in the outbox.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
     pub sequence: i64,
     pub thread: Thread,
     pub write: Write,
     pub failures: u32,
-    /// The failures in which GitHub said no.
+    /// How many of the failures were refusals by GitHub.
     #[serde(default)]
     pub refusals: u32,
-    /// By the wall clock.
+    /// The earliest time of the next try, by the wall clock.
     pub not_before: Option<Timestamp>,
 }
 
 /// A comment that has been sent, as it was sent last.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Posted {
-    /// Of the entry that first sent it.
+    /// The sequence number of the entry that first sent it.
     pub sequence: i64,
     pub thread: Thread,
     pub note: Note,

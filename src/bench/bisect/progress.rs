@@ -64,12 +64,9 @@ impl Bisection {
             _ => (self.range(), None),
         };
         let suspects = &self.commits[good + 1..=bad];
+        let filter = self.request.filters.first();
         Progress {
-            benchmark: self
-                .request
-                .filters
-                .first()
-                .map_or("*".into(), |it| shorten(&it.to_string(), 200).into()),
+            benchmark: filter.map_or("*".into(), |it| shorten(&it.to_string(), 200).into()),
             metric: self.request.metric.as_ref().map(|metric| shorten(metric, 40).into()),
             good: commit(good),
             bad: commit(bad),

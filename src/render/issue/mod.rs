@@ -66,7 +66,7 @@ struct Body<'a> {
     suspects: Option<suspects::Suspects>,
     evidence: details::Details,
     runs: &'a Table,
-    repro: runs::Repros<'a>,
+    repro: runs::Repros,
     guides: &'a Option<String>,
 }
 
@@ -192,11 +192,8 @@ impl<'a> Issue<'a> {
 
     /// The narrowest range that one platform's changes allow.
     fn range_on(&self, platform: &Platform) -> Range {
-        let ranges = self
-            .changes
-            .iter()
-            .filter(|change| change.platform == *platform)
-            .map(|change| change.range.clone());
+        let changes = self.changes.iter().filter(|change| change.platform == *platform);
+        let ranges = changes.map(|change| change.range.clone());
         ranges.reduce(|shared, range| shared.intersection(&range).unwrap_or(shared)).unwrap_or_default()
     }
 }

@@ -95,16 +95,13 @@ impl<'a> Issue<'a> {
         let same_instructions = instructions.is_some_and(|counts| {
             (counts.compare - counts.baseline).abs() < SAME_INSTRUCTIONS * counts.baseline
         });
+        let same_code = evidence.disassembly.as_ref().is_some_and(|diff| diff.changed.is_empty());
         let notes = [
             words::state_note(change, self.input.source_url),
             words::origin(change),
             self.input.remarks.get(&change.id).map(|remark| words::fact(remark)),
             same_instructions.then(|| "same instructions".to_owned()),
-            evidence
-                .disassembly
-                .as_ref()
-                .filter(|diff| diff.changed.is_empty())
-                .map(|_| "same code".to_owned()),
+            same_code.then(|| "same code".to_owned()),
         ];
         Row {
             class: &change.series.class,

@@ -31,8 +31,8 @@ struct Run {
     links: Option<String>,
 }
 
-#[derive(Serialize)]
-pub struct Repro {
+#[derive(Clone, Serialize)]
+struct Repro {
     class: Option<String>,
     platforms: Option<String>,
     /// How many benchmarks it reruns, if not all that moved in the class.
@@ -43,25 +43,20 @@ pub struct Repro {
 }
 
 /// The commands for the worst classes, and how many further classes have some.
-pub struct AllRepros {
+#[derive(Serialize)]
+pub struct Repros {
     commands: Vec<Repro>,
     more: usize,
 }
 
-#[derive(Serialize)]
-pub struct Repros<'a> {
-    commands: &'a [Repro],
-    more: usize,
-}
-
-impl AllRepros {
-    pub fn first(&self, most: usize) -> Repros<'_> {
+impl Repros {
+    pub fn first(&self, most: usize) -> Self {
         let (commands, rest) = self.commands.split_at(most.min(self.commands.len()));
-        Repros { commands, more: self.more + rest.len() }
+        Self { commands: commands.to_vec(), more: self.more + rest.len() }
     }
 }
 
-impl<'a> Issue<'a> {
+impl Issue<'_> {
     pub(super) fn runs(&self) -> Table {
         let shown =
             self.platforms.iter().take(MAX_PLATFORMS).sorted_by_key(|&&platform| &self.names[platform]);
@@ -73,17 +68,11 @@ impl<'a> Issue<'a> {
         let evidence = self.input.evidence.platforms.get(platform).unwrap_or(&unknown);
         let range = self.range_on(platform);
         let commit = |commit: &Commit| {
-            format!(
-                "{} {}",
-                markdown::commit(&commit.hash, self.input.source_url),
-                units::minute(commit.time)
-            )
+            markdown::commit(&commit.hash, self.input.source_url) + " " + &units::minute(commit.time)
         };
         let facts = |facts: &std::collections::BTreeMap<String, String>| {
-            words::list(
-                facts.iter().map(|(key, value)| words::cell_fact(&format!("{key}={value}"))),
-                MAX_FACTS,
-            )
+            let pairs = facts.iter().map(|(key, value)| words::cell_fact(&format!("{key}={value}")));
+            words::list(pairs, MAX_FACTS)
         };
         let os = match (platform.os.as_deref().map(platforms::os_name), evidence.os_version.as_deref()) {
             (Some(os), Some(version)) if !version.to_lowercase().contains(&os.to_lowercase()) => {
@@ -107,17 +96,14 @@ impl<'a> Issue<'a> {
     }
 
     /// Commands for each class, worst first; platforms whose commands are the same share them.
-    pub(super) fn repros(&self, most: usize) -> AllRepros {
+    pub(super) fn repros(&self, most: usize) -> Repros {
         let by_class = self.changes.iter().copied().into_group_map_by(|change| change.series.class.as_str());
         let mut classes = self.changes.iter().map(|change| change.series.class.as_str()).unique();
         let mut commands = Vec::new();
         for class in classes.by_ref().take(most) {
             let changes = &by_class[class];
-            let series = changes
-                .iter()
-                .map(|change| &change.series)
-                .unique_by(|series| &series.benchmark)
-                .collect_vec();
+            let series = changes.iter().map(|change| &change.series);
+            let series = series.unique_by(|series| &series.benchmark).collect_vec();
             let mut variants: Vec<(_, Vec<String>)> = Vec::new();
             for platform in changes.iter().map(|change| &change.platform).unique() {
                 let Some(found) = self.fitting_repro(platform, &series) else { continue };
@@ -135,7 +121,7 @@ impl<'a> Issue<'a> {
                 powershell: repro.powershell,
             }));
         }
-        AllRepros { commands, more: classes.count() }
+        Repros { commands, more: classes.count() }
     }
 
     /// Commands for as many of the worst series as fit, and how many those are.

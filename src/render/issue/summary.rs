@@ -79,15 +79,15 @@ impl Issue<'_> {
     pub(super) fn summary(&self) -> Summary {
         let (input, evidence) = (self.input, self.input.evidence);
         let sources = evidence.suspects.iter().flat_map(|suspects| &suspects.changed_sources);
+        let count = |test: fn(&Change) -> bool| self.changes.iter().filter(|change| test(change)).count();
+        let names = self.platforms.iter().map(|platform| self.name(platform)).sorted();
+        let unmoved = evidence.unmoved.iter().map(|platform| self.name(platform));
         Summary {
             regression: self.is_regression(),
             changes: self.changes.len(),
             benchmarks: self.changes.iter().map(|change| &change.series.benchmark).unique().count(),
             comparative: words::comparative(input.incident.direction, &self.changes),
-            platforms: words::list(
-                self.platforms.iter().map(|platform| self.name(platform)).sorted(),
-                MAX_LISTED,
-            ),
+            platforms: words::list(names, MAX_LISTED),
             factor: self.factor(),
             baseline: markdown::commit(&self.range.baseline.hash, input.source_url),
             compare: markdown::commit(&self.range.compare.hash, input.source_url),
@@ -96,19 +96,13 @@ impl Issue<'_> {
             commits: evidence.suspects.as_ref().map(|suspects| suspects.commits),
             narrowed: self.is_narrowed(),
             worst: self.worst(),
-            unmoved: words::list(evidence.unmoved.iter().map(|platform| self.name(platform)), 2 * MAX_LISTED),
-            whole_suite: 2 * self.changes.iter().filter(|change| change.whole_suite).count()
-                > self.changes.len(),
+            unmoved: words::list(unmoved, 2 * MAX_LISTED),
+            whole_suite: 2 * count(|change| change.whole_suite) > self.changes.len(),
             environment: self.environment(),
             follows_environment: input.incident.follows_environment(),
-            recovered: self.changes.iter().filter(|change| change.state().is_back()).count(),
-            departed: self.changes.iter().filter(|change| change.state().has_departed()).count(),
-            replaced: self
-                .changes
-                .iter()
-                .flat_map(|change| &change.predecessor)
-                .filter(|old| old.ends_at_step)
-                .count(),
+            recovered: count(|change| change.state().is_back()),
+            departed: count(|change| change.state().has_departed()),
+            replaced: count(|change| change.predecessor.as_ref().is_some_and(|old| old.ends_at_step)),
             opposite: words::list(input.opposite.iter().map(|issue| issue.reference.clone()), 2 * MAX_LISTED),
             culprits: words::list(input.culprits.iter().cloned(), 2 * MAX_LISTED),
             changed_sources: words::list(sources.map(|path| markdown::code(&words::bounded(path))), 3),
@@ -157,10 +151,8 @@ impl Issue<'_> {
             value => markdown::code(&markdown::shorten(value, 100)),
         };
         let differences = |change: &&'_ Change| {
-            let place = self
-                .name_among_several(&change.platform)
-                .map(|name| format!(" on {name}"))
-                .unwrap_or_default();
+            let name = self.name_among_several(&change.platform);
+            let place = name.map(|name| format!(" on {name}")).unwrap_or_default();
             let phrases = change.environment.iter().map(|difference| {
                 let key = if difference.key == "os_version" {
                     "OS version".into()

@@ -19,7 +19,7 @@ use serde::{Deserialize, Serialize};
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
 pub use checkpoints::Checkpoints;
-pub use machines::Mismatch;
+use machines::Mismatch;
 pub use measurements::{Measured, Measurements, Side};
 pub use report::{Report, ratio_with_interval};
 pub use scale::Level;

@@ -144,10 +144,7 @@ impl Line {
             metric: (!is_first).then(|| shorten(&row.metric, 40).into()),
             base: level(row.base, &row.unit),
             head: level(row.head, &row.unit),
-            ratio: Some(row)
-                .filter(is_paired)
-                .map(|row| ratio_with_interval(row.ratio, row.interval))
-                .unwrap_or_default(),
+            ratio: if is_paired(&row) { ratio_with_interval(row.ratio, row.interval) } else { String::new() },
             allocated: allocated.map(both).unwrap_or_default(),
             alloc_ratio: allocated.filter(is_paired).map(|row| units::ratio(row.ratio)).unwrap_or_default(),
             verdict: format!("{verdict}{allocates}"),
@@ -159,22 +156,16 @@ impl Line {
         let metric = self.metric.as_ref().map(|metric| format!(" ({metric})")).unwrap_or_default();
         let name = format!("{}{metric}", self.benchmark);
         let allocations = [&self.allocated, &self.alloc_ratio].into_iter().filter(|_| with_allocations);
-        [&name, &self.base, &self.head, &self.ratio]
-            .into_iter()
-            .chain(allocations)
-            .chain([&self.verdict])
-            .cloned()
-            .collect()
+        let first = [&name, &self.base, &self.head, &self.ratio];
+        first.into_iter().chain(allocations).chain([&self.verdict]).cloned().collect()
     }
 }
 
 /// `1.39 μs ± 2.1%`.
 fn level(level: Option<Level>, unit: &str) -> String {
     let Some(level) = level else { return "–".to_owned() };
-    let error = level
-        .error
-        .filter(|&error| error > 0.0)
-        .map(|error| format!(" ± {}", units::percent(error / level.mean)));
+    let error = level.error.filter(|&error| error > 0.0);
+    let error = error.map(|error| format!(" ± {}", units::percent(error / level.mean)));
     format!("{}{}", units::scaled(level.mean, &shorten(unit, 20)), error.unwrap_or_default())
 }
 
@@ -182,11 +173,7 @@ fn level(level: Option<Level>, unit: &str) -> String {
 pub fn ratio_with_interval(ratio: Option<f64>, interval: Option<[f64; 2]>) -> String {
     let interval =
         interval.filter(|[low, high]| low < high).map(|bounds| bounds.map(|it| units::ratio(Some(it))));
-    format!(
-        "{}{}",
-        units::ratio(ratio),
-        interval.map(|[low, high]| format!(" ({low}–{high})")).unwrap_or_default()
-    )
+    units::ratio(ratio) + &interval.map(|[low, high]| format!(" ({low}–{high})")).unwrap_or_default()
 }
 
 fn notes(rows: &[Row], measurements: &Measurements) -> Vec<String> {

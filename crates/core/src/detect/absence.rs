@@ -53,7 +53,7 @@ pub fn departures(
 
 /// The most points in a row that the series missed, of the last window of `points`.
 fn longest_gap(points: &[Point], index: SeriesIndex) -> usize {
-    let measured = points.iter().tail(WINDOW).positions(|point| point.values(index).next().is_some());
+    let measured = points.iter().tail(WINDOW).positions(|point| point.has(index));
     measured.tuple_windows().map(|(earlier, later)| later - earlier - 1).max().unwrap_or(0)
 }
 

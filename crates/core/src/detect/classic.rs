@@ -5,8 +5,10 @@ use statrs::distribution::{ContinuousCDF, StudentsT};
 use statrs::statistics::Statistics;
 
 use super::stats::mean;
-use super::step::{Justification, Segment, Step, counted, offset, percent, rule};
+use super::step::{Segment, Step};
+use super::wording::{offset, percent, rule};
 use crate::model::{Rule, RuleOutcome};
+use crate::text::units;
 
 const CHECK_BUILDS: usize = 3;
 /// The points before a step that make its baseline window.
@@ -109,7 +111,7 @@ impl Classic<'_> {
             noise: history.noise(window),
             confidence: 2.0 * student.cdf(test.t.abs()) - 1.0,
             whole_suite: false,
-            justification: Justification::Rules(rules),
+            rules,
         })
     }
 
@@ -148,8 +150,10 @@ impl Classic<'_> {
         let compare = self.segment.history.values[start];
         let numbers = [("window_level", level), ("compare", compare), ("window_points", count as f64)];
         if count < MIN_WINDOW {
-            let text =
-                format!("With {} of history the window cannot tell, so it passes.", counted(count, "point"));
+            let text = format!(
+                "With {} of history the window cannot tell, so it passes.",
+                units::count(count, "point", "points")
+            );
             return Rule { outcome: RuleOutcome::TooFewPoints, ..rule("windowed", true, &numbers, text) };
         }
         let text = format!(
@@ -166,7 +170,7 @@ impl Classic<'_> {
         let (points, days) = (end - at, age.as_secs_f64().max(0.0) / 86_400.0);
         let text = format!(
             "A change point lies {} and {days:.1} days back; it must be within {RECENT_POINTS} points or 9 days.",
-            counted(points, "point")
+            units::count(points, "point", "points")
         );
         let numbers = [("points_ago", points as f64), ("days_ago", days)];
         rule("change point", points <= RECENT_POINTS || age <= RECENT_TIME, &numbers, text)

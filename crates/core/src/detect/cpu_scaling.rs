@@ -1,16 +1,14 @@
 //! Compares like with like where a platform's runs land on different CPU models.
 
-use std::collections::{BTreeMap, BTreeSet};
-
 use super::stats::{median, scale};
-use super::step::rule;
 use super::succession::{self, Links};
-use crate::model::{EnvironmentChange, Measurement, Point, Range, Rule, SeriesIndex};
+use super::wording::rule;
+use crate::model::{Measurement, Point, Rule, SeriesIndex};
 
 /// Two models are compared once the runs have gone from one to the other this many times.
 const MIN_SWITCHES: usize = 3;
 /// Runs on models that cannot be compared with the usual ones count once this many come in a row.
-const LASTING_RUNS: usize = 6;
+pub const LASTING_RUNS: usize = 6;
 /// The runs on each side of a switch that give the two levels.
 const SIDE: usize = 3;
 
@@ -103,9 +101,7 @@ impl<'a> CpuScaling<'a> {
     }
 
     fn value(&self, run: &Run<'_>, series: SeriesIndex) -> Option<f64> {
-        let earlier =
-            || succession::predecessors(&self.links, series).find_map(|old| run.measurement.value(old));
-        run.measurement.value(series).or_else(earlier)
+        succession::chain(&self.links, series).find_map(|index| run.measurement.value(index))
     }
 
     /// The point and the unscaled value of each run that measured `series`.
@@ -166,37 +162,4 @@ pub fn scaling(points: &[Point]) -> Option<Rule> {
         "Runs land on {models} CPU models. The levels and the noise are scaled to the speed of {reference}; graphs show the values as measured."
     );
     Some(rule("CPU models", true, &[("models", models as f64)], text))
-}
-
-/// The keys of the environment whose values differ for good across `range`.
-pub fn environment_changes(points: &[Point], range: &Range) -> Vec<EnvironmentChange> {
-    let (before, rest) = points.split_at(points.partition_point(|point| point.commit <= range.baseline));
-    let after = &rest[rest.partition_point(|point| point.commit < range.compare)..];
-    let before = values_by_key(before.iter().rev().take(10));
-    let after = values_by_key(after.iter().take(LASTING_RUNS));
-    let change = |(key, old): (&&str, &Vec<&str>)| {
-        let new = after.get(key)?;
-        let (olds, news) = (BTreeSet::from_iter(old), BTreeSet::from_iter(new));
-        // A value that every run has to itself, such as a host name, explains nothing.
-        let repeats = 2 * (olds.len() + news.len()) <= old.len() + new.len();
-        // A rollout shows in a few runs before it holds for all.
-        let early = old.iter().filter(|value| news.contains(value)).count();
-        let is_rolled_out =
-            news.len() == 1 && new.len() >= LASTING_RUNS && 3 * early <= old.len() && old[0] != new[0];
-        let change = || EnvironmentChange {
-            key: (*key).to_owned(),
-            before: old[0].to_owned(),
-            after: new[0].to_owned(),
-        };
-        (repeats && (early == 0 || is_rolled_out)).then(change)
-    };
-    before.iter().filter_map(change).collect()
-}
-
-fn values_by_key<'a>(points: impl Iterator<Item = &'a Point>) -> BTreeMap<&'a str, Vec<&'a str>> {
-    let mut values: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
-    for (key, value) in points.flat_map(|point| &point.runs).flat_map(|run| &run.environment) {
-        values.entry(key).or_default().push(value);
-    }
-    values
 }

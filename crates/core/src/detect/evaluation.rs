@@ -29,8 +29,7 @@ pub struct Evaluation<'a> {
 
 impl<'a> Evaluation<'a> {
     pub fn new(context: &'a Context<'a>, points: &'a [Point], links: Links) -> Self {
-        let is_measured =
-            |index: &usize| points.last().is_some_and(|newest| newest.values(*index).next().is_some());
+        let is_measured = |index: &usize| points.last().is_some_and(|newest| newest.has(*index));
         let may_file = |index: &usize| context.settings.may_file(&context.series[*index]);
         let watched = (0..context.series.len()).filter(is_measured).filter(may_file).collect();
         let cpus = CpuScaling::new(points, links);
@@ -110,13 +109,8 @@ impl<'a> Evaluation<'a> {
             match self.find_step(&tracker, &recent) {
                 Outcome::Clear(step) => {
                     findings.extend(tracker.record(state, &step));
-                    recent.add(
-                        index,
-                        &tracker.series().class,
-                        &tracker.range(&step),
-                        step.direction,
-                        step.whole_suite,
-                    );
+                    let (class, range) = (&tracker.series().class, tracker.range(&step));
+                    recent.add(index, class, &range, step.direction, step.whole_suite);
                     stepped = true;
                     continue;
                 }

@@ -6,6 +6,7 @@ mod burst;
 mod change_summary;
 mod classic;
 mod cpu_scaling;
+mod environment;
 mod evaluation;
 mod follow;
 mod history;
@@ -20,6 +21,7 @@ mod stats;
 mod step;
 mod succession;
 mod tracker;
+mod wording;
 
 pub use absence::{ENDING_POINTS, departures, is_overdue};
 pub use change_summary::ChangeSummary;

@@ -31,12 +31,7 @@ impl State {
         memory.called_noise.extend(moved.called_noise);
         memory.cpu = memory.cpu.take().or(moved.cpu);
         for mut step in moved.steps {
-            let levels = [&mut step.before, &mut step.after].into_iter();
-            levels
-                .chain(&mut step.target)
-                .chain(&mut step.returns_to)
-                .chain(step.ends.as_mut().map(|burst| &mut burst.level))
-                .for_each(|level| *level = convert(*level));
+            step.map_levels(&convert);
             memory.insert(step);
         }
     }

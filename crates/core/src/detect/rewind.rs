@@ -16,11 +16,8 @@ impl State {
                 let factor = shift.before / shift.after;
                 follows_slowdown |= shift.direction == Direction::Regression;
                 if !follows_slowdown && factor.is_normal() {
-                    memory
-                        .steps
-                        .iter_mut()
-                        .filter(|step| !step.whole_suite)
-                        .for_each(|step| step.scale(factor));
+                    let own = memory.steps.iter_mut().filter(|step| !step.whole_suite);
+                    own.for_each(|step| step.scale(factor));
                 }
             }
         }
@@ -33,15 +30,10 @@ impl State {
         let memory = self.series.entry(change.series_index).or_default();
         let known = memory.steps.extract_if(.., |step| step.id.as_ref() == Some(&change.id)).next();
         memory.insert(KnownStep {
-            id: Some(change.id.clone()),
-            direction: change.direction,
-            range: change.range.clone(),
-            before: change.before,
-            after: change.after,
             target: Some(change.before),
             whole_suite: change.whole_suite,
             verdict: change.verdict,
-            ..known.unwrap_or_default()
+            ..known.unwrap_or_default().with(change)
         });
     }
 }

@@ -27,7 +27,7 @@ pub struct Scan<'a> {
     pub time: &'a dyn Fn(usize) -> Timestamp,
 }
 
-impl<'a> Scan<'a> {
+impl Scan<'_> {
     /// The steps, oldest first.
     pub fn steps(&self) -> Vec<Step> {
         let (mut cuts, mut steps, mut end) = (Vec::new(), Vec::new(), 0);
@@ -53,10 +53,8 @@ impl<'a> Scan<'a> {
     /// Scans on from `seen` observations. Returns any step found, and how many observations are now seen.
     fn next(&self, cuts: &[usize], seen: usize) -> (Option<Step>, usize) {
         if self.detector == Detector::Classic {
-            return (
-                Classic { segment: self.segment(cuts, seen + 1), time: self.time, caution: 1.0 }.find(),
-                seen + 1,
-            );
+            let classic = Classic { segment: self.segment(cuts, seen + 1), time: self.time, caution: 1.0 };
+            return (classic.find(), seen + 1);
         }
         let end = (seen + STRIDE).min(self.history.len());
         let segment = self.segment(cuts, end);
@@ -106,10 +104,7 @@ impl<'a> Scan<'a> {
         kept
     }
 
-    fn segment<'b>(&self, cuts: &'b [usize], end: usize) -> Segment<'b>
-    where
-        'a: 'b,
-    {
+    fn segment<'b>(&'b self, cuts: &'b [usize], end: usize) -> Segment<'b> {
         let first = end.saturating_sub(WINDOW);
         let cuts = &cuts[cuts.partition_point(|cut| *cut <= first)..];
         Segment { history: self.history, first, cuts, end, limits: self.limits }

@@ -145,7 +145,7 @@ pub(super) fn is_counted(series: &Series) -> bool {
 /// Whether a secondary metric says something that the main one does not.
 fn is_signal(series: &Series) -> bool {
     let words = ["alloc", "instruction", "size"];
-    let is_named = words.iter().any(|word| mentions(&series.metric, word));
+    let is_named = words.iter().any(|word| series.metric.to_ascii_lowercase().contains(word));
     // A metric that has only a unit is called `size` in bytes, and `value` in `kB`.
     is_counted(series) && (is_named || series.metric == "value" && quantity::is_size(&series.unit))
         || match LoadMetric::named(&series.metric) {
@@ -153,8 +153,4 @@ fn is_signal(series: &Series) -> bool {
             Some(LoadMetric::Throughput) => series.harness.is_none(),
             kind => kind.is_some(),
         }
-}
-
-fn mentions(text: &str, word: &str) -> bool {
-    text.as_bytes().windows(word.len()).any(|part| part.eq_ignore_ascii_case(word.as_bytes()))
 }

@@ -91,12 +91,21 @@ impl KnownStep {
     }
 
     pub fn scale(&mut self, factor: f64) {
-        let levels = [&mut self.before, &mut self.after].into_iter();
-        levels
-            .chain(&mut self.target)
-            .chain(&mut self.returns_to)
-            .chain(self.ends.as_mut().map(|burst| &mut burst.level))
-            .for_each(|level| *level = scale(*level, factor));
+        self.map_levels(|level| scale(level, factor));
+    }
+
+    pub fn map_levels(&mut self, map: impl Fn(f64) -> f64) {
+        let optional =
+            [self.target.as_mut(), self.returns_to.as_mut(), self.ends.as_mut().map(|it| &mut it.level)];
+        for level in optional.into_iter().flatten().chain([&mut self.before, &mut self.after]) {
+            *level = map(*level);
+        }
+    }
+
+    /// This step with the id, range and levels of `change`.
+    pub fn with(self, change: &Change) -> Self {
+        let Change { direction, before, after, .. } = *change;
+        Self { id: Some(change.id.clone()), range: change.range.clone(), direction, before, after, ..self }
     }
 
     /// Whether the step is an open regression, which is kept however old it gets.
@@ -122,15 +131,13 @@ impl Memory {
 impl State {
     /// Whether a step of a series in `range` may have been raised before.
     pub(super) fn may_have_forgotten(&self, index: SeriesIndex, range: &Range) -> bool {
-        let succession = std::iter::once(index).chain(succession::predecessors(&self.links, index));
-        let horizons = succession.filter_map(|index| self.horizons.get(&index));
+        let horizons = succession::chain(&self.links, index).filter_map(|index| self.horizons.get(&index));
         horizons.chain(&self.horizon).any(|horizon| range.baseline < *horizon)
     }
 
     /// The memory of a series, then of each of its predecessors.
     pub(super) fn memories(&self, index: SeriesIndex) -> impl Iterator<Item = &Memory> {
-        let succession = std::iter::once(index).chain(succession::predecessors(&self.links, index));
-        succession.filter_map(|index| self.series.get(&index))
+        succession::chain(&self.links, index).filter_map(|index| self.series.get(&index))
     }
 
     /// Visits every commit, so that positions can be updated after commits were reordered.
@@ -157,14 +164,7 @@ impl State {
             Some(place) if memory.steps[place].verdict == change.verdict => return,
             Some(place) => place,
             // The step was forgotten while it had a verdict.
-            None if change.is_open() => memory.insert(KnownStep {
-                id: Some(change.id.clone()),
-                direction: change.direction,
-                range: change.range.clone(),
-                before: change.before,
-                after: change.after,
-                ..KnownStep::default()
-            }),
+            None if change.is_open() => memory.insert(KnownStep::default().with(change)),
             None => return,
         };
         let step = &mut memory.steps[place];

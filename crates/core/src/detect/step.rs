@@ -1,10 +1,10 @@
 //! The input and the output that both detectors share.
 
-use super::adaptive::Reasons;
-use super::cpu_scaling::{environment_changes, scaling};
+use super::cpu_scaling::scaling;
+use super::environment::environment_changes;
 use super::history::History;
 use super::settings::{Detector, Limits};
-use crate::model::{Change, Direction, Noise, Point, Range, Rule, RuleOutcome};
+use crate::model::{Change, Direction, Noise, Point, Range, Rule};
 
 /// The part of a history in which a step is sought.
 #[derive(Clone, Copy)]
@@ -43,25 +43,10 @@ pub struct Step {
     pub confidence: f64,
     /// Whether most of the platform's timings moved with it.
     pub whole_suite: bool,
-    pub justification: Justification,
-}
-
-/// Why a step counts.
-#[derive(Clone, Debug)]
-pub enum Justification {
-    Rules(Vec<Rule>),
-    /// Put into words only for a change that is raised; most steps are estimates of known ones.
-    Weighed(Box<Reasons>),
+    pub rules: Vec<Rule>,
 }
 
 impl Step {
-    pub fn rules(&self) -> Vec<Rule> {
-        match &self.justification {
-            Justification::Rules(rules) => rules.clone(),
-            Justification::Weighed(reasons) => reasons.rules(self),
-        }
-    }
-
     pub fn range(&self, history: &History, points: &[Point]) -> Range {
         history.range(points, self.earliest, self.latest)
     }
@@ -84,7 +69,7 @@ impl Step {
             noise: self.noise,
             confidence: self.confidence,
             detector: detector.name().to_owned(),
-            rules: self.rules().into_iter().chain(scaling(points)).collect(),
+            rules: self.rules.iter().cloned().chain(scaling(points)).collect(),
             whole_suite: self.whole_suite,
             ..change
         }
@@ -101,36 +86,4 @@ pub fn opposite(direction: Direction) -> Direction {
         Direction::Regression => Direction::Improvement,
         Direction::Improvement => Direction::Regression,
     }
-}
-
-pub fn rule(name: &str, holds: bool, numbers: &[(&str, f64)], explanation: String) -> Rule {
-    let finite = numbers.iter().filter(|(_, number)| number.is_finite());
-    Rule {
-        name: name.to_owned(),
-        outcome: if holds { RuleOutcome::Holds } else { RuleOutcome::Fails },
-        numbers: finite.map(|(key, number)| ((*key).to_owned(), *number)).collect(),
-        explanation,
-    }
-}
-
-/// A share as a percentage of about three digits: `5%`, `31.4%`, `152%`.
-pub fn percent(share: f64) -> String {
-    let percent = 100.0 * share.abs();
-    let decimals = [1.0, 100.0].iter().filter(|bound| percent < **bound).count();
-    let digits = format!("{percent:.decimals$}");
-    let digits = if decimals > 0 { digits.trim_end_matches('0').trim_end_matches('.') } else { &digits };
-    format!("{digits}%")
-}
-
-/// Where `value` stands against `reference`: `31.4% above`.
-pub fn offset(value: f64, reference: f64) -> String {
-    if reference == 0.0 {
-        return if value == 0.0 { "zero, like" } else { "above the zero of" }.to_owned();
-    }
-    format!("{} {}", percent(value / reference - 1.0), if value < reference { "below" } else { "above" })
-}
-
-/// `1 run`, `3 runs`.
-pub fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

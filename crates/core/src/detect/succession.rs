@@ -24,17 +24,17 @@ const MAX_CANDIDATES: usize = 50;
 /// Maps a series to the one that it replaced.
 pub type Links = BTreeMap<SeriesIndex, SeriesIndex>;
 
-/// The series that came before `index`, the latest first.
-pub fn predecessors(links: &Links, index: SeriesIndex) -> impl Iterator<Item = SeriesIndex> + '_ {
-    std::iter::successors(links.get(&index), |earlier| links.get(earlier)).copied()
+/// The series `index`, then its predecessors, the latest first.
+pub fn chain(links: &Links, index: SeriesIndex) -> impl Iterator<Item = SeriesIndex> + '_ {
+    std::iter::successors(Some(index), |series| links.get(series).copied())
 }
 
 fn first_point(points: &[Point], index: SeriesIndex) -> Option<usize> {
-    points.iter().position(|point| point.values(index).next().is_some())
+    points.iter().position(|point| point.has(index))
 }
 
 pub fn last_point(points: &[Point], index: SeriesIndex) -> Option<usize> {
-    points.iter().rposition(|point| point.values(index).next().is_some())
+    points.iter().rposition(|point| point.has(index))
 }
 
 /// Drops the links whose old series is back or has left the window, and adds the newest point's links.
@@ -61,9 +61,8 @@ pub fn newest(series: &[Series], points: &[Point], earlier: &Links) -> Links {
 fn overlapping(series: &[Series], points: &[Point], known: &Links) -> Links {
     let [.., previous, newest] = points else { return Links::new() };
     let end = |index: usize| Some(Endpoint::new(series, index, points.len() - 2, previous.value(index)?));
-    let (goes_on, gone): (Vec<usize>, Vec<usize>) = (0..series.len())
-        .filter(|index| previous.values(*index).next().is_some())
-        .partition(|index| newest.values(*index).next().is_some());
+    let (goes_on, gone): (Vec<usize>, Vec<usize>) =
+        (0..series.len()).filter(|index| previous.has(*index)).partition(|index| newest.has(*index));
     if gone.is_empty() {
         return Links::new();
     }
@@ -108,7 +107,7 @@ fn beginning(series: &[Series], points: &[Point], earlier: &Links) -> Links {
     let mut links: Links = new.iter().filter_map(version).collect();
     new.retain(|new| !links.contains_key(&new.index));
 
-    let measured = series.iter().enumerate().filter(|(index, _)| newest.values(*index).next().is_some());
+    let measured = series.iter().enumerate().filter(|(index, _)| newest.has(*index));
     let present: HashSet<&str> = measured.map(|(_, one)| one.benchmark.as_str()).collect();
     let failed: HashSet<&String> = newest.runs.iter().flat_map(|run| &run.failed).collect();
     let may_be_renamed = |old: &&Endpoint<'_>| {

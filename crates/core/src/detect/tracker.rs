@@ -62,9 +62,9 @@ impl<'a> StepTracker<'a> {
         let steps = lists().flat_map(|steps| steps.iter().filter(|step| !burst::holds(steps, step)));
         let starts = steps.map(|step| history.find(points, step.start()));
         let cuts = starts.filter(|at| (1..history.len()).contains(at)).sorted().dedup().collect();
-        let succession = std::iter::once(index).chain(succession::predecessors(&state.links, index));
+        let chain = succession::chain(&state.links, index);
         let with_end = |(new, old)| Some((old, succession::start_of(&history, points, new)?));
-        let predecessors = succession.tuple_windows().filter_map(with_end).collect();
+        let predecessors = chain.tuple_windows().filter_map(with_end).collect();
         Self {
             context,
             points,
@@ -125,10 +125,8 @@ impl<'a> StepTracker<'a> {
 
     /// The predecessor that ends where `step` may begin.
     fn replaced_at(&self, step: &Step) -> Option<SeriesIndex> {
-        self.predecessors
-            .iter()
-            .find(|(_, end)| (step.earliest..=step.latest).contains(end))
-            .map(|(old, _)| *old)
+        let starts = step.earliest..=step.latest;
+        self.predecessors.iter().find(|(_, end)| starts.contains(end)).map(|(old, _)| *old)
     }
 
     /// Marks the latest step as the end of a burst, if it is one. The changes within the burst then recover.
@@ -153,9 +151,9 @@ impl<'a> StepTracker<'a> {
         let (earlier, [known, ..]) = memory.steps.split_at_mut(place) else { return Vec::new() };
         let is_settled = self.history.len() - step.start >= DECIDING_RUNS;
         let mut findings = Vec::new();
-        if let Some(undoing) = (!known.undid)
-            .then(|| follow::undo(earlier, step, is_settled, &self.points[0].commit, self.limits))
-            .flatten()
+        if !known.undid
+            && let Some(undoing) =
+                follow::undo(earlier, step, is_settled, &self.points[0].commit, self.limits)
         {
             let recovery = Recovery { range: known.range.clone(), level: step.after };
             findings.extend(
@@ -349,12 +347,8 @@ impl<'a> StepTracker<'a> {
             bursts,
             ..Change::default()
         };
-        Finding::Change(Box::new(step.describe(
-            change,
-            &self.history,
-            self.points,
-            self.context.settings.detector,
-        )))
+        let detector = self.context.settings.detector;
+        Finding::Change(Box::new(step.describe(change, &self.history, self.points, detector)))
     }
 }
 

@@ -71,12 +71,12 @@ impl Change {
         if low == high { 1.0 } else { high / low }
     }
 
-    pub fn series_and_predecessors(&self) -> impl Iterator<Item = SeriesIndex> {
+    pub(crate) fn series_and_predecessors(&self) -> impl Iterator<Item = SeriesIndex> {
         let earlier = self.predecessor.iter().flat_map(|predecessor| predecessor.series.iter().copied());
         std::iter::once(self.series_index).chain(earlier)
     }
 
-    pub fn is_in_burst(&self, commit: &Commit) -> bool {
+    pub(crate) fn is_in_burst(&self, commit: &Commit) -> bool {
         self.bursts.iter().any(|burst| burst.contains(commit))
     }
 

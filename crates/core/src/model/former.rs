@@ -62,18 +62,18 @@ impl Change {
     }
 
     /// The row's present [`Series::identity`] and its former ones.
-    pub fn identities(&self) -> impl Iterator<Item = (&str, &str, &str, Option<&str>)> {
+    pub(crate) fn identities(&self) -> impl Iterator<Item = (&str, &str, &str, Option<&str>)> {
         let version = self.series.version.as_deref();
         let former =
             self.former.series.iter().map(move |one| (&*one.benchmark, &*one.metric, &*one.unit, version));
         once(self.series.identity()).chain(former)
     }
 
-    pub fn benchmark_names(&self) -> impl Iterator<Item = &str> {
+    pub(crate) fn benchmark_names(&self) -> impl Iterator<Item = &str> {
         self.identities().map(|(benchmark, ..)| benchmark)
     }
 
-    pub fn class_names(&self) -> impl Iterator<Item = &str> {
+    pub(crate) fn class_names(&self) -> impl Iterator<Item = &str> {
         once(&*self.series.class).chain(self.former.series.iter().map(|one| &*one.class))
     }
 }

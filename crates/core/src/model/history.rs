@@ -35,6 +35,10 @@ impl Point {
         self.runs.iter().filter_map(move |run| run.value(series))
     }
 
+    pub(crate) fn has(&self, series: SeriesIndex) -> bool {
+        self.values(series).next().is_some()
+    }
+
     /// The series' value at this commit: the median of its runs.
     pub fn value(&self, series: SeriesIndex) -> Option<f64> {
         match self.runs.as_slice() {

@@ -61,7 +61,7 @@ pub struct Machine {
 }
 
 impl Machine {
-    pub fn is_unknown(&self) -> bool {
+    fn is_unknown(&self) -> bool {
         *self == Self::default()
     }
 }

@@ -54,11 +54,9 @@ fn keeps_up(recent: &[CommitTimes]) -> bool {
 fn is_backfill(batch: &[CommitTimes], previous_batch: Position, recent: &[CommitTimes]) -> bool {
     let batches = recent.chunk_by(|a, b| a.measured / (2 * BATCH) == b.measured / (2 * BATCH)).count();
     let usual = recent.len().div_ceil(batches.max(1));
-    let most = MIN_COMMITS.max(2 * usual);
+    let most = MIN_COMMITS.max(2 * usual).max(batch.len() / 2);
     // A batch of only new commits is no backfill however large it is, or a busy project would never count.
-    let old =
-        batch.iter().filter(|commit| commit.authored < previous_batch).take(most.max(batch.len() / 2) + 1);
-    old.count() > most.max(batch.len() / 2)
+    batch.iter().filter(|commit| commit.authored < previous_batch).nth(most).is_some()
 }
 
 /// A position just after a measurement. The commits that are put there keep the order of their times.

@@ -1,21 +1,18 @@
 //! An issue that the bot owns: what it wants there, what it last set, and what people have done.
-//!
 
 pub mod marker;
 mod reconcile;
 pub mod region;
+mod subject;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-pub use reconcile::{Difference, difference};
+pub use reconcile::difference;
+pub use subject::{IncidentSubject, JobSubject, LastMeasured, Problem, Subject};
 
-use crate::model::{
-    Claim, CloseReason, Commit, Culprit, Direction, IncidentId, Issue, IssueRef, Label, NameFilter,
-    PlatformId, Position,
-};
+use crate::model::{CloseReason, Issue, IssueRef, Label};
 use crate::triage::imports::Imports;
-use crate::triage::phases::Phases;
 use marker::IssueMarker;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -71,64 +68,6 @@ impl Closing {
     }
 }
 
-/// What an issue is about, in enough detail to rebuild the bot's state from its marker.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Subject {
-    Incident(IncidentSubject),
-    Health(Problem),
-    Benchmarks(JobSubject),
-}
-
-/// What a health issue's marker says it is about.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Problem {
-    /// Holds `PLATFORM BENCHMARK` for each row, and `PLATFORM BENCHMARK COMMIT` for where it began to fail.
-    Failing(NameFilter),
-    Silent(LastMeasured),
-}
-
-/// The last commit that a silent platform measured.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct LastMeasured {
-    pub platform: PlatformId,
-    pub commit: Commit,
-}
-
-/// What a tracking issue for benchmark jobs is about. Further requests in it default to the same.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct JobSubject {
-    pub about: IssueRef,
-    /// The base and the head. `None` for a pull request, whose commits are pinned anew each time.
-    pub commits: Option<[String; 2]>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct IncidentSubject {
-    pub direction: Direction,
-    pub claim: Claim,
-    /// By the tick's clock.
-    pub filed_at: Timestamp,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub merged_into: Option<IncidentId>,
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub settled: bool,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub culprits: Vec<Culprit>,
-    /// A reopening took back the verdicts up to this time.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub withdrawn: Option<Timestamp>,
-    /// The largest factor that the issue or a comment has announced.
-    #[serde(default)]
-    pub worst: Option<f64>,
-    /// How far detection had got on the rows' platforms. The first release did not say.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub judged: Option<Position>,
-    #[serde(default, skip_serializing_if = "Phases::is_empty")]
-    pub phases: Phases,
-}
-
 /// The issue as it was last seen.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
@@ -178,7 +117,7 @@ impl Ticket {
         self.draft.as_ref().map(|draft| IssueMarker::of(self, draft)).or_else(|| self.marker.clone())
     }
 
-    fn bot_closed(&self) -> bool {
+    pub(crate) fn bot_closed(&self) -> bool {
         self.marker.as_ref().is_some_and(|marker| marker.closed.is_some())
     }
 

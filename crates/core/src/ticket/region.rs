@@ -15,7 +15,7 @@ pub fn marker_in(body: &str) -> Option<IssueMarker> {
 }
 
 /// What stands between the markers.
-pub fn text_in(body: &str) -> Option<String> {
+pub(super) fn text_in(body: &str) -> Option<String> {
     Some(unix_lines(body[opening(body)?.end..region(body)?.end - END.len()].trim()))
 }
 
@@ -24,7 +24,7 @@ pub fn is_intact(body: &str) -> bool {
     region(body).is_some() && marker_in(body).is_some()
 }
 
-pub fn has_outside_text(body: &str) -> bool {
+pub(super) fn has_outside_text(body: &str) -> bool {
     region(body).is_none_or(|region| body[region].len() < body.trim().len())
 }
 

@@ -81,15 +81,13 @@ impl Rows {
         match self {
             Self::Listed(names) => Self::names_of(change).any(|name| names.contains(&name)),
             Self::Matching { pattern, classes, platforms } => {
-                pattern
-                    .as_ref()
-                    .is_none_or(|pattern| change.benchmark_names().any(|name| pattern.matches(name)))
-                    && classes
-                        .as_ref()
-                        .is_none_or(|classes| change.class_names().any(|class| classes.may_hold(class)))
-                    && platforms
-                        .as_ref()
-                        .is_none_or(|platforms| change.platform_ids().any(|id| platforms.contains(&id)))
+                let has_name = |pattern: &Pattern| change.benchmark_names().any(|name| pattern.matches(name));
+                let has_class =
+                    |classes: &NameFilter| change.class_names().any(|name| classes.may_hold(name));
+                let has_platform = |ids: &Vec<_>| change.platform_ids().any(|id| ids.contains(&id));
+                pattern.iter().all(has_name)
+                    && classes.iter().all(has_class)
+                    && platforms.iter().all(has_platform)
             }
         }
     }
@@ -169,9 +167,8 @@ impl Decisions {
         let is_newer = marked.supersede(&self.phases);
         if is_newer {
             self.phases = marked.clone();
-            let bot_closed = ticket.marker.as_ref().is_some_and(|marker| marker.closed.is_some());
             let ActiveDecisions { closed, reopened, .. } = self.phases.active();
-            (self.closed, self.closed_by_person) = (closed || (bot_closed && !reopened), closed);
+            (self.closed, self.closed_by_person) = (closed || (ticket.bot_closed() && !reopened), closed);
         }
         is_newer
     }
@@ -212,7 +209,7 @@ impl Decisions {
     }
 
     /// The verdicts that were given on any of the rows, whether or not a milestone holds them back.
-    pub fn verdicts(&self, incident: &Incident) -> Vec<Verdict> {
+    pub(super) fn verdicts(&self, incident: &Incident) -> Vec<Verdict> {
         let given = incident.changes.iter().filter_map(|change| self.ruling_on(change)?.outcome.verdict());
         given.sorted_by_key(|verdict| *verdict == Verdict::Accepted).dedup().collect()
     }
@@ -233,7 +230,7 @@ impl Decisions {
 
     /// The cause of a closing by these rulings. Each new ruling changes it, and so can close a reopened
     /// issue.
-    pub fn cause(&self) -> String {
+    pub(super) fn cause(&self) -> String {
         format!("verdict {}", self.latest().unwrap_or_default())
     }
 

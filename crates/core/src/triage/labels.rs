@@ -61,14 +61,8 @@ pub fn label(name: &str, color: &str, description: &str) -> Option<Label> {
     let fit = |text: &str, most: usize| {
         // A comma would split the name in GitHub's filters.
         let words = text.split(|letter: char| letter == ',' || letter.is_whitespace() || letter.is_control());
-        words
-            .filter(|word| !word.is_empty())
-            .join(" ")
-            .chars()
-            .take(most)
-            .collect::<String>()
-            .trim_end()
-            .to_owned()
+        let text: String = words.filter(|word| !word.is_empty()).join(" ").chars().take(most).collect();
+        text.trim_end().to_owned()
     };
     let name = Some(fit(name, MAX_NAME_CHARACTERS)).filter(|name| !name.is_empty())?;
     Some(Label { name, color: color.to_owned(), description: fit(description, MAX_DESCRIPTION_CHARACTERS) })

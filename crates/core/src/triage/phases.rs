@@ -64,7 +64,7 @@ impl Phases {
     }
 
     /// Whether these phases differ from `other` and are at least as new.
-    pub fn supersede(&self, other: &Self) -> bool {
+    pub(super) fn supersede(&self, other: &Self) -> bool {
         self != other && self.count() >= other.count()
     }
 
@@ -80,7 +80,7 @@ impl Phases {
     }
 
     /// A copy for rows that move to another issue, which nobody has closed.
-    pub fn without_closings(&self) -> Self {
+    pub(super) fn without_closings(&self) -> Self {
         let open = |phase: &Phase| Phase {
             active: ActiveDecisions { closed: false, ..phase.active },
             ..phase.clone()

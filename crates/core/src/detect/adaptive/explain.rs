@@ -3,25 +3,17 @@
 use super::related::Relation;
 use super::{Assessment, SHARED};
 use crate::detect::settings::Limits;
-use crate::detect::step::{Step, counted, offset, percent, rule};
+use crate::detect::step::Step;
+use crate::detect::wording::{offset, percent, rule};
 use crate::model::{NoiseKind, Rule};
+use crate::text::units;
 
-/// What a step was judged on.
-#[derive(Clone, Copy, Debug)]
-pub struct Reasons {
-    /// How many observations gave the old level, and the new.
-    pub(super) runs: [usize; 2],
-    pub(super) limits: Limits,
-    pub(super) case: Assessment,
-}
-
-impl Reasons {
-    pub fn rules(&self, step: &Step) -> Vec<Rule> {
-        let mut rules = vec![size(step, self.runs, self.limits), noise(step), evidence(&self.case)];
-        rules.extend(other_series(&self.case));
-        rules.extend((step.earliest != step.latest).then(|| place(step)));
-        rules
-    }
+/// `runs` are the numbers of observations of the old level and the new.
+pub(super) fn rules(step: &Step, runs: [usize; 2], limits: Limits, case: &Assessment) -> Vec<Rule> {
+    let mut rules = vec![size(step, runs, limits), noise(step), evidence(case)];
+    rules.extend(other_series(case));
+    rules.extend((step.earliest != step.latest).then(|| place(step)));
+    rules
 }
 
 fn place(step: &Step) -> Rule {
@@ -36,7 +28,7 @@ fn size(step: &Step, [before, after]: [usize; 2], limits: Limits) -> Rule {
     let level = if step.noise.kind == NoiseKind::TwoModes { "trimmed mean" } else { "median" };
     let text = format!(
         "The {level} of the {} since the step is {} the {level} of the {before} before it; a step matters from {}.",
-        counted(after, "run"),
+        units::count(after, "run", "runs"),
         offset(step.after, step.before),
         percent(limits.relative)
     );

@@ -11,7 +11,6 @@ mod related;
 mod screen;
 
 pub use density::MAX_BURST;
-pub use explain::Reasons;
 pub use fit::{MIN_HISTORY, MIN_RUNS, REACH, guess};
 pub use machine::MachineSpeed;
 pub use related::{RecentSteps, RelatedSteps};
@@ -19,7 +18,7 @@ pub use screen::{SCREEN_RUNS, may_have_stepped};
 
 use super::history::History;
 use super::stats::centre;
-use super::step::{Justification, Segment, Step};
+use super::step::{Segment, Step};
 use crate::model::NoiseKind;
 use fit::{Fit, baseline};
 use related::Relation;
@@ -185,7 +184,7 @@ fn step(segment: &Segment<'_>, case: &Assessment) -> Option<Step> {
     {
         return None;
     }
-    Some(Step {
+    let step = Step {
         start: fit.place.start,
         earliest: fit.place.earliest,
         latest: fit.place.latest,
@@ -197,6 +196,7 @@ fn step(segment: &Segment<'_>, case: &Assessment) -> Option<Step> {
         // A step with just enough evidence is real about 19 times in 20.
         confidence: 1.0 / (1.0 + (case.needed - fit.evidence - 3.0).exp()),
         whole_suite: case.relation == Some(Relation::Suite),
-        justification: Justification::Weighed(Box::new(Reasons { runs, limits, case: *case })),
-    })
+        rules: Vec::new(),
+    };
+    Some(Step { rules: explain::rules(&step, runs, limits, case), ..step })
 }

@@ -64,15 +64,12 @@ impl<'a> RecentSteps<'a> {
         direction: Direction,
         whole_suite: bool,
     ) {
-        let anywhere = if whole_suite { Relation::Suite } else { Relation::Neighbour };
-        for (steps, relation) in
-            [(self.by_class.entry(class).or_default(), Relation::Sibling), (&mut self.everywhere, anywhere)]
-        {
-            steps
-                .entry((range.clone(), direction, relation))
-                .and_modify(|only| *only = None)
-                .or_insert(Some(index));
-        }
+        let add = |steps: &mut Steps, relation| {
+            let only = steps.entry((range.clone(), direction, relation));
+            only.and_modify(|only| *only = None).or_insert(Some(index));
+        };
+        add(self.by_class.entry(class).or_default(), Relation::Sibling);
+        add(&mut self.everywhere, if whole_suite { Relation::Suite } else { Relation::Neighbour });
     }
 
     /// The steps of related series, located in this series' history.
@@ -102,11 +99,7 @@ pub struct RelatedSteps {
 impl RelatedSteps {
     /// The relations of the steps that agree with `fit`. The lowest is the strongest support.
     pub fn of(&self, fit: &Fit) -> impl Iterator<Item = Relation> {
-        let agreeing = self
-            .hints
-            .iter()
-            .zip(&self.kinds)
-            .filter(|(hint, _)| hint.agrees(fit.place.start, fit.direction));
-        agreeing.map(|(_, kind)| *kind)
+        let steps = self.hints.iter().zip(&self.kinds);
+        steps.filter(|(hint, _)| hint.agrees(fit.place.start, fit.direction)).map(|(_, kind)| *kind)
     }
 }

@@ -149,7 +149,7 @@ fn a_very_large_suite_needs_more_for_a_faint_step_but_not_for_a_plain_one() {
         let limits = Limits { relative: 0.05, absolute: 0.0 };
         let segment = Segment { history: &history, first: 0, cuts: &[], end: 100, limits };
         let step = Judge { suite_size, ..Judge::alone(1.0) }.weigh(&segment, 70).step().unwrap();
-        step.rules().iter().find_map(|rule| rule.numbers.get("needed")).unwrap().round()
+        step.rules.iter().find_map(|rule| rule.numbers.get("needed")).unwrap().round()
     };
     assert_eq!([needed(1000, 113.0), needed(5000, 113.0), needed(5000, 140.0)], [14.0, 24.0, 16.0]);
 }
