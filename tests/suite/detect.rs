@@ -114,6 +114,13 @@ fn a_time_that_is_none_counts_as_unknown() {
 }
 
 #[test]
+fn a_wrong_value_is_named_by_its_line_and_column() {
+    let (done, _) = detect(&[], "\n{\"id\": \"a\", \"points\": [{\"values\": [1, \"x\"]}]}", "");
+    assert!(done.stderr.contains("line 2: invalid type: string \"x\""), "{}", done.stderr);
+    assert!(done.stderr.contains("at column 41"), "{}", done.stderr);
+}
+
+#[test]
 fn a_bad_line_is_named_and_the_rest_is_done() {
     let input = format!("{{\"id\": \"a\"\n{}\n{}\n", series("b", &[-1.0]), series("c", &[1.0, 2.0]));
     let (done, lines) = detect(&[], input, "");

@@ -53,6 +53,36 @@ async fn metrics_and_logs_tell_what_happened() {
     assert!(lines.iter().any(|line| line["message"].as_str().unwrap().contains("Opened 2 issues")), "{log}");
 }
 
+#[tokio::test]
+async fn each_metric_is_there_before_it_rises() {
+    let sheriff = Sheriff::new();
+    let service = Service::start(sheriff.command(&["serve"]));
+    let (_, text) = send(service.get("/metrics")).await;
+    let types = text.lines().filter_map(|line| line.strip_prefix("# TYPE perfsheriff_"));
+    assert_eq!(
+        Vec::from_iter(types),
+        [
+            "ticks_total counter",
+            "last_tick_seconds gauge",
+            "last_complete_tick_timestamp_seconds gauge",
+            "changes_total counter",
+            "issues_opened_total counter",
+            "issues_waiting gauge",
+            "bad_files_total counter",
+            "source_failures_total counter",
+            "write_failures_total counter",
+            "requests_total counter",
+            "database_bytes gauge",
+            "runs gauge",
+            "writes_waiting gauge",
+            "database_up gauge",
+        ]
+    );
+    for name in [r#"ticks_total{outcome="failed"}"#, r#"requests_total{route="webhook",status="401"}"#] {
+        assert!(text.contains(&format!("\nperfsheriff_{name} 0\n")), "{text}");
+    }
+}
+
 #[test]
 fn an_address_that_cannot_be_used_is_named() {
     let (sheriff, taken) = (Sheriff::new(), std::net::TcpListener::bind("127.0.0.1:0").unwrap());
