@@ -4,7 +4,7 @@ use std::fmt;
 
 use anyhow::Result;
 use jiff::Timestamp;
-use perfsheriff_core::model::{Incident, IncidentId, IssueRef};
+use perfsheriff_core::model::{Incident, IssueRef};
 use perfsheriff_core::text::{markdown, units};
 use perfsheriff_core::ticket::{Subject, Ticket};
 use perfsheriff_core::triage::mutes::Mute;
@@ -103,7 +103,7 @@ impl Status {
             if matches!(ticket.subject(), Some(Subject::Health(_))) {
                 status.open_health_issues.extend(OpenIssue::of(ticket));
             }
-            let incident = records.incident(&IncidentId(ticket.id.clone())).await?;
+            let incident = records.incident(&ticket.id.incident()).await?;
             if incident.is_some_and(|incident| incident.merged_into.is_none()) {
                 status.issues += 1;
                 status.open_incidents.extend(OpenIssue::of(ticket));

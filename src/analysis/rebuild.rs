@@ -16,7 +16,7 @@ pub async fn adopt(tick: &mut TickContext<'_>, tickets: &[Ticket]) -> Result<()>
             imports::learn(&mut tick.batch, &marker.imports).await?;
         }
         let Some(subject) = ticket.incident_subject() else { continue };
-        let id = IncidentId(ticket.id.clone());
+        let id = ticket.id.incident();
         decisions::adopt_phases(tick, &id, &subject.phases).await?;
         adopted.push(as_marked(tick, id, subject).await?);
     }
@@ -40,7 +40,7 @@ pub async fn adopt(tick: &mut TickContext<'_>, tickets: &[Ticket]) -> Result<()>
             continue;
         }
         // Its issue was about to be created, and another database may have created one in its place.
-        let ticket = tick.batch.ticket(&incident.id.0).await?;
+        let ticket = tick.batch.ticket(&incident.id.ticket()).await?;
         if ticket.issue.is_some() || incident.merged_into.is_some() {
             continue;
         }

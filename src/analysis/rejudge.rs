@@ -135,7 +135,7 @@ async fn rewind(
             tick.batch.delete::<NewVerdict>(&change.id.0);
         }
         if !late.is_empty() && incident.filed.is_some() {
-            let ticket = tick.batch.ticket(&incident.id.0).await?;
+            let ticket = tick.batch.ticket(&incident.id.ticket()).await?;
             if ticket.issue.is_none() && !incident.settled && incident.id.split_command().is_none() {
                 // Its issue is called off, as another database may have created one in its place. If
                 // this very one exists after all, its marker brings the claim back.

@@ -69,7 +69,7 @@ impl RuledIssues {
         let platforms = bot.store.platforms().await?;
         for span in batch.incident_spans(start..=end, None).await? {
             let Some(filed) = span.filed else { continue };
-            let ticket = batch.ticket(&span.id.0).await?;
+            let ticket = batch.ticket(&span.id.ticket()).await?;
             let Some(subject) = ticket.incident_subject().filter(|one| one.merged_into.is_none()) else {
                 continue;
             };

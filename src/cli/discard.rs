@@ -54,10 +54,7 @@ pub async fn run(args: &Args, config: &Config) -> Result<ExitCode> {
 async fn change(args: &Args, config: &Config, store: &Store) -> Result<()> {
     let (mut batch, now) = (store.batch(), Timestamp::now());
     let request = Request { names: args.names.clone(), on: args.on.clone(), is_undo: args.undo };
-    let runs = match discard::select(store, &batch, &request).await {
-        Ok(runs) => runs,
-        Err(error) => return Err(UsageError(error.downcast::<BadRequest>()?.0).into()),
-    };
+    let runs = discard::select(store, &batch, &request).await?.map_err(|BadRequest(why)| UsageError(why))?;
     if !args.dry_run {
         let digests = runs.iter().map(|run| run.digest.clone()).collect();
         let entry = exclusions::discard(&batch, digests, args.undo, now).await?;

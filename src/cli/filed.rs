@@ -7,7 +7,7 @@ use std::io::{BufWriter, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use perfsheriff_core::model::{Change, Direction, IncidentId};
+use perfsheriff_core::model::{Change, Direction, IncidentId, TicketId};
 use perfsheriff_core::text::{markdown, platforms};
 use serde::Serialize;
 use store::Store;
@@ -61,9 +61,9 @@ impl FiledChange {
 /// The incidents' issues, oldest first.
 pub async fn issues(store: &Store) -> Result<Vec<FiledIssue>> {
     let records = store.batch();
-    let mut comments: HashMap<String, Vec<String>> = HashMap::new();
+    let mut comments: HashMap<TicketId, Vec<String>> = HashMap::new();
     for posted in records.posted_comments().await? {
-        comments.entry(posted.thread.key()).or_default().push(posted.note.text);
+        comments.entry(posted.thread.ticket()).or_default().push(posted.note.text);
     }
     let mut incidents = records.incidents().await?;
     incidents.retain(|incident| incident.filed.is_some());
@@ -71,7 +71,7 @@ pub async fn issues(store: &Store) -> Result<Vec<FiledIssue>> {
 
     let mut issues = Vec::new();
     for incident in incidents {
-        let ticket = records.ticket(&incident.id.0).await?;
+        let ticket = records.ticket(&incident.id.ticket()).await?;
         let (Some(issue), Some(marker)) = (ticket.issue, ticket.marker) else { continue };
         issues.push(FiledIssue {
             number: issue.number,

@@ -1,10 +1,9 @@
 //! Takes one command from the check of its author's permission to its reaction and reply.
 
-use anyhow::Result;
 use github::{Access, Client};
 use http::StatusCode;
 use jiff::Timestamp;
-use perfsheriff_core::model::{Incident, IncidentId};
+use perfsheriff_core::model::Incident;
 use perfsheriff_core::outbox::{Thread, Write};
 use perfsheriff_core::ticket::Ticket;
 use perfsheriff_core::triage::imports::Imports;
@@ -15,8 +14,8 @@ use serde_json::json;
 use super::effect::{self, Effect};
 use super::reading::Call;
 use super::{handlers, threads};
-use crate::issues::replies::{Mistake, Receipt, framed};
-use crate::state::{TickContext, decisions, imports};
+use crate::issues::replies::{Receipt, framed};
+use crate::state::{Mistake, Result, TickContext, TickError, decisions, imports, mistake};
 
 /// What a command's handler works with. Nothing that it changes is kept if it fails.
 pub struct Context<'a, 'bot> {
@@ -45,8 +44,7 @@ impl Context<'_, '_> {
         if access == Access::Unknown {
             why = "GitHub does not tell the bot's token who has permission".to_owned();
         }
-        anyhow::ensure!(access >= Access::Triage, Mistake(format!("{why}, so nothing was changed.")));
-        Ok(())
+        if access < Access::Triage { mistake(format!("{why}, so nothing was changed.")) } else { Ok(()) }
     }
 
     /// When the command was given, by GitHub's clock.
@@ -66,24 +64,24 @@ impl Context<'_, '_> {
 
     /// The issue that took this one's rows, as it is written here.
     pub async fn moved_to(&self) -> Result<Option<String>> {
-        let id = IncidentId(self.thread.key());
+        let id = self.thread.ticket().incident();
         let Some(survivor) = self.tick.survivor_of(&id).await?.filter(|one| one.id != id) else {
             return Ok(None);
         };
-        let issue = self.tick.batch.ticket(&survivor.id.0).await?.issue;
+        let issue = self.tick.batch.ticket(&survivor.id.ticket()).await?.issue;
         Ok(issue.map(|issue| issue.seen_from(&self.call.comment.issue.repo)))
     }
 
     /// The incident of this issue, with at least one row. Anywhere else the command is a [`Mistake`].
     pub async fn incident(&mut self) -> Result<Incident> {
         if let Some(issue) = self.moved_to().await? {
-            return Err(Mistake(format!("This issue's rows are now in {issue}. Say it there.")).into());
+            return mistake(format!("This issue's rows are now in {issue}. Say it there."));
         }
-        let Some(mut incident) = self.tick.batch.incident(&IncidentId(self.thread.key())).await? else {
-            return Err(Mistake::new("That works only on an issue that the bot filed about a change.").into());
+        let Some(mut incident) = self.tick.batch.incident(&self.thread.ticket().incident()).await? else {
+            return mistake("That works only on an issue that the bot filed about a change.");
         };
         if incident.changes.is_empty() {
-            return Err(Mistake::new("The results behind this issue are not in the bot's database.").into());
+            return mistake("The results behind this issue are not in the bot's database.");
         }
         decisions::update(self.tick, &mut incident).await?;
         Ok(incident)
@@ -134,7 +132,7 @@ pub(super) async fn answer(tick: &mut TickContext<'_>, github: &Client, call: &C
     let Context { tick, thread, .. } = context;
     // A verdict on an issue that a person closed changes its labels too.
     if matches!(reply.effect, Some(Effect::Rulings(_) | Effect::Duplicate { .. } | Effect::Split { .. })) {
-        tick.batch.queue_refresh(&IncidentId(thread.key()));
+        tick.batch.queue_refresh(&thread.ticket().incident());
     }
     let (repo, comment) = (call.comment.issue.repo.clone(), call.comment.id);
     tick.batch
@@ -156,11 +154,11 @@ pub(super) async fn conclude(
     let Some(text) = text else { return Ok(()) };
     let mut receipt = receipt.clone();
     if matches!(Effect::deserialize(&receipt.effect), Ok(Effect::Rulings(_) | Effect::Waited(_)))
-        && let Some(mut incident) = tick.batch.incident(&IncidentId(thread.key())).await?
+        && let Some(mut incident) = tick.batch.incident(&thread.ticket().incident()).await?
     {
         receipt.phases = decisions::update(tick, &mut incident).await?.phases;
     }
-    tick.batch.queue_write(thread, Write::Comment(receipt.note(text))).await
+    Ok(tick.batch.queue_write(thread, Write::Comment(receipt.note(text))).await?)
 }
 
 async fn carry_out(context: &mut Context<'_, '_>) -> Result<Reply> {
@@ -172,12 +170,15 @@ async fn carry_out(context: &mut Context<'_, '_>) -> Result<Reply> {
 }
 
 /// What to tell the person, unless another try may go better. A fault's details stay in the log.
-fn as_mistake(error: anyhow::Error) -> Result<Mistake> {
-    match error.downcast_ref().and_then(github::Error::status) {
-        Some(status) if status != StatusCode::UNAUTHORIZED => {
+fn as_mistake(error: TickError) -> Result<Mistake> {
+    match error {
+        TickError::Mistake(mistake) => Ok(mistake),
+        TickError::GitHub(error)
+            if error.status().is_some_and(|status| status != StatusCode::UNAUTHORIZED) =>
+        {
             tracing::warn!("{error}");
             Ok(Mistake::new("GitHub refused a request that this needs, so nothing was changed."))
         }
-        _ => error.downcast(),
+        error => Err(error),
     }
 }

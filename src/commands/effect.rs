@@ -1,7 +1,7 @@
 //! What a command did, in a form that means the same whenever it is applied.
 
-use anyhow::Result;
 use jiff::Timestamp;
+use perfsheriff_core::job::JobId;
 use perfsheriff_core::model::{Culprit, IncidentId, IssueRef};
 use perfsheriff_core::outbox::Thread;
 use perfsheriff_core::triage::decisions::{Decisions, Outcome, Rows, Ruling};
@@ -14,7 +14,7 @@ use crate::issues::owners::{Subscription, Subscriptions};
 use crate::issues::replies::Receipt;
 use crate::jobs::{self, Accepted};
 use crate::state::exclusions::RunExclusion;
-use crate::state::{TickContext, decisions, imports, journal};
+use crate::state::{Result, TickContext, decisions, imports, journal};
 
 /// Markers hold these, so a variant keeps its form once released.
 ///
@@ -42,15 +42,14 @@ pub enum Effect {
         into: IncidentId,
     },
     Jobs(Box<Accepted>),
-    /// By their ids.
-    JobsCancelled(Vec<String>),
+    JobsCancelled(Vec<JobId>),
 }
 
 /// Applies the effect of a reply on `thread`, whether it is being written or was found on GitHub.
 pub(super) async fn apply(tick: &mut TickContext<'_>, thread: &Thread, receipt: &Receipt) -> Result<()> {
     imports::learn(&mut tick.batch, &receipt.imports).await?;
     let Ok(effect) = Effect::deserialize(&receipt.effect) else { return Ok(()) };
-    let (at, id) = (receipt.at, IncidentId(thread.key()));
+    let (at, id) = (receipt.at, thread.ticket().incident());
     decisions::adopt_phases(tick, &id, &receipt.phases).await?;
     let turn = (at, receipt.stamp.comment);
     match effect {
@@ -58,10 +57,10 @@ pub(super) async fn apply(tick: &mut TickContext<'_>, thread: &Thread, receipt: 
         Effect::Subscription(subscription) => {
             let mut all: Subscriptions = tick.batch.single().await?;
             all.add(turn, subscription);
-            tick.batch.put(&all)
+            Ok(tick.batch.put(&all)?)
         }
         Effect::Rulings(rulings) => rule(tick, &id, at, rulings).await,
-        Effect::Wait { until } => tick.batch.put(&Wait { incident: id, until, given_at: at }),
+        Effect::Wait { until } => Ok(tick.batch.put(&Wait { incident: id, until, given_at: at })?),
         Effect::Waited(rulings) => {
             tick.batch.delete::<Wait>(&id.0);
             rule(tick, &id, at, rulings).await
@@ -77,7 +76,7 @@ pub(super) async fn apply(tick: &mut TickContext<'_>, thread: &Thread, receipt: 
         }
         Effect::Jobs(accepted) => accepted.store(tick, thread, at).await,
         Effect::JobsCancelled(ids) => jobs::note_cancelled(tick, &ids).await,
-        Effect::Discard(entry) => journal::record(&mut tick.batch, &entry),
+        Effect::Discard(entry) => Ok(journal::record(&mut tick.batch, &entry)?),
         Effect::Split { into } => pass_rulings_on(tick, &id, &into).await,
     }
 }
@@ -90,7 +89,7 @@ async fn decide(
     let mut decisions = tick.batch.decisions(id).await?;
     change(&mut decisions);
     tick.batch.save_decisions(&decisions);
-    tick.batch.queue_triage(id).await
+    Ok(tick.batch.queue_triage(id).await?)
 }
 
 async fn rule(
@@ -111,7 +110,7 @@ async fn pass_rulings_on(tick: &mut TickContext<'_>, from: &IncidentId, to: &Inc
 async fn recall_culprits(tick: &mut TickContext<'_>, id: &IncidentId, culprits: Vec<Culprit>) -> Result<()> {
     match tick.batch.incident(id).await?.filter(|incident| incident.culprits.is_empty()) {
         Some(incident) => {
-            tick.save_incident(&perfsheriff_core::model::Incident { culprits, ..incident }).await
+            Ok(tick.save_incident(&perfsheriff_core::model::Incident { culprits, ..incident }).await?)
         }
         None => Ok(()),
     }

@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 
-use anyhow::Result;
 use github::{Client, unless_missing};
 use itertools::Itertools;
 use jiff::Timestamp;
@@ -13,8 +12,8 @@ use store::Record;
 
 use super::reading::{calls_in, own_marker, receipt_in};
 use super::threads;
-use crate::state::TickContext;
 use crate::state::records::Unread;
+use crate::state::{Result, TickContext};
 
 /// How long before the first reading a command can have been given and still get its answer.
 pub(super) const PATIENCE: Duration = Duration::days(7);

@@ -16,15 +16,14 @@ mod threads;
 
 use std::collections::HashSet;
 
-use anyhow::Result;
 use github::Client;
 use perfsheriff_core::model::IncidentId;
 use store::Record;
 
 use crate::ingest::sources;
 use crate::issues::filing;
-use crate::state::TickContext;
 use crate::state::records::Unread;
+use crate::state::{Result, TickContext, TickError};
 use answer::{Context, Reply};
 use reading::Call;
 
@@ -46,13 +45,13 @@ pub async fn answer_commands(tick: &mut TickContext<'_>, github: &Client) -> Res
     let mut held = HashSet::new();
     for (unread, call) in calls {
         let ticket = tick.batch.ticket_at(&unread.0).await?.unwrap_or_default();
-        if held.contains(&unread.key()) || awaits_results(tick, &IncidentId(ticket.id)).await? {
+        if held.contains(&unread.key()) || awaits_results(tick, &ticket.id.incident()).await? {
             held.insert(unread.key());
             continue;
         }
         match answer::answer(tick, github, call).await {
             Ok(()) => tick.batch.commit().await?,
-            Err(error) if error.downcast_ref().is_some_and(is_passing) => {
+            Err(TickError::GitHub(error)) if is_passing(&error) => {
                 tracing::warn!("{error}; a later tick will answer on {}", call.comment.issue);
                 tick.batch.discard();
                 held.insert(unread.key());
@@ -64,7 +63,7 @@ pub async fn answer_commands(tick: &mut TickContext<'_>, github: &Client) -> Res
         tick.batch.delete::<Unread>(&unread.key());
     }
     handlers::recheck::end_waits(tick).await?;
-    tick.batch.commit().await
+    Ok(tick.batch.commit().await?)
 }
 
 /// Takes in the effects of replies that this database did not write. Commands wait for [`answer_commands`].

@@ -7,7 +7,8 @@ use perfsheriff_core::ticket::marker::CommentMarker;
 use super::handlers::Command;
 use super::scan::{self, CodeBlock};
 use super::syntax;
-use crate::issues::replies::{Mistake, Receipt, Stamp};
+use crate::issues::replies::{Receipt, Stamp};
+use crate::state::Mistake;
 use crate::state::records::Logins;
 
 /// Each gets a reply, so one comment must not be able to cause hundreds.

@@ -1,12 +1,12 @@
 //! What a line asks for, or what is wrong with it. Pure.
 
-use super::handlers::{Command, JobCommand, USAGES, Usage};
-
 use itertools::Itertools;
 use perfsheriff_core::text::markdown;
 
+use super::handlers::{Command, JobCommand, USAGES, Usage};
 use super::scan::{Line, first_word};
-use crate::issues::replies::{Mistake, PREFIX};
+use crate::issues::replies::PREFIX;
+use crate::state::Mistake;
 
 /// These are long and harmless enough to be suggested for a word that is two keystrokes off. Any
 /// other, such as one that closes the issue, takes a word that is one off.

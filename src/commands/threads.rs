@@ -1,6 +1,5 @@
 //! Reads a thread whole: takes in the bot's earlier replies, and finds the commands that have none.
 
-use anyhow::Result;
 use perfsheriff_core::model::{Comment, IssueRef};
 use perfsheriff_core::outbox::{Note, Posted, Thread};
 use serde::{Deserialize, Serialize};
@@ -12,9 +11,8 @@ use super::handlers::{Command, JobCommand};
 use super::inbox::{CommentsRead, PATIENCE};
 use super::reading::{Call, calls_in, own_marker, receipt_in};
 use crate::issues::replies::{Answered, Receipt, Stamp};
-use crate::state::records::JournaledReceipt;
-use crate::state::records::Unread;
-use crate::state::{TickContext, journal};
+use crate::state::records::{JournaledReceipt, Unread};
+use crate::state::{Result, TickContext, journal};
 
 /// The key of a command that had no reply and was not due one. The journal may yet have its effect.
 #[derive(Serialize, Deserialize)]
@@ -41,7 +39,7 @@ pub(super) async fn answered(tick: &TickContext<'_>, thread: &Thread) -> Result<
 pub(super) async fn note_answer(tick: &mut TickContext<'_>, thread: &Thread, stamp: Stamp) -> Result<()> {
     let mut answered = answered(tick, thread).await?;
     answered.stamps.push(stamp);
-    tick.batch.put(&answered)
+    Ok(tick.batch.put(&answered)?)
 }
 
 /// Gives the commands that wait for an answer. `comments` are all of one thread, oldest first.
@@ -138,7 +136,7 @@ pub(super) async fn recall_lost_replies(
             effect::apply(tick, &thread, &receipt).await?;
         }
     }
-    tick.batch.commit().await
+    Ok(tick.batch.commit().await?)
 }
 
 /// Spares a new database one look at GitHub for each comment that it would otherwise think of.

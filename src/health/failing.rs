@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 use itertools::Itertools;
-use perfsheriff_core::model::{Commit, NameFilter, Platform, PlatformId, Position};
+use perfsheriff_core::model::{Commit, NameFilter, Platform, PlatformId, Position, TicketId};
 use perfsheriff_core::text::{markdown, platforms};
 use perfsheriff_core::ticket::{Problem, Ticket};
 use serde::{Deserialize, Serialize};
@@ -33,7 +33,7 @@ type Failures = BTreeMap<String, Failure>;
 #[derive(Default, Serialize, Deserialize)]
 struct Outage {
     /// Its ticket's. It is empty for the failures that were there at the first import.
-    id: String,
+    id: TicketId,
     failures: Failures,
     /// The rows of an issue that an earlier database filed.
     claim: Option<NameFilter>,
@@ -69,14 +69,14 @@ impl Record for Outage {
     const KIND: &'static str = "failing";
 
     fn key(&self) -> String {
-        self.id.clone()
+        self.id.0.clone()
     }
 }
 
 pub(super) async fn resume(tick: &mut TickContext<'_>, ticket: &Ticket, rows: &NameFilter) -> Result<()> {
-    for other in tick.batch.all::<Outage>().await?.into_iter().filter(|other| !other.id.is_empty()) {
+    for other in tick.batch.all::<Outage>().await?.into_iter().filter(|other| !other.id.0.is_empty()) {
         if other.failures.keys().any(|key| rows.may_hold(key)) && super::call_off(tick, &other.id).await? {
-            tick.batch.delete::<Outage>(&other.id);
+            tick.batch.delete::<Outage>(&other.id.0);
         }
     }
     let (id, is_dismissed) = (ticket.id.clone(), ticket.closed_by_person());
@@ -146,11 +146,11 @@ pub(super) async fn watch(
             None => before.get(index) == Some(&outage.failures),
         };
         if outage.failures.is_empty() {
-            tick.batch.delete::<Outage>(&outage.id);
+            tick.batch.delete::<Outage>(&outage.id.0);
             super::close(tick, &outage.id, "benchmarks-back", &json!({})).await?;
             continue;
         }
-        if !outage.id.is_empty() && !is_as_filed {
+        if !outage.id.0.is_empty() && !is_as_filed {
             publish(tick, outage).await?;
         }
         tick.batch.put(outage)?;
@@ -212,16 +212,16 @@ fn place<'a>(
     let claimed = outages.iter().position(|outage| keys.iter().any(|key| outage.claims(key, failure)));
     let related = |outage: &Outage| {
         let is_alike = |other: &Failure| other.benchmark == failure.benchmark || other.since == failure.since;
-        !outage.id.is_empty() && outage.failures.values().any(is_alike)
+        !outage.id.0.is_empty() && outage.failures.values().any(is_alike)
     };
     let (found, new_id) = match (is_old, is_lasting) {
         _ if claimed.is_some() => (claimed, String::new()),
-        (true, _) => (outages.iter().position(|outage| outage.id.is_empty()), String::new()),
+        (true, _) => (outages.iter().position(|outage| outage.id.0.is_empty()), String::new()),
         (false, true) => (outages.iter().position(related), uuid::Uuid::new_v4().simple().to_string()),
         (false, false) => return None,
     };
     let index = found.unwrap_or_else(|| {
-        outages.push(Outage { id: new_id, ..Outage::default() });
+        outages.push(Outage { id: TicketId(new_id), ..Outage::default() });
         outages.len() - 1
     });
     outages.get_mut(index)

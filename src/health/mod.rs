@@ -6,7 +6,7 @@ mod silence;
 
 use anyhow::Result;
 use jiff::Timestamp;
-use perfsheriff_core::model::{CloseReason, PlatformId, Position};
+use perfsheriff_core::model::{CloseReason, PlatformId, Position, TicketId};
 use perfsheriff_core::outbox::Thread;
 use perfsheriff_core::ticket::{Closing, Draft, Problem, Subject, Ticket};
 use perfsheriff_core::triage::imports::Imports;
@@ -49,7 +49,7 @@ pub async fn resume(tick: &mut TickContext<'_>, rebuilt: &[Ticket]) -> Result<()
 
 /// Calls off an issue that has not been created yet, as another database has filed its trouble. Says
 /// whether it did.
-async fn call_off(tick: &mut TickContext<'_>, id: &str) -> Result<bool> {
+async fn call_off(tick: &mut TickContext<'_>, id: &TicketId) -> Result<bool> {
     let ticket = tick.batch.ticket(id).await?;
     let is_waiting = ticket.issue.is_none();
     if is_waiting {
@@ -101,7 +101,7 @@ pub async fn follow_move(batch: &mut Batch, moved: &Moved) -> Result<()> {
 /// Publishes `templates/health/TEMPLATE.hbs`, whose first line is the title.
 async fn publish(
     tick: &mut TickContext<'_>,
-    id: &str,
+    id: &TicketId,
     template: &str,
     data: &impl Serialize,
     trouble: Problem,
@@ -121,9 +121,14 @@ async fn publish(
 }
 
 /// Says that the trouble is over, and closes its issue as it stands.
-async fn close(tick: &mut TickContext<'_>, id: &str, template: &str, data: &impl Serialize) -> Result<()> {
+async fn close(
+    tick: &mut TickContext<'_>,
+    id: &TicketId,
+    template: &str,
+    data: &impl Serialize,
+) -> Result<()> {
     let ticket = tick.batch.ticket(id).await?;
     let Some(draft) = ticket.current_draft().filter(|_| !ticket.closed_by_person()) else { return Ok(()) };
-    tick.say_once(Thread::Ticket(id.to_owned()), "back", template, data).await?;
+    tick.say_once(Thread::Ticket(id.clone()), "back", template, data).await?;
     tick.publish(id, Draft { closed: Some(Closing::new(CloseReason::Completed, "back")), ..draft }).await
 }

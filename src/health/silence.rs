@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use jiff::Timestamp;
-use perfsheriff_core::model::{Commit, Platform, PlatformId, Position};
+use perfsheriff_core::model::{Commit, Platform, PlatformId, Position, TicketId};
 use perfsheriff_core::text::{markdown, platforms, units};
 use perfsheriff_core::ticket::{LastMeasured, Problem};
 use serde::{Deserialize, Serialize};
@@ -23,7 +23,7 @@ const BRANCH_COMMITS: usize = 500;
 struct Silence {
     since: LastMeasured,
     /// `None` if it was already silent at its first import.
-    ticket: Option<String>,
+    ticket: Option<TicketId>,
 }
 
 impl Record for Silence {
@@ -34,11 +34,11 @@ impl Record for Silence {
     }
 }
 
-pub(super) async fn resume(tick: &mut TickContext<'_>, id: &str, since: &LastMeasured) -> Result<()> {
+pub(super) async fn resume(tick: &mut TickContext<'_>, id: &TicketId, since: &LastMeasured) -> Result<()> {
     if let Some(Silence { ticket: Some(other), .. }) = tick.batch.get(&since.platform.0).await? {
         super::call_off(tick, &other).await?;
     }
-    tick.batch.put(&Silence { since: since.clone(), ticket: Some(id.to_owned()) })
+    tick.batch.put(&Silence { since: since.clone(), ticket: Some(id.clone()) })
 }
 
 /// Returns when the grace of a platform that is behind runs out.
@@ -64,7 +64,7 @@ pub(super) async fn watch(
             if let Some(silence) = tick.batch.get::<Silence>(&platform.id.0).await? {
                 let is_newer = last.hash != silence.since.commit.hash && *last > silence.since.commit;
                 // A closed issue answers for one silence, and a new database may meet it in the next.
-                let ticket = tick.batch.ticket(silence.ticket.as_deref().unwrap_or_default()).await?;
+                let ticket = tick.batch.ticket(&silence.ticket.clone().unwrap_or_default()).await?;
                 if !is_newer || (missed.len() >= settings.missed_commits && !ticket.closed_by_person()) {
                     continue;
                 }
@@ -125,7 +125,7 @@ async fn begin(
     since: LastMeasured,
     missed: usize,
 ) -> Result<()> {
-    let id = uuid::Uuid::new_v4().simple().to_string();
+    let id = TicketId(uuid::Uuid::new_v4().simple().to_string());
     let last = &since.commit;
     let config: Vec<String> =
         facts.config.iter().take(20).map(|(key, value)| format!("{key}={value}")).collect();

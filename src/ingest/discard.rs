@@ -31,18 +31,29 @@ pub struct Selected {
 }
 
 /// What is wrong with a request. It holds the person's own words, so it must be escaped.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
 pub struct BadRequest(pub String);
 
-/// The runs that the request would change, in commit order. None is a [`BadRequest`].
-pub async fn select(store: &Store, batch: &Batch, request: &Request) -> Result<Vec<Selected>> {
+/// The runs that the request would change, in commit order. A request that names none is bad.
+pub async fn select(
+    store: &Store,
+    batch: &Batch,
+    request: &Request,
+) -> Result<Result<Vec<Selected>, BadRequest>> {
     let (stored, runs) = (store.platforms().await?, store.run_entries().await?);
-    let names = platforms::distinct_names(&stored.iter().map(|one| &one.platform).collect_vec());
     let discarded = exclusions::runs_excluded_as(batch, Exclusion::Discarded).await?;
+    Ok(select_from(&stored, &runs, |run| discarded.contains_key(&run.digest), request))
+}
+
+fn select_from(
+    stored: &[StoredPlatform],
+    runs: &[RunEntry],
+    is_discarded: impl Fn(&RunEntry) -> bool,
+    request: &Request,
+) -> Result<Vec<Selected>, BadRequest> {
+    let names = platforms::distinct_names(&stored.iter().map(|one| &one.platform).collect_vec());
     let mut named: Vec<&RunEntry> = Vec::new();
     for name in &request.names {
-        named.extend(runs_named(&runs, &stored, name)?);
+        named.extend(runs_named(runs, stored, name)?);
     }
     named.sort_by_key(|run| (&run.commit, &run.platform, run.number));
     named.dedup_by_key(|run| run.digest.clone());
@@ -54,19 +65,17 @@ pub async fn select(store: &Store, batch: &Batch, request: &Request) -> Result<V
             all.map(|(one, name)| one.platform.machine.as_ref().unwrap_or(name)).unique().take(10).join(", ");
         named.retain(|run| place(run).is_some_and(|(one, name)| is_called(&one.platform, name, on)));
         if named.is_empty() {
-            return Err(
-                BadRequest(format!("none of those runs is on {}, only on {known}", quoted(on))).into()
-            );
+            return Err(BadRequest(format!("none of those runs is on {}, only on {known}", quoted(on))));
         }
     }
-    named.retain(|run| discarded.contains_key(&run.digest) == request.is_undo);
+    named.retain(|run| is_discarded(run) == request.is_undo);
     if named.is_empty() {
         let why = if request.is_undo {
             "none of those runs is discarded"
         } else {
             "those runs are discarded already"
         };
-        return Err(BadRequest(why.to_owned()).into());
+        return Err(BadRequest(why.to_owned()));
     }
     let selected = |run: &RunEntry| Selected {
         digest: run.digest.clone(),

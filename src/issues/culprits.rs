@@ -1,12 +1,11 @@
 //! Names the commits and pull requests that caused an incident.
 
-use anyhow::Result;
 use github::unless_missing;
 use perfsheriff_core::model::{Culprit, IncidentId};
 use perfsheriff_core::outbox::{Thread, Write};
 use perfsheriff_core::text::markdown;
 
-use crate::state::TickContext;
+use crate::state::{Result, TickContext};
 
 /// For an unknown hash GitHub answers 422.
 pub fn found<T>(outcome: github::Result<T>) -> github::Result<Option<T>> {
@@ -47,7 +46,7 @@ pub async fn record_culprits(
         _ => None,
     };
     let Some(author) = origin.and_then(|origin| origin.author) else { return Ok(()) };
-    tick.batch.queue_write(Thread::Ticket(incident.id.0), Write::Assign(author)).await
+    Ok(tick.batch.queue_write(Thread::Ticket(incident.id.ticket()), Write::Assign(author)).await?)
 }
 
 /// Each culprit as Markdown that leaves no backlink: a mere candidate is not to hear of it.

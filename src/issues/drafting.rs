@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 
-use anyhow::Result;
 use itertools::Itertools;
 use perfsheriff_core::model::{Change, ChangeId, Claim, Direction, Incident, Position, Range};
 use perfsheriff_core::outbox::{Note, Thread, Write};
@@ -21,7 +20,7 @@ use super::{culprits, evidence, notices, retraction};
 use crate::render::{IssueInput, Related};
 use crate::site;
 use crate::state::records::{Alarm, Link};
-use crate::state::{TickContext, decisions};
+use crate::state::{Result, TickContext, decisions};
 
 /// How long after a range another that overlaps it may end: two months.
 const LONGEST_RANGE: Position = 60 * 86_400 * 1_000_000;
@@ -40,7 +39,7 @@ pub(super) struct Case<'a> {
 pub(super) async fn draft_issue(tick: &mut TickContext<'_>, case: &Case<'_>, refresh: bool) -> Result<()> {
     let Case { incident, decisions, mutes, owners } = *case;
     let config = &tick.bot.config;
-    let ticket = tick.batch.ticket(&incident.id.0).await?;
+    let ticket = tick.batch.ticket(&incident.id.ticket()).await?;
     if ticket.is_read_only() {
         return Ok(());
     }
@@ -60,10 +59,10 @@ pub(super) async fn draft_issue(tick: &mut TickContext<'_>, case: &Case<'_>, ref
         let Some(draft) = ticket.current_draft().filter(|draft| is_due && draft.closed.is_none()) else {
             return Ok(());
         };
-        return tick.publish(&ticket.id, Draft { closed, ..draft }).await;
+        return Ok(tick.publish(&ticket.id, Draft { closed, ..draft }).await?);
     }
     if closed.is_none() && retraction::awaits_recovery(tick, incident, &ticket).await? {
-        return tick.batch.queue_triage(&incident.id).await;
+        return Ok(tick.batch.queue_triage(&incident.id).await?);
     }
     let news =
         announcement::of(incident, ticket.incident_subject().filter(|_| ticket.issue.is_some()), mutes);
@@ -98,7 +97,7 @@ async fn mark_closing(tick: &mut TickContext<'_>, ticket: &Ticket, decisions: &D
     match &mut draft.subject {
         Subject::Incident(subject) if subject.judged.is_some() && subject.phases != decisions.phases => {
             subject.phases = decisions.phases.clone();
-            tick.publish(&ticket.id, draft).await
+            Ok(tick.publish(&ticket.id, draft).await?)
         }
         _ => Ok(()),
     }
@@ -163,8 +162,9 @@ async fn draft_report(
     if !ticket.seen.closed {
         notices::announce_departures(tick, incident).await?;
     }
-    tick.publish(&ticket.id, Draft { title: issue.title, body: issue.body, labels, closed, facts, subject })
-        .await
+    Ok(tick
+        .publish(&ticket.id, Draft { title: issue.title, body: issue.body, labels, closed, facts, subject })
+        .await?)
 }
 
 /// What the issue's table says, without ids and positions, which differ between databases.
@@ -215,7 +215,7 @@ async fn link_opposites(
     let here = ticket.issue.as_ref().map_or_else(|| tick.bot.repo(), |issue| issue.repo.clone());
     let mut related = Vec::new();
     for other in opposites {
-        let theirs = tick.batch.ticket(&other.id.0).await?;
+        let theirs = tick.batch.ticket(&other.id.ticket()).await?;
         let Some(issue) = theirs.issue.as_ref().filter(|_| !theirs.seen.deleted) else { continue };
         related.push(Related { reference: issue.seen_from(&here) });
         let link = ticket.issue.clone().map(|issue| Link { from: theirs.id, to: issue });
@@ -270,12 +270,12 @@ async fn close_as_merged(
     let is_done = ticket.incident_subject().is_some_and(|subject| subject.merged_into.is_some());
     let Some(mut draft) = ticket.current_draft().filter(|_| !is_done) else { return Ok(()) };
     let Some(survivor) = tick.survivor_of(&incident.id).await? else { return Ok(()) };
-    let other = tick.batch.ticket(&survivor.id.0).await?;
+    let other = tick.batch.ticket(&survivor.id.ticket()).await?;
     // The other issue comes first. Were the database lost while neither marker claims the rows, they
     // would be filed again.
     let is_ready = other.is_read_only() || other.closed_by_person() || is_marked(&other, &survivor.changes);
     let Some(there) = other.issue.filter(|_| is_ready) else {
-        return tick.batch.queue_triage(&incident.id).await;
+        return Ok(tick.batch.queue_triage(&incident.id).await?);
     };
     if decisions.duplicate_of().is_some() {
         // The reply to the command says where they went.
@@ -288,5 +288,5 @@ async fn close_as_merged(
         let data = json!({ "issue": there.seen_from(&here) });
         tick.say_once(Thread::Ticket(ticket.id.clone()), "merged", "merged", &data).await?;
     }
-    tick.publish(&ticket.id, Draft { closed, subject, ..draft }).await
+    Ok(tick.publish(&ticket.id, Draft { closed, subject, ..draft }).await?)
 }

@@ -1,6 +1,5 @@
 //! Goes through the incidents that need triage, and decides which get an issue now.
 
-use anyhow::Result;
 use perfsheriff_core::model::Incident;
 use perfsheriff_core::triage::mutes::Mutes;
 use perfsheriff_core::triage::{self, claims};
@@ -10,7 +9,7 @@ use super::drafting::{self, Case};
 use super::owners::{self, Owners};
 use super::{evidence, retraction};
 use crate::state::records::{Alarm, BisectionWanted};
-use crate::state::{TickContext, decisions};
+use crate::state::{Result, TickContext, decisions};
 
 /// Lives for one tick.
 #[derive(Default)]

@@ -1,6 +1,5 @@
 //! The comments that notify people: tags for an area's owners, news, and the end of an issue.
 
-use anyhow::Result;
 use itertools::Itertools;
 use perfsheriff_core::model::{Change, DepartureCause, Direction, Incident, Range, RowState};
 use perfsheriff_core::outbox::Thread;
@@ -12,7 +11,7 @@ use serde_json::{Value, json};
 
 use super::owners::{Owners, Subscriptions, is_same};
 use crate::render;
-use crate::state::TickContext;
+use crate::state::{Result, TickContext};
 
 /// GitHub notifies nobody past the fiftieth mention of a comment.
 const MOST_MENTIONS: usize = 50;
@@ -77,7 +76,7 @@ pub(super) async fn announce(
         "count": news.platforms.len(),
         "worse": news.worse.map(row),
     });
-    tick.say_once(Thread::Ticket(incident.id.0.clone()), &key, "news", &data).await
+    Ok(tick.say_once(Thread::Ticket(incident.id.ticket()), &key, "news", &data).await?)
 }
 
 /// Says what became of the rows that are no longer measured, once no other is open.
@@ -117,7 +116,7 @@ pub(super) async fn announce_departures(tick: &mut TickContext<'_>, incident: &I
     });
     // A series can come back and end again.
     let key = format!("departed-{}", markdown::short_hash(&first.last));
-    tick.say_once(Thread::Ticket(incident.id.0.clone()), &key, "departed", &data).await
+    Ok(tick.say_once(Thread::Ticket(incident.id.ticket()), &key, "departed", &data).await?)
 }
 
 pub(super) async fn announce_recovery(
@@ -143,5 +142,5 @@ pub(super) async fn announce_recovery(
     });
     // A platform that reports late can reopen the issue, and its recovery is news again.
     let key = format!("recovered-{}", incident.changes.len());
-    tick.say_once(Thread::Ticket(incident.id.0.clone()), &key, "recovered", &data).await
+    Ok(tick.say_once(Thread::Ticket(incident.id.ticket()), &key, "recovered", &data).await?)
 }

@@ -1,6 +1,5 @@
 //! Reads what has happened to the bot's issues, and takes up those that the database does not know as they are.
 
-use anyhow::Result;
 use github::{Client, Identity};
 use jiff::Timestamp;
 use perfsheriff_core::model::{Issue, Repo};
@@ -10,8 +9,8 @@ use serde::{Deserialize, Serialize};
 use store::Record;
 
 use crate::analysis::rebuild;
-use crate::state::TickContext;
 use crate::state::records::{Logins, Unread};
+use crate::state::{Result, TickContext};
 
 /// How far a repository's issues have been read.
 #[derive(Serialize, Deserialize)]
@@ -146,5 +145,5 @@ async fn ticket_of(tick: &mut TickContext<'_>, github: &Client, issue: &Issue) -
 /// Puts back markers that a person deleted, without which a new database would file again.
 async fn repair(tick: &mut TickContext<'_>, ticket: &Ticket) -> Result<()> {
     tick.save_ticket(&Ticket { draft: ticket.current_draft(), ..ticket.clone() }).await?;
-    tick.batch.queue_write(Thread::Ticket(ticket.id.clone()), Write::Publish).await
+    Ok(tick.batch.queue_write(Thread::Ticket(ticket.id.clone()), Write::Publish).await?)
 }

@@ -1,6 +1,5 @@
 //! Replies to commands, and how the bot knows that it has given one, with or without its database.
 
-use anyhow::Result;
 use jiff::Timestamp;
 use perfsheriff_core::model::Comment;
 use perfsheriff_core::outbox::Note;
@@ -12,7 +11,7 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use store::Record;
 
-use crate::state::Bot;
+use crate::state::{Bot, Result};
 
 /// Names one command of one comment.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -86,21 +85,6 @@ impl Record for Answered {
 
 /// What a command starts with.
 pub const PREFIX: &str = "/perf";
-
-/// Something that the person can put right, in Markdown. As an error of a command, it is the reply.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct Mistake(pub String);
-
-impl Mistake {
-    pub fn new(text: impl Into<String>) -> Self {
-        Self(text.into())
-    }
-}
-
-pub fn mistake<T>(advice: impl Into<String>) -> Result<T> {
-    Err(Mistake::new(advice).into())
-}
 
 /// What the person typed, to be shown back.
 pub fn quoted(typed: &str) -> String {

@@ -3,7 +3,6 @@
 
 use std::collections::HashSet;
 
-use anyhow::Result;
 use itertools::Itertools;
 use perfsheriff_core::model::{
     Better, Change, Claim, CloseReason, Commit, Direction, Exclusion, Incident, Point, Position, Range,
@@ -19,7 +18,7 @@ use store::{RunEntry, StoredPlatform};
 use crate::analysis::detection;
 use crate::analysis::rejudge::{REACH, Rejudged};
 use crate::ingest::sources;
-use crate::state::{TickContext, exclusions};
+use crate::state::{Result, TickContext, exclusions};
 
 /// Commits of one second stand a few microseconds apart.
 const SECOND: Position = 1_000_000;
@@ -119,7 +118,7 @@ pub(super) async fn follow_rewrites(tick: &mut TickContext<'_>, unfiled: &[&Inci
         let near = orphan.near(tick, &excluded).await?;
         match orphan.rewritten(tick, &near).await? {
             Some(rewritten) => {
-                let ticket = tick.batch.ticket(&orphan.incident.id.0).await?;
+                let ticket = tick.batch.ticket(&orphan.incident.id.ticket()).await?;
                 moving.push((orphan, rewritten, ticket.incident_subject().and_then(|subject| subject.worst)));
             }
             None => staying.push(orphan),
@@ -278,7 +277,7 @@ async fn retract(
     tick.save_incident(&incident).await?;
     tick.batch.delete::<Rejudged>(&incident.id.0);
 
-    let ticket = tick.batch.ticket(&incident.id.0).await?;
+    let ticket = tick.batch.ticket(&incident.id.ticket()).await?;
     let Some(mut draft) = ticket.current_draft().filter(|_| !ticket.is_read_only()) else { return Ok(()) };
     if let Subject::Incident(subject) = &mut draft.subject {
         subject.claim = claim;
@@ -300,7 +299,7 @@ async fn retract(
         tick.say_once(Thread::Ticket(ticket.id.clone()), &key, "retracted", &data).await?;
         draft.closed = Some(Closing::new(CloseReason::NotPlanned, &key));
     }
-    tick.publish(&ticket.id, draft).await
+    Ok(tick.publish(&ticket.id, draft).await?)
 }
 
 /// Whether an issue that was closed as recovered is to stay so for now: its fix was rewritten, and the

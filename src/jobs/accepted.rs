@@ -1,18 +1,17 @@
 //! The jobs of one `/perf bench` as the marker of its reply holds them, so that any database can
 //! take them up. A job is over once its answer or its cancellation stands on GitHub.
 
-use anyhow::Result;
 use github::Access;
 use jiff::Timestamp;
-use perfsheriff_core::job::{Job, Origin, Request, Target};
-use perfsheriff_core::model::Duration;
+use perfsheriff_core::job::{Job, JobId, Origin, Request, Target};
+use perfsheriff_core::model::{Duration, TicketId};
 use perfsheriff_core::outbox::Thread;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use store::Record;
 
 use super::{quota, source_repo};
-use crate::state::TickContext;
+use crate::state::{Result, TickContext};
 
 /// A marker shares the 65,536 characters of a comment with its text.
 const MOST_REQUEST_BYTES: usize = 30_000;
@@ -28,9 +27,9 @@ pub struct Accepted {
     /// By the tick's clock.
     pub at: Timestamp,
     /// The ticket that gets the answers, if they do not go where the command stands.
-    pub tracking: Option<String>,
+    pub tracking: Option<TicketId>,
     /// Each job's id and the name of its target.
-    pub jobs: Vec<(String, String)>,
+    pub jobs: Vec<(JobId, String)>,
     pub request: Request,
     /// Whether the request is known to be as it was asked for, without which it cannot be started.
     pub is_whole: bool,
@@ -39,13 +38,13 @@ pub struct Accepted {
 
 /// The id of a job that was cancelled. A rebuild may read of that before it reads of the job.
 #[derive(Serialize, Deserialize)]
-struct Cancelled(String);
+struct Cancelled(JobId);
 
 impl Record for Cancelled {
     const KIND: &'static str = "job-cancelled";
 
     fn key(&self) -> String {
-        self.0.clone()
+        self.0.0.clone()
     }
 }
 
@@ -103,7 +102,7 @@ impl Accepted {
             let may_start = target.is_some() && self.can_start(now);
             let target = target.unwrap_or_else(|| Target { name: name.clone(), ..Target::default() });
             let job = Job {
-                abandoned: tick.batch.get::<Cancelled>(id).await?.is_some(),
+                abandoned: tick.batch.get::<Cancelled>(&id.0).await?.is_some(),
                 must_not_start: !may_start,
                 is_unmerged: self.is_unmerged,
                 ..Job::new(id.clone(), self.at, origin.clone(), target, self.request.clone())
@@ -116,7 +115,7 @@ impl Accepted {
 }
 
 /// Has the jobs stopped, without an answer.
-pub async fn note_cancelled(tick: &mut TickContext<'_>, ids: &[String]) -> Result<()> {
+pub async fn note_cancelled(tick: &mut TickContext<'_>, ids: &[JobId]) -> Result<()> {
     for id in ids {
         tick.batch.put(&Cancelled(id.clone()))?;
         if let Some(job) = tick.batch.job(id).await? {

@@ -1,6 +1,5 @@
 //! The `actions` runner: dispatches the job workflow, and reads the artifact that it leaves.
 
-use anyhow::Result;
 use github::Client;
 use github::actions::{Download, WorkflowRun};
 use itertools::Itertools;
@@ -14,7 +13,7 @@ use zip::ZipArchive;
 use super::ending::Ending;
 use crate::bench::{Failure, MAX_OUTCOME_BYTES, OUTCOME_FILE, Outcome, process};
 use crate::config::Config;
-use crate::state::TickContext;
+use crate::state::{Result, TickContext};
 
 /// The artifacts of the job workflow: the outcome alone, and the log with the profiles.
 const OUTCOME_ARTIFACT: &str = "perfsheriff-outcome";
@@ -50,7 +49,7 @@ fn never_arrived(job: &Job, tick: &TickContext<'_>) -> bool {
 }
 
 impl<'a> Workflow<'a> {
-    pub fn new(github: &'a Client, config: &'a Config) -> Result<Self> {
+    pub fn new(github: &'a Client, config: &'a Config) -> anyhow::Result<Self> {
         Ok(Self { github, config, repo: super::source_repo(config)? })
     }
 
@@ -94,7 +93,7 @@ impl<'a> Workflow<'a> {
         // GitHub's clock may differ from the bot's.
         let earliest = Duration::days(1).before(job.origin.asked_at.unwrap_or(job.accepted));
         let workflow = &self.config.jobs.actions.workflow;
-        let run = match self.github.find_dispatched(self.repo, workflow, &job.id, earliest).await {
+        let run = match self.github.find_dispatched(self.repo, workflow, &job.id.0, earliest).await {
             // The dispatch will say what is missing.
             Err(error @ github::Error::Refused { .. })
                 if job.state == State::Queued && !super::stops_the_tick(&error) =>

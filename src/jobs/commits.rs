@@ -1,10 +1,10 @@
 //! Looks up the commits that a job is to measure.
 
-use anyhow::Result;
 use github::{Client, Pinned};
 use perfsheriff_core::model::Repo;
 
-use crate::issues::replies::{mistake, quoted};
+use crate::issues::replies::quoted;
+use crate::state::{Result, mistake};
 
 pub async fn commit(github: &Client, repo: &Repo, name: &str) -> Result<Pinned> {
     match github.pin(repo, name).await {

@@ -18,7 +18,7 @@ use super::{isolation, source_repo};
 use crate::bench::{BenchSetup, Failure, LOG_FILE, OUTCOME_FILE, Outcome, process};
 use crate::config::Config;
 use crate::config::jobs::Local;
-use crate::state::TickContext;
+use crate::state::{TickContext, TickError};
 
 const ORDER_FILE: &str = "order.json";
 /// A worker holds its lock for as long as it lives.
@@ -46,7 +46,7 @@ struct Order {
 }
 
 fn folder_of(job: &Job, config: &Config) -> PathBuf {
-    config.jobs.local.folder.join(&job.id)
+    config.jobs.local.folder.join(&job.id.0)
 }
 
 /// Whether this database, or one that was lost, has given the job to a worker.
@@ -59,7 +59,7 @@ pub(super) async fn advance_job(
     tick: &mut TickContext<'_>,
     github: &Client,
     job: &mut Job,
-) -> Result<Option<Ending>> {
+) -> Result<Option<Ending>, TickError> {
     let (config, now) = (&tick.bot.config, tick.clock.now);
     let folder = folder_of(job, config);
     if job.state == State::Queued {
@@ -99,7 +99,7 @@ pub(super) fn stop(job: &Job, config: &Config) -> bool {
 }
 
 pub(super) fn links(job: &Job, settings: &Local) -> Vec<String> {
-    let id = &job.id;
+    let id = &job.id.0;
     match settings.url.as_ref().map(|url| url.trim_end_matches('/')) {
         Some(url) => vec![
             markdown::link("Log", &format!("{url}/{id}/{LOG_FILE}")),
@@ -116,7 +116,12 @@ fn failed_here(error: &anyhow::Error) -> Ending {
 }
 
 /// Leaves the order for a worker, or says why the job does not run.
-async fn start(job: &Job, config: &Config, github: &Client, now: Timestamp) -> Result<Option<Ending>> {
+async fn start(
+    job: &Job,
+    config: &Config,
+    github: &Client,
+    now: Timestamp,
+) -> Result<Option<Ending>, TickError> {
     if job.must_not_start {
         return Ok(Some(Ending::never_started()));
     }
@@ -134,7 +139,7 @@ async fn start(job: &Job, config: &Config, github: &Client, now: Timestamp) -> R
 }
 
 /// Whether the job runs nothing but the project's own code.
-async fn is_merged(job: &Job, config: &Config, github: &Client) -> Result<bool> {
+async fn is_merged(job: &Job, config: &Config, github: &Client) -> Result<bool, TickError> {
     if job.is_unmerged || job.request.code.is_some() {
         return Ok(false);
     }

@@ -13,7 +13,7 @@ mod local;
 mod pull_comment;
 pub(crate) mod quota;
 
-use anyhow::{Context, Result};
+use anyhow::Context;
 use github::Client;
 use http::StatusCode;
 use perfsheriff_core::job::{Job, Runner, State};
@@ -24,7 +24,7 @@ use serde_json::json;
 use crate::bench::{Outcome, history};
 use crate::config::Config;
 use crate::config::jobs::platform_of;
-use crate::state::TickContext;
+use crate::state::{Result, TickContext};
 use actions::Workflow;
 use ending::Ending;
 
@@ -64,7 +64,7 @@ async fn advance_job(tick: &mut TickContext<'_>, github: &Client, mut job: Job) 
     let is_long_over = |job: &Job| job.abandoned && now > timeout.after(job.deadline(timeout));
     if job.state == State::Queued && is_long_over(&job) {
         tick.batch.remove_job(&job.id);
-        return tick.batch.commit().await;
+        return Ok(tick.batch.commit().await?);
     }
     let mut fault = None;
     if !job.abandoned {
@@ -76,10 +76,10 @@ async fn advance_job(tick: &mut TickContext<'_>, github: &Client, mut job: Job) 
             Ok(Some(ending)) => {
                 tick.batch.remove_job(&job.id);
                 answer(tick, &job, ending).await?;
-                return tick.batch.commit().await;
+                return Ok(tick.batch.commit().await?);
             }
             Ok(None) => {}
-            Err(error) => fault = Some(error.downcast::<github::Error>()?),
+            Err(error) => fault = Some(error.into_github()?),
         }
         // A job that could not be looked at may well have finished in time.
         let grace = Duration::days(fault.is_some().into());
@@ -134,8 +134,8 @@ fn timed_out(timeout: Duration) -> String {
 async fn answer(tick: &mut TickContext<'_>, job: &Job, ending: Ending) -> Result<()> {
     let (request, bot) = (&job.request, tick.bot);
     let mut outcome = Outcome { base: request.base.clone(), head: request.head.clone(), ..ending.outcome };
-    if let Some(key) = &job.origin.bisection {
-        return bisections::record(tick, key, &outcome, ending.links).await;
+    if let Some(incident) = &job.origin.bisection {
+        return bisections::record(tick, incident, &outcome, ending.links).await;
     }
     history::add_stored_noise(&bot.store, &platform_of(&job.target), &mut outcome.measurements).await?;
     let source_url = bot.config.github.source_url();
@@ -146,14 +146,14 @@ async fn answer(tick: &mut TickContext<'_>, job: &Job, ending: Ending) -> Result
         "manual_url": bot.config.commands.manual_url,
     });
     // A tracking issue may have been deleted, or lost with the database before it was opened.
-    let ticket = tick.batch.ticket(&job.origin.answer_on.key()).await?;
+    let ticket = tick.batch.ticket(&job.origin.answer_on.ticket()).await?;
     let is_gone = matches!(job.origin.answer_on, Thread::Ticket(_))
         && (ticket.subject().is_none() || ticket.is_read_only());
     let thread = if is_gone { &job.origin.asked_on } else { &job.origin.answer_on };
-    tick.say_once(thread.clone(), &job.answer_key(), "job_result", &data).await
+    Ok(tick.say_once(thread.clone(), &job.answer_key(), "job_result", &data).await?)
 }
 
 /// Where the commits are, and the job workflow.
-pub fn source_repo(config: &Config) -> Result<&Repo> {
+pub fn source_repo(config: &Config) -> anyhow::Result<&Repo> {
     config.github.source_repo().context("`github.repo` is not set")
 }

@@ -11,7 +11,7 @@ use super::actions::Workflow;
 use super::ending::Ending;
 use super::source_repo;
 use crate::issues::sending::OutboxSender;
-use crate::state::TickContext;
+use crate::state::{TickContext, TickError};
 
 /// Posts or updates it on the open pull requests whose head the run measured, and returns those.
 ///
@@ -39,7 +39,7 @@ pub async fn comment_on_pulls(
         tick.batch.queue_write(Thread::Issue(pull.clone()), Write::Comment(note.clone())).await?;
     }
     let mut sender = OutboxSender::default();
-    sender.deliver(tick).await?;
+    sender.deliver(tick).await.map_err(TickError::into_anyhow)?;
     ensure!(sender.delivered.failed == 0, "the comment could not be written");
     Ok(pulls)
 }

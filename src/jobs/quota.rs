@@ -1,14 +1,12 @@
 //! Limits how many jobs one user starts in a day.
 
-use anyhow::Result;
 use jiff::Timestamp;
 use perfsheriff_core::model::Duration;
 use perfsheriff_core::text::units;
 use serde::{Deserialize, Serialize};
 use store::Record;
 
-use crate::issues::replies::mistake;
-use crate::state::TickContext;
+use crate::state::{Result, TickContext, mistake};
 
 const DAY: Duration = Duration::days(1);
 
@@ -40,7 +38,7 @@ async fn usage(tick: &TickContext<'_>, user: Option<&str>) -> Result<Usage> {
 pub async fn count(tick: &mut TickContext<'_>, user: Option<&str>, accepted: Timestamp) -> Result<()> {
     let mut usage = usage(tick, user).await?;
     usage.times.push(accepted);
-    tick.batch.put(&usage)
+    Ok(tick.batch.put(&usage)?)
 }
 
 /// Refuses that many further jobs if they would pass the quota.

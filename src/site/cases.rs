@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use anyhow::Result;
-use perfsheriff_core::model::{Change, Direction, Incident, IncidentId, Position};
+use perfsheriff_core::model::{Change, Direction, Incident, IncidentId, Position, TicketId};
 use perfsheriff_core::text::units::count;
 use perfsheriff_core::ticket::Ticket;
 
@@ -34,17 +34,17 @@ pub fn linked_page(incident: &IncidentId) -> String {
 /// Newest first.
 pub async fn read(bot: &Bot, horizon: Position) -> Result<Vec<Case>> {
     let records = bot.store.batch();
-    let mut comments: HashMap<String, Vec<String>> = HashMap::new();
+    let mut comments: HashMap<TicketId, Vec<String>> = HashMap::new();
     for posted in records.posted_comments().await? {
-        comments.entry(posted.thread.key()).or_default().push(posted.note.text);
+        comments.entry(posted.thread.ticket()).or_default().push(posted.note.text);
     }
-    let mut tickets: HashMap<String, Ticket> =
+    let mut tickets: HashMap<TicketId, Ticket> =
         records.tickets().await?.into_iter().map(|ticket| (ticket.id.clone(), ticket)).collect();
     let is_linked = bot.config.report.url.is_some() || bot.config.report.branch.is_some();
 
     let mut cases = Vec::new();
     for incident in records.incidents().await? {
-        let ticket = tickets.remove(&incident.id.0).unwrap_or_default();
+        let ticket = tickets.remove(&incident.id.ticket()).unwrap_or_default();
         let is_hidden = incident.range().is_some_and(|range| range.compare.position > horizon);
         if is_hidden || (incident.changes.is_empty() && ticket.draft.is_none()) {
             continue;

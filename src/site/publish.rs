@@ -17,7 +17,7 @@ use super::charts::{Images, Stage};
 use super::hosting::{self, WouldBePublic};
 use super::{cases, catalog, folder};
 use crate::git::{Remote, Snapshot};
-use crate::state::TickContext;
+use crate::state::{TickContext, TickError};
 
 /// Issues wait for their images, but not for long.
 const PATIENCE_FOR_IMAGES: Duration = Duration::from_secs(30);
@@ -75,7 +75,7 @@ pub async fn publish_charts(tick: &mut TickContext<'_>) -> Result<bool> {
 }
 
 /// Pushes the site if what it shows has changed, and its turn has come.
-pub async fn publish_site(tick: &mut TickContext<'_>) -> Result<()> {
+pub async fn publish_site(tick: &mut TickContext<'_>) -> Result<(), TickError> {
     if !is_publishing(tick) {
         return Ok(());
     }
@@ -94,7 +94,7 @@ pub async fn publish_site(tick: &mut TickContext<'_>) -> Result<()> {
         Err(error) => return Err(error.into()),
     }
     tick.batch.put(&Publication { is_build_due: false, ..last })?;
-    tick.batch.commit().await
+    Ok(tick.batch.commit().await?)
 }
 
 async fn push_site_if_due(tick: &mut TickContext<'_>) -> Result<()> {
@@ -117,7 +117,7 @@ async fn push_site_if_due(tick: &mut TickContext<'_>) -> Result<()> {
                 ..Publication::default()
             })?;
             for Images { incident, .. } in Images::at(Stage::Withheld, tick).await? {
-                if !tick.batch.ticket(&incident.0).await?.seen.closed {
+                if !tick.batch.ticket(&incident.ticket()).await?.seen.closed {
                     tick.batch.queue_refresh(&incident);
                 }
             }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use anyhow::Result;
-use perfsheriff_core::model::{Incident, IncidentId};
+use perfsheriff_core::model::{Incident, IncidentId, TicketId};
 use perfsheriff_core::outbox::{Note, Thread, Write};
 use perfsheriff_core::ticket::{Draft, Ticket};
 use serde::Serialize;
@@ -76,7 +76,7 @@ impl<'a> TickContext<'a> {
         if ticket.incident_subject().is_some()
             && (&stored.issue, &stored.seen) != (&ticket.issue, &ticket.seen)
         {
-            self.batch.queue_triage(&IncidentId(ticket.id.clone())).await?;
+            self.batch.queue_triage(&ticket.id.incident()).await?;
         }
         filed_issues::record_change(self, &stored, ticket)?;
         self.batch.save_ticket(ticket);
@@ -84,14 +84,14 @@ impl<'a> TickContext<'a> {
     }
 
     /// Says how the ticket's issue should be. The outbox creates it, or writes the difference.
-    pub async fn publish(&mut self, id: &str, draft: Draft) -> Result<()> {
+    pub async fn publish(&mut self, id: &TicketId, draft: Draft) -> Result<()> {
         let ticket = self.batch.ticket(id).await?;
         if ticket.draft.as_ref() == Some(&draft) {
             return Ok(());
         }
         let imports = super::imports::for_marker(self).await?;
         self.batch.save_ticket(&Ticket { draft: Some(draft), imports, ..ticket });
-        self.batch.queue_write(Thread::Ticket(id.to_owned()), Write::Publish).await
+        self.batch.queue_write(Thread::Ticket(id.clone()), Write::Publish).await
     }
 
     /// Posts `templates/comments/TEMPLATE.hbs` on a thread, once for each `key`.

@@ -34,7 +34,7 @@ pub async fn called_noise(batch: &Batch) -> Result<Vec<Incident>> {
 /// Takes in what people did to a filed incident's issue, and gives its rows their verdicts.
 pub async fn update(tick: &mut TickContext<'_>, incident: &mut Incident) -> Result<Decisions> {
     let (ticket, stored) =
-        (tick.batch.ticket(&incident.id.0).await?, tick.batch.decisions(&incident.id).await?);
+        (tick.batch.ticket(&incident.id.ticket()).await?, tick.batch.decisions(&incident.id).await?);
     let mut decisions = stored.clone();
     let judged = judged(tick, incident).await?;
     decisions.add_unmarked_phases(&ticket, judged.unwrap_or(Position::MAX));
@@ -71,7 +71,7 @@ pub async fn adopt_phases(tick: &mut TickContext<'_>, id: &IncidentId, marked: &
     if marked.is_empty() {
         return Ok(());
     }
-    let (ticket, mut decisions) = (tick.batch.ticket(&id.0).await?, tick.batch.decisions(id).await?);
+    let (ticket, mut decisions) = (tick.batch.ticket(&id.ticket()).await?, tick.batch.decisions(id).await?);
     if decisions.adopt_phases(marked, &ticket) {
         tell_detector(tick, &decisions).await?;
     }
@@ -82,7 +82,7 @@ pub async fn adopt_phases(tick: &mut TickContext<'_>, id: &IncidentId, marked: &
 pub async fn place_decisions(tick: &mut TickContext<'_>) -> Result<()> {
     let newest = imports::newest_position(&tick.bot.store, tick.clock.horizon).await?;
     for (id, _) in tick.batch.triage_queue().await? {
-        let (ticket, stored) = (tick.batch.ticket(&id.0).await?, tick.batch.decisions(&id).await?);
+        let (ticket, stored) = (tick.batch.ticket(&id.ticket()).await?, tick.batch.decisions(&id).await?);
         let mut decisions = stored.clone();
         decisions.add_unmarked_phases(&ticket, newest);
         if decisions != stored {

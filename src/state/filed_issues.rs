@@ -9,13 +9,13 @@ use anyhow::Result;
 use github::{Access, Client};
 use itertools::Itertools;
 use jiff::Timestamp;
-use perfsheriff_core::model::{Issue, IssueRef};
+use perfsheriff_core::model::{Issue, IssueRef, TicketId};
 use perfsheriff_core::ticket::marker::IssueMarker;
 use perfsheriff_core::ticket::{Ticket, region};
 use serde::{Deserialize, Serialize};
 
 use super::records::Unread;
-use super::{TickContext, journal};
+use super::{TickContext, TickError, journal};
 
 /// The latest entry for a marker's id counts.
 #[derive(Serialize, Deserialize)]
@@ -50,14 +50,18 @@ fn record(tick: &mut TickContext<'_>, ticket: &Ticket) -> Result<()> {
 
 /// Takes up the issues that only the journal knows, and records those that it lacks. The listed
 /// issues must have their tickets by now. Returns the tickets that are new to this database.
-pub async fn recall(tick: &mut TickContext<'_>, github: &Client, any_rebuilt: bool) -> Result<Vec<Ticket>> {
+pub async fn recall(
+    tick: &mut TickContext<'_>,
+    github: &Client,
+    any_rebuilt: bool,
+) -> Result<Vec<Ticket>, TickError> {
     if !tick.bot.keeps_journal()
         || !(journal::may_have_grown::<FiledIssue>(&tick.bot.store, &mut tick.batch).await? || any_rebuilt)
     {
         return Ok(Vec::new());
     }
     let entries = journal::entries::<FiledIssue>(&tick.batch).await?.into_iter().sorted_by_key(|one| one.at);
-    let latest: BTreeMap<String, FiledIssue> = entries.map(|one| (one.marker.id.clone(), one)).collect();
+    let latest: BTreeMap<TicketId, FiledIssue> = entries.map(|one| (one.marker.id.clone(), one)).collect();
     let mut known = HashSet::new();
     for ticket in tick.batch.tickets().await?.into_iter().filter(|ticket| ticket.issue.is_some()) {
         if !latest.contains_key(&ticket.id) {
@@ -92,7 +96,11 @@ pub async fn recall(tick: &mut TickContext<'_>, github: &Client, any_rebuilt: bo
 }
 
 /// The entry's issue, wherever it is now.
-async fn find(tick: &mut TickContext<'_>, github: &Client, entry: &FiledIssue) -> Result<Option<Issue>> {
+async fn find(
+    tick: &mut TickContext<'_>,
+    github: &Client,
+    entry: &FiledIssue,
+) -> Result<Option<Issue>, TickError> {
     if entry.is_gone {
         return Ok(None);
     }

@@ -4,6 +4,7 @@ mod bot;
 mod context;
 pub mod cursor;
 pub mod decisions;
+mod error;
 pub mod exclusions;
 pub mod filed_issues;
 pub mod imports;
@@ -13,3 +14,4 @@ pub mod records;
 
 pub use bot::{Bot, Clock, Mode, Progress};
 pub use context::{TickContext, empty_incident};
+pub use error::{Mistake, Result, TickError, mistake};

@@ -1,7 +1,7 @@
 //! The small records that a tick keeps about incidents and tickets.
 
 use jiff::Timestamp;
-use perfsheriff_core::model::{Change, IncidentId, IssueRef, PlatformId};
+use perfsheriff_core::model::{Change, IncidentId, IssueRef, PlatformId, TicketId};
 use perfsheriff_core::outbox::Thread;
 use serde::{Deserialize, Serialize};
 use store::Record;
@@ -40,7 +40,7 @@ impl Record for Alarm {
 /// A ticket that has been told of an issue in the opposite direction.
 #[derive(Serialize, Deserialize)]
 pub struct Link {
-    pub from: String,
+    pub from: TicketId,
     pub to: IssueRef,
 }
 
@@ -48,7 +48,7 @@ impl Record for Link {
     const KIND: &'static str = "link";
 
     fn key(&self) -> String {
-        format!("{} {}", self.from, self.to.key())
+        format!("{} {}", self.from.0, self.to.key())
     }
 }
 

@@ -23,7 +23,7 @@ use crate::ingest::sources;
 use crate::issues::filing::{Filing, hand_back_claimed};
 use crate::issues::observe;
 use crate::issues::sending::OutboxSender;
-use crate::state::{Bot, Clock, TickContext, decisions, imports};
+use crate::state::{Bot, Clock, TickContext, TickError, decisions, imports};
 use crate::{commands, health, jobs, site};
 use pause::{Pause, give_up};
 
@@ -114,11 +114,11 @@ async fn prepare_detection(bot: &Bot, github: &github::Client, clock: Clock) -> 
     }
     match recall_decisions(&mut tick, github).await {
         Ok(()) => outage::reason_to_wait(&tick).await,
-        Err(error) => give_up(&mut tick, error.downcast()?).await.map(Some),
+        Err(error) => give_up(&mut tick, error.into_github()?).await.map(Some),
     }
 }
 
-async fn recall_decisions(tick: &mut TickContext<'_>, github: &github::Client) -> Result<()> {
+async fn recall_decisions(tick: &mut TickContext<'_>, github: &github::Client) -> Result<(), TickError> {
     grouping::group_findings(tick).await?;
     let rebuilt = observe::observe(tick, github).await?;
     health::resume(tick, &rebuilt).await?;
@@ -129,7 +129,7 @@ async fn recall_decisions(tick: &mut TickContext<'_>, github: &github::Client) -
     hand_back_claimed(tick).await?;
     decisions::place_decisions(tick).await?;
     imports::derive_unrecorded(tick).await?;
-    tick.batch.commit().await
+    Ok(tick.batch.commit().await?)
 }
 
 async fn decide(bot: &Bot, clock: Clock) -> Result<Summary> {
@@ -144,7 +144,7 @@ async fn decide(bot: &Bot, clock: Clock) -> Result<Summary> {
     } else {
         match sync_with_github(&mut tick, &mut filing, &mut sender).await {
             Ok(()) => None,
-            Err(error) => Some(give_up(&mut tick, error.downcast()?).await?),
+            Err(error) => Some(give_up(&mut tick, error.into_github()?).await?),
         }
     };
     if let Some(writes) = bot.writer().map(github::Client::recent_writes).filter(|writes| *writes != earlier)
@@ -161,7 +161,7 @@ async fn sync_with_github(
     tick: &mut TickContext<'_>,
     filing: &mut Filing,
     sender: &mut OutboxSender,
-) -> Result<()> {
+) -> Result<(), TickError> {
     if let Some(github) = tick.bot.writer() {
         let rebuilt = observe::observe(tick, github).await?;
         health::resume(tick, &rebuilt).await?;

@@ -6,14 +6,18 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::compare::{self, Checkpoints, Measurements, Row, Side};
-use crate::model::{Duration, Pattern};
+use crate::model::{Duration, IncidentId, Pattern};
 use crate::outbox::Thread;
+
+/// The same in every database. It names the workflow run or the folder, by which the job is found again.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct JobId(pub String);
 
 /// One comparison on one target. It is stored from its acceptance until its runner is done with it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Job {
-    /// The same in every database. It names the workflow run or the folder, by which the job is found again.
-    pub id: String,
+    pub id: JobId,
     pub accepted: Timestamp,
     /// Counts up from the last job that is stored. Jobs start in this order.
     #[serde(default)]
@@ -41,8 +45,8 @@ pub struct Origin {
     pub asked_at: Option<Timestamp>,
     pub asked_on: Thread,
     pub answer_on: Thread,
-    /// The key of the bisection that it is a step of.
-    pub bisection: Option<String>,
+    /// The incident whose bisection the job is a step of.
+    pub bisection: Option<IncidentId>,
 }
 
 impl Origin {
@@ -70,11 +74,11 @@ pub enum State {
 
 impl Job {
     /// `occasion` names the command and target, or the step of a bisection.
-    pub fn id_of(occasion: &str, request: &Request) -> String {
-        hex::encode(&Sha256::digest(format!("{occasion} {} {}", request.base, request.head))[..16])
+    pub fn id_of(occasion: &str, request: &Request) -> JobId {
+        JobId(hex::encode(&Sha256::digest(format!("{occasion} {} {}", request.base, request.head))[..16]))
     }
 
-    pub fn new(id: String, accepted: Timestamp, origin: Origin, target: Target, request: Request) -> Self {
+    pub fn new(id: JobId, accepted: Timestamp, origin: Origin, target: Target, request: Request) -> Self {
         Self {
             id,
             accepted,
@@ -91,7 +95,7 @@ impl Job {
 
     /// The key of the comment that answers it.
     pub fn answer_key(&self) -> String {
-        format!("job-{}", self.id)
+        format!("job-{}", self.id.0)
     }
 
     /// When the job is given up. One that could not be started runs out of time too.

@@ -4,22 +4,27 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::model::{IssueRef, Label, Repo};
+use crate::model::{IssueRef, Label, Repo, TicketId};
 
 /// Where a write goes.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Thread {
-    /// One of the bot's own issues, wherever it is by then, by the ticket's id.
-    Ticket(String),
+    /// One of the bot's own issues, wherever it is by then.
+    Ticket(TicketId),
     /// Anyone's issue or pull request.
     Issue(IssueRef),
 }
 
 impl Thread {
+    /// The id that the thread's ticket has, if the thread is one of the bot's issues.
+    pub fn ticket(&self) -> TicketId {
+        TicketId(self.key())
+    }
+
     pub fn key(&self) -> String {
         match self {
-            Self::Ticket(id) => id.clone(),
+            Self::Ticket(id) => id.0.clone(),
             Self::Issue(issue) => issue.key(),
         }
     }

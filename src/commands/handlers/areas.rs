@@ -1,6 +1,5 @@
 //! `area`, `subscribe` and `unsubscribe`.
 
-use anyhow::Result;
 use itertools::Itertools;
 use perfsheriff_core::model::Label;
 use perfsheriff_core::outbox::Write;
@@ -10,7 +9,7 @@ use serde_json::json;
 
 use crate::commands::{Context, Effect, Reply};
 use crate::issues::owners::{self, Owners, Subscription, Subscriptions, is_same};
-use crate::issues::replies::Mistake;
+use crate::state::{Mistake, Result, mistake};
 
 /// Anyone may subscribe, so nobody may fill the database by it.
 const MOST_SUBSCRIPTIONS: usize = 200;
@@ -33,7 +32,7 @@ pub async fn area(context: &mut Context<'_, '_>, name: &str) -> Result<Reply> {
 pub async fn subscribe(context: &mut Context<'_, '_>, name: &str) -> Result<Reply> {
     let subscriptions: Subscriptions = context.tick.batch.single().await?;
     if subscriptions.areas_of(&context.call.author).len() >= MOST_SUBSCRIPTIONS {
-        return Err(Mistake(format!("You can subscribe to at most {MOST_SUBSCRIPTIONS} areas.")).into());
+        return mistake(format!("You can subscribe to at most {MOST_SUBSCRIPTIONS} areas."));
     }
     let area = resolve(&owners::load(context.tick).await?, name)?.name;
     change_subscription(context, area, true)
@@ -46,7 +45,7 @@ pub async fn unsubscribe(context: &mut Context<'_, '_>, name: &str) -> Result<Re
     let Some(area) = areas.into_iter().find(|area| is_same(area, name) || is_same(area, &with_prefix)) else {
         let name = markdown::code(name);
         let why = format!("You have no subscription to {name}. Owners are tagged without one.");
-        return Err(Mistake(why).into());
+        return mistake(why);
     };
     change_subscription(context, area.to_owned(), false)
 }

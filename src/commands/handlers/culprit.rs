@@ -1,6 +1,5 @@
 //! `culprit`.
 
-use anyhow::Result;
 use github::Origin;
 use perfsheriff_core::model::Culprit;
 use perfsheriff_core::text::markdown;
@@ -9,7 +8,7 @@ use serde_json::json;
 use crate::commands::reference::Reference;
 use crate::commands::{Context, Effect, Reply};
 use crate::issues::culprits::{self, found, identify_commit, record_culprits};
-use crate::issues::replies::Mistake;
+use crate::state::{Result, mistake};
 
 pub async fn culprit(context: &mut Context<'_, '_>, references: &[Reference]) -> Result<Reply> {
     let incident = context.incident().await?;
@@ -44,7 +43,7 @@ async fn identify(
             let pull = numbered.or_in(source);
             let Some(origin) = found(context.github.origin_of_pull(&pull).await)? else {
                 let pull = markdown::code(&pull.to_string());
-                return Err(Mistake(format!("{pull} is no pull request, so nothing was changed.")).into());
+                return mistake(format!("{pull} is no pull request, so nothing was changed."));
             };
             Ok(Culprit { pull: Some(pull), commit: origin.commit })
         }

@@ -13,7 +13,6 @@ mod rows;
 mod status;
 mod verdicts;
 
-use anyhow::Result;
 use perfsheriff_core::model::{Duration, Pattern, Verdict};
 use serde::Serialize;
 use serde_json::json;
@@ -25,6 +24,7 @@ use super::reference::{Numbered, Reference};
 use super::scan::first_word;
 use super::{Context, Reply};
 use crate::ingest::discard::Request;
+use crate::state::Result;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Command {

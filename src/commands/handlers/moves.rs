@@ -1,6 +1,5 @@
 //! `duplicate` and `split`.
 
-use anyhow::Result;
 use github::unless_missing;
 use perfsheriff_core::model::{Incident, IncidentId, IssueRef, Pattern};
 use perfsheriff_core::outbox::{Thread, Write};
@@ -12,8 +11,8 @@ use store::Record;
 use super::rows;
 use crate::commands::reference::Numbered;
 use crate::commands::{Context, Effect, Reply, effect};
-use crate::issues::replies::{Mistake, Receipt, framed};
-use crate::state::TickContext;
+use crate::issues::replies::{Receipt, framed};
+use crate::state::{Mistake, Result, TickContext, mistake};
 
 pub async fn duplicate(context: &mut Context<'_, '_>, of: &Numbered) -> Result<Reply> {
     let mut incident = context.incident().await?;
@@ -31,10 +30,10 @@ pub async fn duplicate(context: &mut Context<'_, '_>, of: &Numbered) -> Result<R
     )?;
     let Some(mut other) = other else { return Ok(reply.with(Effect::Duplicate { of, into: None })) };
     if other.id == incident.id {
-        return Err(Mistake::new("That leads back to this issue, so nothing was changed.").into());
+        return mistake("That leads back to this issue, so nothing was changed.");
     }
     if other.direction != incident.direction {
-        return Err(Mistake::new("Regressions and improvements cannot share an issue.").into());
+        return mistake("Regressions and improvements cannot share an issue.");
     }
     merge(context.tick, &mut incident, &mut other).await?;
     Ok(reply.with(Effect::Duplicate { of, into: Some(other.id) }))
@@ -94,14 +93,14 @@ async fn original(context: &Context<'_, '_>, named: IssueRef) -> Result<(IssueRe
     let tick = &*context.tick;
     let Some(issue) = unless_missing(context.github.issue(&named).await.map(Some))? else {
         let named = markdown::code(&named.to_string());
-        return Err(Mistake(format!("There is no issue {named}, so nothing was changed.")).into());
+        return mistake(format!("There is no issue {named}, so nothing was changed."));
     };
     let incident = match tick.batch.ticket_at(&issue.at).await?.filter(|ticket| !ticket.is_read_only()) {
-        Some(ticket) => tick.survivor_of(&IncidentId(ticket.id)).await?,
+        Some(ticket) => tick.survivor_of(&ticket.id.incident()).await?,
         None => None,
     };
     let Some(incident) = incident else { return Ok((issue.at, None)) };
-    Ok((tick.batch.ticket(&incident.id.0).await?.issue.unwrap_or(issue.at), Some(incident)))
+    Ok((tick.batch.ticket(&incident.id.ticket()).await?.issue.unwrap_or(issue.at), Some(incident)))
 }
 
 /// The reply to a `split`, which waits for the new issue's number.
@@ -175,7 +174,7 @@ pub async fn answer_splits(tick: &mut TickContext<'_>) -> Result<()> {
     replies.sort_by_key(|reply| (reply.receipt.at, reply.receipt.stamp.key()));
     for mut reply in replies {
         let Some(new) = tick.survivor_of(&reply.into).await? else { continue };
-        let Some(issue) = tick.batch.ticket(&new.id.0).await?.issue else { continue };
+        let Some(issue) = tick.batch.ticket(&new.id.ticket()).await?.issue else { continue };
         // Another database carried out the same command.
         if new.id != reply.into && new.id.split_command() == reply.into.split_command() {
             reply.receipt.effect = json!(Effect::Split { into: new.id });

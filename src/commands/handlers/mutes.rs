@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use anyhow::Result;
 use perfsheriff_core::model::{Duration, Pattern};
 use perfsheriff_core::text::{markdown, units};
 use perfsheriff_core::triage::mutes::{CommandOrder, Mute, MuteChange};
@@ -10,8 +9,7 @@ use serde_json::{Value, json};
 
 use super::rows;
 use crate::commands::{Context, Effect, Reply};
-use crate::issues::replies::Mistake;
-use crate::state::{TickContext, decisions};
+use crate::state::{Mistake, Result, TickContext, decisions};
 
 const MOST_SHOWN: usize = 40;
 

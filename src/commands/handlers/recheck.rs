@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use anyhow::Result;
 use itertools::Itertools;
 use jiff::{SignedDuration, Timestamp};
 use perfsheriff_core::detect::{self, Recheck, WINDOW};
@@ -19,8 +18,8 @@ use super::{rows, status, verdicts};
 use crate::analysis::departures;
 use crate::commands::{Context, Effect, Reply, answer};
 use crate::issues::owners;
-use crate::issues::replies::{Mistake, Receipt, Stamp, framed};
-use crate::state::{TickContext, decisions};
+use crate::issues::replies::{Receipt, Stamp, framed};
+use crate::state::{Result, TickContext, decisions, mistake};
 
 /// As many rows as a reply's marker has room to name. Another recheck takes the rest.
 const MOST_ENDED: usize = 1200;
@@ -56,7 +55,7 @@ pub async fn recheck(context: &mut Context<'_, '_>) -> Result<Reply> {
 pub async fn wait(context: &mut Context<'_, '_>, length: Duration) -> Result<Reply> {
     context.incident().await?;
     if context.ticket.as_ref().is_some_and(|ticket| ticket.seen.closed) {
-        return Err(Mistake::new("This issue is closed. Reopen it first.").into());
+        return mistake("This issue is closed. Reopen it first.");
     }
     let until = length.after(context.tick.clock.now);
     Ok(context
@@ -71,7 +70,7 @@ pub async fn end_waits(tick: &mut TickContext<'_>) -> Result<()> {
             continue;
         }
         tick.batch.delete::<Wait>(&wait.key());
-        let ticket = tick.batch.ticket(&wait.incident.0).await?;
+        let ticket = tick.batch.ticket(&wait.incident.ticket()).await?;
         let incident =
             tick.batch.incident(&wait.incident).await?.filter(|incident| !incident.changes.is_empty());
         let Some(mut incident) = incident.filter(|_| !ticket.seen.closed && !ticket.is_read_only()) else {

@@ -5,7 +5,7 @@ use perfsheriff_core::model::{Change, Incident, Pattern};
 use perfsheriff_core::text::{markdown, platforms, units};
 use serde::Serialize;
 
-use crate::issues::replies::Mistake;
+use crate::state::Mistake;
 
 /// With these two bounds a table fits a comment, whatever the names hold.
 const MOST_ROWS: usize = 50;

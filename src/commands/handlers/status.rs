@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 
-use anyhow::Result;
 use itertools::Itertools;
 use perfsheriff_core::model::{Change, ChangeId, Incident};
 use perfsheriff_core::text::units;
@@ -13,7 +12,7 @@ use super::{mutes, rows};
 use crate::commands::{Context, Reply};
 use crate::issues::culprits;
 use crate::issues::owners::Subscriptions;
-use crate::state::{TickContext, decisions};
+use crate::state::{Result, TickContext, decisions};
 
 /// How many points back a row's newest value is looked for.
 const LATELY: usize = 30;

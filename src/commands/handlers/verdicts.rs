@@ -1,6 +1,5 @@
 //! `noise` and `accept`.
 
-use anyhow::Result;
 use itertools::Itertools;
 use jiff::Timestamp;
 use perfsheriff_core::detect::NOISE_EVIDENCE_FACTOR;
@@ -10,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::rows;
 use crate::commands::{Context, Effect, Reply};
-use crate::state::TickContext;
+use crate::state::{Result, TickContext};
 
 pub async fn give(
     context: &mut Context<'_, '_>,
@@ -45,7 +44,7 @@ pub async fn preview_outcome(
     at: Timestamp,
     rulings: &[Ruling],
 ) -> Result<Value> {
-    let (ticket, mut after) = (tick.batch.ticket(&incident.id.0).await?, incident.clone());
+    let (ticket, mut after) = (tick.batch.ticket(&incident.id.ticket()).await?, incident.clone());
     let mut decisions = tick.batch.decisions(&incident.id).await?;
     rulings.iter().for_each(|ruling| decisions.add(at, ruling.clone()));
     decisions.enforce(&mut after, &ticket);

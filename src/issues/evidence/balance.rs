@@ -2,14 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::Result;
 use perfsheriff_core::model::{Incident, IncidentId, IssueRef, Position, Range};
 use perfsheriff_core::outbox::{Note, Thread, Write};
 use serde::{Deserialize, Serialize};
 use store::Record;
 
 use crate::render::BalanceEntry;
-use crate::state::TickContext;
+use crate::state::{Result, TickContext};
 
 #[derive(Serialize, Deserialize)]
 struct Sheet {
@@ -84,15 +83,20 @@ impl Sheet {
 
         let mut entries = Vec::new();
         for incident in named.into_iter().chain(others) {
-            let issue =
-                tick.batch.ticket(&incident.id.0).await?.issue.map(|issue| issue.seen_from(&self.pull.repo));
+            let issue = tick
+                .batch
+                .ticket(&incident.id.ticket())
+                .await?
+                .issue
+                .map(|issue| issue.seen_from(&self.pull.repo));
             entries.push(BalanceEntry { confirmed: incident.culprit().is_some(), incident, issue });
         }
         let text =
             tick.bot.renderer.balance_sheet(&entries, tick.bot.config.github.source_url().as_deref())?;
         tick.batch.put(&self)?;
-        tick.batch
+        Ok(tick
+            .batch
             .queue_write(Thread::Issue(self.pull), Write::Comment(Note::kept_current("balance-sheet", text)))
-            .await
+            .await?)
     }
 }

@@ -2,12 +2,11 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use anyhow::Result;
 use itertools::Itertools;
 use perfsheriff_core::evidence::{ChangeEvidence, Evidence, Links, PlatformEvidence, Sides, disassembly};
 use perfsheriff_core::model::{Benchmark, Change, Incident, Metric, Platform, Point, Range, Run, median};
 
-use crate::state::TickContext;
+use crate::state::{Result, TickContext};
 
 const POINTS_BEFORE: usize = 40;
 const POINTS_AFTER: usize = 30;

@@ -7,11 +7,10 @@ mod remote;
 mod suspects;
 mod unmoved;
 
-use anyhow::Result;
 use perfsheriff_core::evidence::Evidence;
 use perfsheriff_core::model::Incident;
 
-use crate::state::TickContext;
+use crate::state::{Result, TickContext};
 
 pub(super) use balance::update_balance_sheets;
 pub(super) use suspects::{are_suspects_owed, queue_due_retries};

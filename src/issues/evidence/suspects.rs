@@ -1,7 +1,6 @@
 //! Lists each incident's range once. A range that cannot be listed in full is tried again later, and
 //! its issue goes ahead with what there is.
 
-use anyhow::Result;
 use itertools::Itertools;
 use jiff::{SignedDuration, Timestamp};
 use perfsheriff_core::evidence::Evidence;
@@ -14,7 +13,7 @@ use store::Record;
 
 use super::clone;
 use super::remote::Remote;
-use crate::state::TickContext;
+use crate::state::{Result, TickContext};
 
 /// Leaves most of the 1,000 requests an hour of a workflow's token for filing.
 const REQUESTS_AN_HOUR: usize = 300;

@@ -1,12 +1,11 @@
 //! The platforms that measured an incident's benchmarks across its range, and did not move.
 
-use anyhow::Result;
 use itertools::Itertools;
 use perfsheriff_core::model::{Change, Commit, Incident, Platform, Point, Range, Series, median};
 use store::StoredPlatform;
 
 use crate::analysis::platform_scan::{FEWEST_POINTS, POINTS_AFTER};
-use crate::state::TickContext;
+use crate::state::{Result, TickContext};
 
 const POINTS_BEFORE: usize = 10;
 const MOST_BENCHMARKS: usize = 20;

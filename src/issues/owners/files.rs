@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use store::Record;
 
 use super::Owners;
-use crate::state::{Bot, TickContext};
+use crate::state::{Bot, TickContext, TickError};
 
 /// How long a file from the repository is used before it is asked for again.
 const FRESH: Duration = Duration::seconds(3600);
@@ -33,7 +33,7 @@ impl Record for Copy {
 }
 
 /// Call it only when there is something to label or look up: it may cost a request for each file.
-pub async fn load(tick: &mut TickContext<'_>) -> Result<Owners> {
+pub async fn load(tick: &mut TickContext<'_>) -> Result<Owners, TickError> {
     let config = &tick.bot.config;
     let table = latest(tick, config.owners.table.as_deref()).await?;
     let codeowners = latest(tick, config.owners.codeowners.as_deref()).await?;
@@ -45,21 +45,21 @@ pub async fn check(bot: &Bot) -> Result<Owners> {
     let settings = &bot.config.owners;
     let [mut table, mut codeowners] = [const { String::new() }; 2];
     if let Some(path) = &settings.table {
-        table = read(bot, path).await?;
+        table = read(bot, path).await.map_err(|error| unreadable(path, error))?;
         ensure!(
             !super::table::rows(&table).is_empty(),
             "{path} has no table with the columns Area and Owners"
         );
     }
     if let Some(path) = &settings.codeowners {
-        codeowners = read(bot, path).await?;
+        codeowners = read(bot, path).await.map_err(|error| unreadable(path, error))?;
         ensure!(!super::codeowners::rules(&codeowners, "").is_empty(), "{path} holds no rule");
     }
     Ok(Owners::new(&bot.config.areas, &settings.prefix, &table, &codeowners))
 }
 
 /// A file that has gone missing must not strip every issue of its labels, so the last copy stands in.
-async fn latest(tick: &mut TickContext<'_>, path: Option<&str>) -> Result<String> {
+async fn latest(tick: &mut TickContext<'_>, path: Option<&str>) -> Result<String, TickError> {
     let Some(path) = path else { return Ok(String::new()) };
     let copy: Option<Copy> = tick.batch.get(path).await?;
     let is_local = tick.bot.config.folder.join(path).exists();
@@ -69,9 +69,11 @@ async fn latest(tick: &mut TickContext<'_>, path: Option<&str>) -> Result<String
     }
     let text = match read(tick.bot, path).await {
         Ok(text) => text,
-        Err(error) if copy.is_none() && may_pass(&error) => return Err(error),
+        Err(TickError::GitHub(error)) if copy.is_none() && error.status().is_none() => {
+            return Err(error.into());
+        }
         Err(error) => {
-            tracing::warn!("{error:#}; the owners stay as they were last read");
+            tracing::warn!("{:#}; the owners stay as they were last read", unreadable(path, error));
             copy.map(|copy| copy.text).unwrap_or_default()
         }
     };
@@ -79,18 +81,22 @@ async fn latest(tick: &mut TickContext<'_>, path: Option<&str>) -> Result<String
     Ok(text)
 }
 
-fn may_pass(error: &anyhow::Error) -> bool {
-    error.downcast_ref::<github::Error>().is_some_and(|error| error.status().is_none())
-}
-
-async fn read(bot: &Bot, path: &str) -> Result<String> {
+async fn read(bot: &Bot, path: &str) -> Result<String, TickError> {
     let bytes =
         match (std::fs::read(bot.config.folder.join(path)), &bot.github, bot.config.github.source_repo()) {
-            (Err(error), Some(github), Some(repo)) if error.kind() == ErrorKind::NotFound => github
-                .text_file(repo, path)
-                .await
-                .with_context(|| format!("{path} is not beside the config"))?,
+            (Err(error), Some(github), Some(repo)) if error.kind() == ErrorKind::NotFound => {
+                github.text_file(repo, path).await?
+            }
             (local, ..) => local.with_context(|| path.to_owned())?,
         };
     Ok(text::decode(&bytes).into())
+}
+
+fn unreadable(path: &str, error: TickError) -> anyhow::Error {
+    match error {
+        TickError::GitHub(error) => {
+            anyhow::Error::from(error).context(format!("{path} is not beside the config"))
+        }
+        error => error.into_anyhow(),
+    }
 }

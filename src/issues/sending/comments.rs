@@ -1,6 +1,5 @@
 //! Posts and edits the bot's comments.
 
-use anyhow::Result;
 use github::Client;
 use perfsheriff_core::model::{Comment, IssueRef};
 use perfsheriff_core::outbox::{Note, Thread};
@@ -8,7 +7,7 @@ use perfsheriff_core::ticket::marker::CommentMarker;
 use perfsheriff_core::ticket::region;
 
 use super::issues;
-use crate::state::TickContext;
+use crate::state::{Result, TickContext};
 
 /// Posts the note unless its marker is already there, and says whether it did.
 ///

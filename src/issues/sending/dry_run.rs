@@ -1,12 +1,12 @@
 //! Publishes nowhere: in a dry run or a replay, a ticket only takes its draft as done.
 
-use anyhow::Result;
+use perfsheriff_core::model::TicketId;
 use perfsheriff_core::ticket::marker::IssueMarker;
 use serde::{Deserialize, Serialize};
 use store::Record;
 
 use super::OutboxSender;
-use crate::state::TickContext;
+use crate::state::{Result, TickContext};
 
 /// The last number that a dry run gave an issue.
 #[derive(Serialize, Deserialize)]
@@ -16,7 +16,7 @@ impl Record for LastNumber {
     const KIND: &'static str = "paper-number";
 }
 
-pub async fn publish(sender: &mut OutboxSender, tick: &mut TickContext<'_>, id: &str) -> Result<()> {
+pub async fn publish(sender: &mut OutboxSender, tick: &mut TickContext<'_>, id: &TicketId) -> Result<()> {
     let mut ticket = tick.batch.ticket(id).await?;
     let Some(marker) = ticket.draft.as_ref().map(|draft| IssueMarker::of(&ticket, draft)) else {
         return Ok(());
@@ -24,7 +24,7 @@ pub async fn publish(sender: &mut OutboxSender, tick: &mut TickContext<'_>, id: 
     if ticket.issue.is_none() {
         ticket.issue = Some(tick.bot.repo().issue(next_number(tick).await?));
         sender.creations += 1;
-        sender.delivered.opened.push(id.to_owned());
+        sender.delivered.opened.push(id.clone());
     } else if marker.closed.is_some() && !ticket.seen.closed {
         sender.delivered.closed += 1;
     } else {
@@ -33,7 +33,7 @@ pub async fn publish(sender: &mut OutboxSender, tick: &mut TickContext<'_>, id: 
     ticket.seen.closed = marker.closed.is_some() || ticket.closed_by_person();
     ticket.seen.labels.clone_from(&marker.labels);
     ticket.marker = Some(marker);
-    tick.save_ticket(&ticket).await
+    Ok(tick.save_ticket(&ticket).await?)
 }
 
 async fn next_number(tick: &mut TickContext<'_>) -> Result<u64> {

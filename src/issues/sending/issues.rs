@@ -2,21 +2,21 @@
 
 use std::collections::hash_map::Entry;
 
-use anyhow::{Context, Result};
+use anyhow::Context;
 use github::Client;
-use perfsheriff_core::model::{Issue, IssueEdit, Label, Repo};
+use perfsheriff_core::model::{Issue, IssueEdit, Label, Repo, TicketId};
 use perfsheriff_core::ticket::marker::{CommentMarker, IssueMarker};
 use perfsheriff_core::ticket::{self, Closing, Draft, Ticket, has_label, region};
 
 use super::OutboxSender;
-use crate::state::TickContext;
+use crate::state::{Result, TickContext};
 
 /// Brings a ticket's issue in line with its draft. Doing it twice changes nothing more.
 pub async fn publish(
     sender: &mut OutboxSender,
     tick: &mut TickContext<'_>,
     github: &Client,
-    id: &str,
+    id: &TicketId,
 ) -> Result<()> {
     let mut ticket = tick.batch.ticket(id).await?;
     let Some(draft) = ticket.draft.clone() else { return Ok(()) };
@@ -44,14 +44,14 @@ pub async fn publish(
         }
     }
     ticket.written = Some(draft.body);
-    tick.save_ticket(&ticket).await
+    Ok(tick.save_ticket(&ticket).await?)
 }
 
 pub async fn relabel(
     sender: &mut OutboxSender,
     tick: &mut TickContext<'_>,
     github: &Client,
-    id: &str,
+    id: &TicketId,
     add: &Label,
     remove: &[String],
 ) -> Result<()> {
@@ -61,7 +61,7 @@ pub async fn relabel(
     fetch(tick, github, &mut ticket).await.map(drop)
 }
 
-pub async fn assign(tick: &mut TickContext<'_>, github: &Client, id: &str, login: &str) -> Result<()> {
+pub async fn assign(tick: &mut TickContext<'_>, github: &Client, id: &TicketId, login: &str) -> Result<()> {
     let mut ticket = tick.batch.ticket(id).await?;
     let Some(issue) = fetch(tick, github, &mut ticket).await? else { return Ok(()) };
     Ok(unless_refused(github.assign(&issue.at, login).await)?)

@@ -2,15 +2,14 @@
 
 use std::collections::HashSet;
 
-use anyhow::Result;
 use http::StatusCode;
-use perfsheriff_core::model::{Duration, Repo};
+use perfsheriff_core::model::{Duration, Repo, TicketId};
 use perfsheriff_core::outbox::{Entry, Note, Posted, Thread, Write};
 use serde_json::Value;
 
 use super::{comments, dry_run, issues};
 use crate::state::records::JournaledReceipt;
-use crate::state::{TickContext, journal};
+use crate::state::{Result, TickContext, TickError, journal};
 
 /// After this many time-outs in one tick, GitHub is taken to be down.
 const MAX_TIME_OUTS: usize = 3;
@@ -25,7 +24,7 @@ const LISTING_LAG: Duration = Duration::seconds(2);
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Delivered {
     /// The ids of the tickets that got an issue.
-    pub opened: Vec<String>,
+    pub opened: Vec<TicketId>,
     pub edited: usize,
     pub closed: usize,
     pub comments: usize,
@@ -60,10 +59,10 @@ impl OutboxSender {
                 self.held_threads.insert(entry.thread.key());
                 continue;
             }
-            match self.send(tick, entry).await.map_err(anyhow::Error::downcast::<github::Error>) {
+            match self.send(tick, entry).await {
                 Ok(()) => tick.batch.remove_write(entry),
-                Err(Ok(error)) => self.note_failure(tick, entry.clone(), error).await?,
-                Err(Err(error)) => return Err(error),
+                Err(TickError::GitHub(error)) => self.note_failure(tick, entry.clone(), error).await?,
+                Err(error) => return Err(error),
             }
             tick.batch.commit().await?;
         }
@@ -96,10 +95,10 @@ impl OutboxSender {
                 }
             }
             (Write::Relabel { add, remove }, Some(github)) => {
-                issues::relabel(self, tick, github, &entry.thread.key(), add, remove).await
+                issues::relabel(self, tick, github, &entry.thread.ticket(), add, remove).await
             }
             (Write::Assign(login), Some(github)) => {
-                issues::assign(tick, github, &entry.thread.key(), login).await
+                issues::assign(tick, github, &entry.thread.ticket(), login).await
             }
         }
     }
@@ -193,7 +192,10 @@ fn record_receipt(tick: &mut TickContext<'_>, thread: &Thread, note: &Note) -> R
     if receipt.is_empty() || !tick.bot.keeps_journal() {
         return Ok(());
     }
-    journal::record(&mut tick.batch, &JournaledReceipt { thread: thread.clone(), receipt: receipt.into() })
+    Ok(journal::record(
+        &mut tick.batch,
+        &JournaledReceipt { thread: thread.clone(), receipt: receipt.into() },
+    )?)
 }
 
 /// Nothing for the first few failures, then from a minute up to about an hour.

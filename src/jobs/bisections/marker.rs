@@ -1,19 +1,17 @@
 //! A bisection as the marker of its comment holds it, so that any database can go on with it.
 
-use anyhow::Result;
 use github::Client;
 use jiff::Timestamp;
 use perfsheriff_core::job::Job;
-use perfsheriff_core::model::{Culprit, Incident, IncidentId};
+use perfsheriff_core::model::{Culprit, Incident};
 use perfsheriff_core::outbox::{Thread, Write};
 use perfsheriff_core::ticket::marker::CommentMarker;
 use serde::{Deserialize, Serialize};
 
 use super::{BisectionJob, candidates, go_on};
 use crate::bench::bisect::Conclusion;
-use crate::issues::replies::Mistake;
 use crate::jobs::{quota, source_repo};
-use crate::state::TickContext;
+use crate::state::{Result, TickContext, TickError};
 
 /// The field of a marker's effect that holds a [`Recorded`].
 pub(super) const FIELD: &str = "bisection";
@@ -99,8 +97,10 @@ pub async fn recall_bisection(
         }
         return go_on(tick, &bisecting).await;
     }
-    match tick.survivor_of(&IncidentId(thread.key())).await?.filter(|it| it.culprits.is_empty()) {
-        Some(incident) => tick.save_incident(&Incident { culprits: recorded.culprits, ..incident }).await,
+    match tick.survivor_of(&thread.ticket().incident()).await?.filter(|it| it.culprits.is_empty()) {
+        Some(incident) => {
+            Ok(tick.save_incident(&Incident { culprits: recorded.culprits, ..incident }).await?)
+        }
         None => Ok(()),
     }
 }
@@ -109,7 +109,7 @@ pub async fn recall_bisection(
 async fn forget(tick: &mut TickContext<'_>, thread: &Thread, comment: &str) -> Result<()> {
     tick.batch.delete::<BisectionJob>(&thread.key());
     for job in tick.batch.jobs().await? {
-        if job.origin.bisection == Some(thread.key()) {
+        if job.origin.bisection == Some(thread.ticket().incident()) {
             tick.batch.save_job(&Job { abandoned: true, ..job });
         }
     }
@@ -129,7 +129,7 @@ async fn complete(
 ) -> Result<Option<&'static str>> {
     let ends = &bisecting.bisection.commits;
     let commits = match candidates(tick, github, &ends[0].hash, &ends[1].hash).await {
-        Err(error) if error.is::<Mistake>() => return Ok(Some("GitHub no longer has its commits")),
+        Err(TickError::Mistake(_)) => return Ok(Some("GitHub no longer has its commits")),
         commits => commits?,
     };
     // Any workflow can comment under the login of Actions, so a marker brings no code of its own.

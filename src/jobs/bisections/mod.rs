@@ -2,7 +2,6 @@
 
 mod marker;
 
-use anyhow::Result;
 use github::{Client, Pinned};
 use perfsheriff_core::job::{Job, Origin, Request, Target};
 use perfsheriff_core::model::{Change, Incident, IncidentId, Pattern};
@@ -17,9 +16,9 @@ use crate::bench::bisect::{Bisection, Candidate};
 use crate::bench::{Outcome, process};
 use crate::config::jobs::Settings;
 use crate::issues::culprits;
-use crate::issues::replies::{self, Mistake, Receipt, mistake, quoted};
-use crate::state::TickContext;
+use crate::issues::replies::{self, Receipt, quoted};
 use crate::state::records::BisectionWanted;
+use crate::state::{Mistake, Result, TickContext, TickError, mistake};
 use marker::Recorded;
 
 pub use marker::{is_bisection_ahead, recall_bisection};
@@ -69,7 +68,7 @@ pub(super) async fn start_wanted(tick: &mut TickContext<'_>, github: &Client) ->
         let is_unexplained = |it: &Incident| {
             it.culprits.is_empty() && it.changes.iter().any(Change::is_open) && it.is_code_at_fault()
         };
-        let thread = Thread::Ticket(wanted.key());
+        let thread = Thread::Ticket(wanted.incident.ticket());
         if let Some(incident) = tick.batch.incident(&wanted.incident).await?.filter(is_unexplained)
             && !tick.batch.has_comment(&thread, UNASKED).await?
         {
@@ -79,11 +78,11 @@ pub(super) async fn start_wanted(tick: &mut TickContext<'_>, github: &Client) ->
                     go_on(tick, &bisecting).await?;
                     report(tick, &bisecting, Recorded::under_way(&bisecting), false).await?;
                 }
-                Err(error) if error.is::<Mistake>() => {
-                    tracing::info!("a new regression is not bisected: {error}")
+                Err(TickError::Mistake(Mistake(why))) => {
+                    tracing::info!("a new regression is not bisected: {why}")
                 }
                 Err(error) => {
-                    super::pass_on_or_warn(error.downcast()?)?;
+                    super::pass_on_or_warn(error.into_github()?)?;
                     continue;
                 }
             }
@@ -132,7 +131,7 @@ async fn plan(
     };
     Ok(BisectionJob {
         incident: incident.id.clone(),
-        origin: Origin { bisection: Some(incident.id.0.clone()), ..origin },
+        origin: Origin { bisection: Some(incident.id.clone()), ..origin },
         command: None,
         target,
         bisection: Bisection::new(commits, request, Some(change.ratio().unwrap_or(f64::INFINITY))),
@@ -189,11 +188,11 @@ async fn candidates(
 /// Takes in the outcome of a step.
 pub(super) async fn record(
     tick: &mut TickContext<'_>,
-    key: &str,
+    incident: &IncidentId,
     outcome: &Outcome,
     links: Vec<String>,
 ) -> Result<()> {
-    let Some(mut bisecting) = tick.batch.get::<BisectionJob>(key).await? else { return Ok(()) };
+    let Some(mut bisecting) = tick.batch.get::<BisectionJob>(&incident.0).await? else { return Ok(()) };
     // Every step's cause goes into the marker.
     let mut outcome = outcome.clone();
     if let Some(failure) = &mut outcome.failure {
@@ -213,7 +212,7 @@ async fn go_on(tick: &mut TickContext<'_>, bisecting: &BisectionJob) -> Result<(
         let job = Job::new(id, tick.clock.now, bisecting.origin.clone(), bisecting.target.clone(), request);
         tick.batch.queue_job(job).await?;
     }
-    tick.batch.put(bisecting)
+    Ok(tick.batch.put(bisecting)?)
 }
 
 /// Records the culprits of the bisections that are over, and forgets those.
@@ -223,7 +222,7 @@ pub(super) async fn conclude(tick: &mut TickContext<'_>) -> Result<()> {
         tick.batch.delete::<BisectionJob>(&bisecting.key());
         if let Err(error) = record_culprit(tick, bisecting).await {
             tick.batch.discard();
-            super::pass_on_or_warn(error.downcast()?)?;
+            super::pass_on_or_warn(error.into_github()?)?;
         }
         tick.batch.commit().await?;
     }
@@ -247,9 +246,9 @@ async fn record_culprit(tick: &mut TickContext<'_>, mut bisecting: BisectionJob)
     report(tick, &bisecting, Recorded::over(&bisecting, culprits), false).await
 }
 
-pub async fn cancel(tick: &mut TickContext<'_>, key: &str) -> Result<()> {
-    let Some(bisecting) = tick.batch.get::<BisectionJob>(key).await? else { return Ok(()) };
-    tick.batch.delete::<BisectionJob>(key);
+pub async fn cancel(tick: &mut TickContext<'_>, incident: &IncidentId) -> Result<()> {
+    let Some(bisecting) = tick.batch.get::<BisectionJob>(&incident.0).await? else { return Ok(()) };
+    tick.batch.delete::<BisectionJob>(&incident.0);
     report(tick, &bisecting, Recorded::over(&bisecting, Vec::new()), true).await
 }
 
@@ -265,7 +264,7 @@ async fn report(
         None => Note::kept_current(UNASKED, text),
     };
     note.effect.get_or_insert_default()[marker::FIELD] = json!(recorded);
-    tick.batch.queue_write(bisecting.origin.answer_on.clone(), Write::Comment(note)).await
+    Ok(tick.batch.queue_write(bisecting.origin.answer_on.clone(), Write::Comment(note)).await?)
 }
 
 fn progress(tick: &TickContext<'_>, bisecting: &BisectionJob, cancelled: bool) -> Result<String> {

@@ -225,7 +225,7 @@ async fn steps_after(bot: &Bot, since: &Commit) -> Result<Steps> {
     let records = bot.store.batch();
     let mut steps = Steps::new();
     for incident in records.incidents().await? {
-        let issue = records.ticket(&incident.id.0).await?.issue;
+        let issue = records.ticket(&incident.id.ticket()).await?.issue;
         for change in incident.changes.iter().filter(|change| change.verdict != Some(Verdict::Noise)) {
             let Some((range, ratio)) = move_after(change, since) else { continue };
             steps.entry((change.platform.clone(), change.series_index)).or_default().push(Step {

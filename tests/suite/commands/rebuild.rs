@@ -249,7 +249,10 @@ async fn an_idle_tick_costs_the_same_few_requests_with_5_or_500_issues_open() {
         let mut costs = Vec::new();
         for open in [5, 500] {
             for number in sheriff.github.issues().len()..open {
-                let marker = IssueMarker { id: number.to_string(), ..marker.clone() };
+                let marker = IssueMarker {
+                    id: perfsheriff_core::model::TicketId(number.to_string()),
+                    ..marker.clone()
+                };
                 let body = region::replace("", &marker, "A report.", None).unwrap();
                 let issue = sheriff.github.person(BOT).open_issue(&first.title, &body);
                 sheriff.github.person("ann").comment(issue, "Me too.");

@@ -111,7 +111,7 @@ async fn rows_of_every_schema_are_migrated_and_read(database: Database) {
 
         let incidents = store.batch().incidents().await.unwrap();
         assert_eq!(incidents[0].changes[0].series.benchmark, "Json.Parse");
-        let ticket = store.batch().ticket(&incidents[0].id.0).await.unwrap();
+        let ticket = store.batch().ticket(&incidents[0].id.ticket()).await.unwrap();
         assert_eq!(ticket.issue.unwrap().number, 1);
         assert!(!store.add_delivery("first", "ping", jiff::Timestamp::UNIX_EPOCH).await.unwrap());
     }

@@ -6,7 +6,9 @@ use std::path::Path;
 
 use itertools::Itertools;
 use perfsheriff_core::job::Job;
-use perfsheriff_core::model::{Change, ChangeId, Direction, Incident, IncidentId, IssueRef, Position, Repo};
+use perfsheriff_core::model::{
+    Change, ChangeId, Direction, Incident, IncidentId, IssueRef, Position, Repo, TicketId,
+};
 use perfsheriff_core::outbox::{Entry, Note, Posted, Thread, Write};
 use perfsheriff_core::ticket::Ticket;
 use perfsheriff_core::triage::decisions::Decisions;
@@ -133,8 +135,8 @@ async fn any_text_and_any_key_is_stored(database: Database) {
     let awkward = format!("{AWKWARD} \u{fdd0}0 \u{fdd0}\0 \u{fdd0}1");
     let mut odd = incident(&awkward, 1, &[&awkward, "long"]);
     odd.changes[1].series.benchmark.clone_from(&long);
-    let ticket = Ticket { written: Some(awkward.clone()), ..Ticket::new(&*awkward) };
-    let (thread, note) = (Thread::Ticket(long.clone()), Note::once(&*long, awkward.clone()));
+    let ticket = Ticket { written: Some(awkward.clone()), ..Ticket::new(TicketId(awkward.clone())) };
+    let (thread, note) = (Thread::Ticket(TicketId(long.clone())), Note::once(&*long, awkward.clone()));
 
     let mut batch = store.batch();
     batch.save_incident(&odd);
@@ -143,7 +145,7 @@ async fn any_text_and_any_key_is_stored(database: Database) {
     batch.commit().await.unwrap();
 
     assert_eq!(batch.incident(&odd.id).await.unwrap(), Some(odd));
-    assert_eq!(batch.ticket(&awkward).await.unwrap(), ticket);
+    assert_eq!(batch.ticket(&ticket.id).await.unwrap(), ticket);
     assert!(batch.has_comment(&thread, &long).await.unwrap());
     let entry = batch.waiting_writes().await.unwrap().remove(0);
     assert_eq!(entry.write, Write::Comment(note));
@@ -273,7 +275,7 @@ async fn oddities_of_the_release_are_migrated(database: Database) {
     );
     assert_eq!(incidents[0].merged_into, first.merged_into);
     assert_eq!(batch.decisions(&IncidentId("lost".to_owned())).await.unwrap().area.unwrap(), AWKWARD);
-    assert_eq!(batch.ticket(&long).await.unwrap().issue, Some(repo.issue(u64::MAX)));
+    assert_eq!(batch.ticket(&TicketId(long.clone())).await.unwrap().issue, Some(repo.issue(u64::MAX)));
     assert_eq!(batch.ticket_at(&repo.issue(1)).await.unwrap(), None);
     assert_eq!(batch.triage_queue().await.unwrap(), []);
     assert_eq!(batch.waiting_writes().await.unwrap().len(), 2);

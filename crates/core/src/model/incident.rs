@@ -9,7 +9,23 @@ use super::{Change, Claim, Direction, IssueRef, Range};
 #[serde(transparent)]
 pub struct IncidentId(pub String);
 
+/// Names one of the bot's issues, wherever that issue is. An incident's ticket has the incident's id.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct TicketId(pub String);
+
+impl TicketId {
+    /// The id that the ticket's incident has, if the ticket is an incident's.
+    pub fn incident(&self) -> IncidentId {
+        IncidentId(self.0.clone())
+    }
+}
+
 impl IncidentId {
+    pub fn ticket(&self) -> TicketId {
+        TicketId(self.0.clone())
+    }
+
     /// For an incident that a command split off, so that any database can tell that this has been done.
     pub fn split_by(&self, command: &str) -> Self {
         Self(format!("{}-{command}", self.0))

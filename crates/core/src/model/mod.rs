@@ -32,7 +32,7 @@ pub use duration::Duration;
 pub use exclusion::Exclusion;
 pub use former::FormerNames;
 pub use history::{Measurement, Point};
-pub use incident::{Culprit, Incident, IncidentId};
+pub use incident::{Culprit, Incident, IncidentId, TicketId};
 pub use issue::{CloseReason, Comment, Issue, IssueEdit, IssueRef, Label, Repo};
 pub use pattern::Pattern;
 pub use platform::{Platform, PlatformId, SELF_HOSTED};

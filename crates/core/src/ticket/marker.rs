@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Closing, Draft, Subject, Ticket};
+use crate::model::TicketId;
 use crate::triage::imports::Imports;
 
 pub(super) const ISSUE_PREFIX: &str = "<!-- perfsheriff:issue:1:";
@@ -20,7 +21,7 @@ const SUFFIX: &str = " -->";
 /// known to be a person's doing.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct IssueMarker {
-    pub id: String,
+    pub id: TicketId,
     pub title: String,
     pub labels: Vec<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]

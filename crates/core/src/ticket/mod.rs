@@ -11,15 +11,14 @@ use serde::{Deserialize, Serialize};
 pub use reconcile::difference;
 pub use subject::{IncidentSubject, JobSubject, LastMeasured, Problem, Subject};
 
-use crate::model::{CloseReason, Issue, IssueRef, Label};
+use crate::model::{CloseReason, Issue, IssueRef, Label, TicketId};
 use crate::triage::imports::Imports;
 use marker::IssueMarker;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Ticket {
-    /// An incident's ticket has the incident's id.
-    pub id: String,
+    pub id: TicketId,
     /// Where the issue is, once it exists.
     pub issue: Option<IssueRef>,
     /// What the bot wants. A ticket rebuilt from GitHub has none until something changes.
@@ -86,8 +85,8 @@ pub struct Seen {
 }
 
 impl Ticket {
-    pub fn new(id: impl Into<String>) -> Self {
-        Self { id: id.into(), ..Self::default() }
+    pub fn new(id: TicketId) -> Self {
+        Self { id, ..Self::default() }
     }
 
     pub fn subject(&self) -> Option<&Subject> {

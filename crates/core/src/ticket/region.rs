@@ -93,7 +93,7 @@ mod tests {
         });
         let title = "--> @octocat".to_owned();
         IssueMarker {
-            id: "a".into(),
+            id: crate::model::TicketId("a".into()),
             title,
             labels: vec![],
             closed: None,

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{Result, bail};
 use itertools::Itertools;
-use perfsheriff_core::job::{Job, Origin, State};
+use perfsheriff_core::job::{Job, JobId, Origin, State};
 use sqlx::any::AnyRow;
 use sqlx::{AnyConnection, Row};
 
@@ -12,8 +12,8 @@ use super::rows::{self, ReadColumn, flag, integer, json, key_of, text};
 use super::{Batch, Pending, overlay};
 
 impl Batch {
-    pub async fn job(&self, id: &str) -> Result<Option<Job>> {
-        let key = key_of(id);
+    pub async fn job(&self, id: &JobId) -> Result<Option<Job>> {
+        let key = key_of(&id.0);
         if let Some(job) = self.pending.jobs.get(&key) {
             return Ok(job.clone());
         }
@@ -38,11 +38,11 @@ impl Batch {
     }
 
     pub fn save_job(&mut self, job: &Job) {
-        self.pending.jobs.insert(key_of(&job.id), Some(job.clone()));
+        self.pending.jobs.insert(key_of(&job.id.0), Some(job.clone()));
     }
 
-    pub fn remove_job(&mut self, id: &str) {
-        self.pending.jobs.insert(key_of(id), None);
+    pub fn remove_job(&mut self, id: &JobId) {
+        self.pending.jobs.insert(key_of(&id.0), None);
     }
 }
 
@@ -91,7 +91,7 @@ pub(super) async fn write(pending: &Pending, connection: &mut AnyConnection) -> 
             State::Running { run, .. } => ("running", None, run),
         };
         Ok([
-            ("id", key_of(&job.id).into()),
+            ("id", key_of(&job.id.0).into()),
             ("turn", integer(job.turn)),
             ("accepted_at", text(&job.accepted)),
             ("asked_by", text(&job.origin.user)),

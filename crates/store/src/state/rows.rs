@@ -54,7 +54,7 @@ pub(super) fn issue(issue: Option<&IssueRef>) -> Cell {
 /// A thread's ticket and its issue, of which one is NULL.
 pub(super) fn thread(thread: &Thread) -> (Cell, Cell) {
     match thread {
-        Thread::Ticket(id) => (key_of(id).into(), issue(None)),
+        Thread::Ticket(id) => (key_of(&id.0).into(), issue(None)),
         Thread::Issue(at) => (Cell::Text(None), issue(Some(at))),
     }
 }

@@ -42,7 +42,7 @@ pub(crate) async fn move_records(connection: &mut AnyConnection) -> Result<()> {
     mover.move_tickets().await?;
     mover.move_outbox().await?;
     for job in mover.take::<Job>("job").await? {
-        mover.pending.jobs.insert(key_of(&job.id), Some(job));
+        mover.pending.jobs.insert(key_of(&job.id.0), Some(job));
     }
     mover.pending.write(mover.connection).await?;
     let derived = "DELETE FROM records WHERE kind IN ('outline', 'counters', 'outbox-sequence')";

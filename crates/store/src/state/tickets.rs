@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use itertools::Itertools;
-use perfsheriff_core::model::IssueRef;
+use perfsheriff_core::model::{IssueRef, TicketId};
 use perfsheriff_core::outbox::Thread;
 use perfsheriff_core::ticket::{Seen, Ticket};
 use sqlx::any::AnyRow;
@@ -15,13 +15,16 @@ use super::{Batch, Pending};
 
 impl Batch {
     /// The stored ticket, or a blank one.
-    pub async fn ticket(&self, id: &str) -> Result<Ticket> {
-        let key = key_of(id);
+    pub async fn ticket(&self, id: &TicketId) -> Result<Ticket> {
+        let key = key_of(&id.0);
         if let Some(ticket) = self.pending.tickets.get(&key) {
             return Ok(ticket.clone());
         }
         let query = sqlx::query("SELECT * FROM tickets WHERE id = $1").bind(key);
-        query.fetch_optional(&self.state.pool).await?.map_or_else(|| Ok(Ticket::new(id)), |row| read(&row))
+        query
+            .fetch_optional(&self.state.pool)
+            .await?
+            .map_or_else(|| Ok(Ticket::new(id.clone())), |row| read(&row))
     }
 
     /// The ticket whose issue is there, or was before a transfer.
@@ -33,7 +36,7 @@ impl Batch {
             ticket = query.fetch_optional(&self.state.pool).await?;
         }
         match ticket {
-            Some(key) => self.ticket(&unescape(key)).await.map(Some),
+            Some(key) => self.ticket(&TicketId(unescape(key))).await.map(Some),
             None => Ok(None),
         }
     }
@@ -54,7 +57,7 @@ impl Batch {
 
 impl Pending {
     pub(super) fn add_ticket(&mut self, ticket: Ticket) {
-        let key = key_of(&ticket.id);
+        let key = key_of(&ticket.id.0);
         if let Some(issue) = &ticket.issue {
             self.ticket_issues.insert(key_of(&issue.key()), key.clone());
         }
@@ -97,7 +100,7 @@ fn read(row: &AnyRow) -> Result<Ticket> {
 pub(super) async fn write(pending: &Pending, connection: &mut AnyConnection) -> Result<()> {
     rows::upsert(connection, "tickets", 1, &pending.tickets.values().collect_vec(), |ticket| {
         Ok([
-            ("id", key_of(&ticket.id).into()),
+            ("id", key_of(&ticket.id.0).into()),
             ("issue", issue(ticket.issue.as_ref())),
             ("created_at", text(&ticket.created_at)),
             ("is_attempted", flag(ticket.attempted)),

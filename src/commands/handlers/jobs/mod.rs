@@ -4,7 +4,6 @@ mod flags;
 mod pinning;
 mod tracking;
 
-use anyhow::Result;
 use github::Access;
 use itertools::Itertools;
 use perfsheriff_core::job::{Job, Origin, Request, Target};
@@ -16,9 +15,9 @@ use serde_json::json;
 use super::JobCommand;
 use crate::commands::{Context, Effect, Reply};
 use crate::config::jobs::Settings;
-use crate::issues::replies::{Mistake, mistake};
 use crate::jobs::accepted::{self, Accepted};
 use crate::jobs::{bisections, quota, source_repo};
+use crate::state::{Mistake, Result, TickError, mistake};
 use flags::Flags;
 
 /// The most benchmarks of an issue that a job runs by default.
@@ -48,7 +47,7 @@ pub async fn handle(context: &mut Context<'_, '_>, command: JobCommand) -> Resul
         JobCommand::Bench(line) => {
             // Elsewhere, and in an issue that has lost its rows, the flags must say what to run.
             let incident = match context.incident().await {
-                Err(error) if error.is::<Mistake>() => None,
+                Err(TickError::Mistake(_)) => None,
                 found => Some(found?),
             };
             bench(context, &line, incident.as_ref()).await
@@ -163,8 +162,8 @@ async fn cancel(context: &mut Context<'_, '_>, everyones: bool) -> Result<Reply>
     };
     let jobs: Vec<Job> = context.tick.batch.jobs().await?.into_iter().filter(is_meant).collect();
     for job in &jobs {
-        if let Some(key) = &job.origin.bisection {
-            bisections::cancel(context.tick, key).await?;
+        if let Some(incident) = &job.origin.bisection {
+            bisections::cancel(context.tick, incident).await?;
         }
     }
     let reply = context.reply("job_cancelled", &json!({ "count": jobs.len(), "everyones": everyones }))?;

@@ -1,6 +1,5 @@
 //! Turns what a command names into whole hashes, once, when it is accepted.
 
-use anyhow::Result;
 use github::{Client, Pinned, PinnedPull};
 use jiff::Timestamp;
 use perfsheriff_core::model::{IssueRef, Repo};
@@ -9,9 +8,10 @@ use perfsheriff_core::ticket::JobSubject;
 
 use super::flags::Flags;
 use crate::commands::Context;
-use crate::issues::replies::{Mistake, mistake, quoted};
+use crate::issues::replies::quoted;
 use crate::jobs::commits::{commit, names_nothing};
 use crate::jobs::source_repo;
+use crate::state::{Mistake, Result, mistake};
 
 pub(super) struct Pins {
     pub subject: JobSubject,

@@ -1,20 +1,20 @@
 //! The issue that gathers one user's benchmarks of one pull request or issue.
 
-use anyhow::Result;
+use perfsheriff_core::model::TicketId;
 use perfsheriff_core::text::markdown::shorten;
 use perfsheriff_core::ticket::{Draft, JobSubject, Subject};
 use serde_json::json;
 
 use crate::commands::Call;
-use crate::state::TickContext;
+use crate::state::{Result, TickContext};
 
 /// The id of the user's tracking issue. One is opened if there is none, or people are done with it.
 pub(super) async fn ticket_for(
     tick: &mut TickContext<'_>,
     call: &Call,
     tracked: JobSubject,
-) -> Result<String> {
-    let mut id = format!("benchmarks {} {}", tracked.about.key(), call.author.to_lowercase());
+) -> Result<TicketId> {
+    let mut id = TicketId(format!("benchmarks {} {}", tracked.about.key(), call.author.to_lowercase()));
     loop {
         let ticket = tick.batch.ticket(&id).await?;
         if ticket.subject().is_none() {
@@ -23,7 +23,7 @@ pub(super) async fn ticket_for(
         if !ticket.is_read_only() && !ticket.seen.closed {
             return Ok(id);
         }
-        id.push('+');
+        id.0.push('+');
     }
     let (here, asked_in) = (tick.bot.repo(), &call.comment.issue);
     let data = json!({
