@@ -59,7 +59,7 @@ pub async fn adopt(tick: &mut TickContext<'_>, tickets: &[Ticket]) -> Result<()>
     }
     for incident in &adopted {
         tick.save_incident(incident).await?;
-        decisions::note_handed_back(tick, &incident.id).await?;
+        decisions::repeat_phases(tick, &incident.id).await?;
         tick.batch.queue_triage(&incident.id).await?;
     }
     Ok(())

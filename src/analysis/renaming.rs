@@ -14,8 +14,8 @@ use crate::config::aliases;
 use crate::health;
 use crate::ingest::sources;
 use crate::state::cursor::runs_judged;
-use crate::state::records::NewVerdict;
-use crate::state::{Bot, Clock, TickContext};
+use crate::state::records::{NewPhases, NewVerdict};
+use crate::state::{Bot, Clock, TickContext, decisions};
 
 /// How far the state has followed the log of moved runs. The log is part of the history, so a dry run
 /// can add to it too.
@@ -62,6 +62,9 @@ pub async fn place_runs(bot: &Bot, clock: &Clock) -> Result<()> {
     store_all(&mut tick.batch, verdicts, states)?;
     for incident in &incidents {
         tick.save_incident(incident).await?;
+    }
+    for news in tick.batch.all::<NewPhases>().await? {
+        decisions::repeat_phases(&mut tick, &news.incident).await?;
     }
     tick.batch.put(&followed)?;
     tick.batch.commit().await

@@ -1,6 +1,6 @@
 //! Gives the detector each verdict at its own place in history, whenever that is judged.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -16,7 +16,7 @@ use store::Batch;
 
 use super::rebuild;
 use crate::state::Bot;
-use crate::state::records::NewVerdict;
+use crate::state::records::{NewPhases, NewVerdict};
 
 /// What people have decided on the issues, read when it is first needed.
 #[derive(Default)]
@@ -103,7 +103,11 @@ impl IssueClaim {
 
 /// One platform's changes whose issues have phases that the detector is yet to pass.
 #[derive(Default)]
-pub(super) struct PendingVerdicts(BTreeMap<ChangeId, Row>);
+pub(super) struct PendingVerdicts {
+    rows: BTreeMap<ChangeId, Row>,
+    /// Each is deleted once the detector has passed the phases of its incident's decisions.
+    new_phases: Vec<(NewPhases, Arc<Decisions>)>,
+}
 
 struct Row {
     change: Change,
@@ -130,25 +134,51 @@ impl PendingVerdicts {
         state: &mut detect::State,
         judged: Position,
     ) -> Result<Self> {
-        let (mut rows, mut ruled) = (BTreeMap::new(), HashMap::new());
-        for news in batch.all::<NewVerdict>().await?.into_iter().filter(|news| news.platform == *platform) {
-            // They are read after the news, as the writer may be adding to both.
-            if let Some(incident) = news.incident.as_ref().filter(|one| !ruled.contains_key(*one)) {
-                ruled.insert(incident.clone(), Arc::new(batch.decisions(incident).await?));
-            }
-            let decisions = news.incident.as_ref().and_then(|incident| ruled.get(incident));
-            let Some(decisions) = decisions.filter(|one| !one.phases.is_empty()).cloned() else {
-                state.apply_verdict(&news.change);
-                batch.delete_unless_changed(&news)?;
-                continue;
-            };
-            let change = Change { verdict: None, ..news.change.clone() };
-            rows.insert(
-                change.id.clone(),
-                Row { change, decisions, passed: 0, since: judged, news: Some(news) },
-            );
+        let mut verdicts = batch.all::<NewVerdict>().await?;
+        verdicts.retain(|news| news.platform == *platform);
+        let mut phases = batch.all::<NewPhases>().await?;
+        phases.retain(|news| news.platform == *platform);
+        // Decisions are read after the news, as the writer may be adding to both.
+        let named =
+            verdicts.iter().flat_map(|news| &news.incident).chain(phases.iter().map(|news| &news.incident));
+        let mut ruled = HashMap::new();
+        for incident in named.unique().cloned().collect_vec() {
+            let decisions = batch.decisions(&incident).await?;
+            ruled.insert(incident, Arc::new(decisions));
         }
-        Ok(Self(rows))
+        let row = |change: Change, decisions: &Arc<Decisions>, news| {
+            let change = Change { verdict: None, ..change };
+            (change.id.clone(), Row { change, decisions: decisions.clone(), passed: 0, since: judged, news })
+        };
+
+        let (mut pending, mut seen) = (Self::default(), HashSet::new());
+        for news in verdicts {
+            seen.insert(news.change.id.clone());
+            match news.incident.as_ref().map(|incident| &ruled[incident]).filter(|one| !one.phases.is_empty())
+            {
+                Some(decisions) => pending.rows.extend([row(news.change.clone(), decisions, Some(news))]),
+                None => {
+                    state.apply_verdict(&news.change);
+                    batch.delete_unless_changed(&news)?;
+                }
+            }
+        }
+        for news in phases {
+            let (ids, decisions) = (news.changes.iter().collect(), &ruled[&news.incident]);
+            for holder in batch.incidents_with_changes(&ids).await? {
+                let is_named =
+                    |change: &Change| ids.contains(&change.id) && change.platform.id() == *platform;
+                for change in holder.changes.into_iter().filter(is_named) {
+                    // For a change that has moved since, any news from its present incident counts instead.
+                    if seen.insert(change.id.clone()) || holder.id == news.incident {
+                        let verdict = pending.rows.remove(&change.id).and_then(|row| row.news);
+                        pending.rows.extend([row(change, decisions, verdict)]);
+                    }
+                }
+            }
+            pending.new_phases.push((news, decisions.clone()));
+        }
+        Ok(pending)
     }
 
     /// Takes in what the detector found when it had got to `judged`.
@@ -161,13 +191,13 @@ impl PendingVerdicts {
         judged: Position,
     ) -> Result<()> {
         for finding in findings {
-            match (self.0.get_mut(finding.change_id()), finding) {
+            match (self.rows.get_mut(finding.change_id()), finding) {
                 (Some(row), _) => update(&mut row.change, finding),
                 (None, Finding::Change(change)) => {
                     let Some(decisions) = issues.on(bot, batch, change).await? else { continue };
                     let row =
                         Row { change: (**change).clone(), decisions, passed: 0, since: judged, news: None };
-                    self.0.insert(change.id.clone(), row);
+                    self.rows.insert(change.id.clone(), row);
                 }
                 (None, _) => {}
             }
@@ -179,12 +209,12 @@ impl PendingVerdicts {
     pub async fn pass(&mut self, bot: &Bot, batch: &mut Batch, reached: Position) -> Result<Passed> {
         let mut passed = Passed::default();
         while let Some((phase, decisions, index)) = self
-            .0
+            .rows
             .values()
             .find_map(|row| Some((row.due_phase(reached)?.clone(), row.decisions.clone(), row.passed)))
         {
             let is_due = |row: &&mut Row| Arc::ptr_eq(&row.decisions, &decisions) && row.passed == index;
-            let mut rows = self.0.values_mut().filter(is_due).collect_vec();
+            let mut rows = self.rows.values_mut().filter(is_due).collect_vec();
             if let Some(names) = &phase.rechecked {
                 let open = rows.iter_mut().filter(|row| row.change.is_open() && row.since <= phase.after);
                 let changes = open
@@ -201,8 +231,13 @@ impl PendingVerdicts {
                 }
             }
         }
-        let through = self.0.extract_if(.., |_, row| row.decisions.phases.get(row.passed).is_none());
+        let through = self.rows.extract_if(.., |_, row| row.decisions.phases.get(row.passed).is_none());
         for news in through.filter_map(|(_, row)| row.news) {
+            batch.delete_unless_changed(&news)?;
+        }
+        for (news, _) in
+            self.new_phases.extract_if(.., |(_, decisions)| decisions.phases.have_begun_by(reached))
+        {
             batch.delete_unless_changed(&news)?;
         }
         Ok(passed)

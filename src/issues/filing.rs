@@ -139,7 +139,7 @@ async fn hand_back(tick: &mut TickContext<'_>, queued: &[(Incident, Triage)]) ->
     }
     for (claimant, _) in claimants.iter().zip(rows_before).filter(|(one, rows)| one.changes.len() > *rows) {
         tick.save_incident(claimant).await?;
-        decisions::note_handed_back(tick, &claimant.id).await?;
+        decisions::repeat_phases(tick, &claimant.id).await?;
     }
     Ok(moved)
 }

@@ -10,7 +10,7 @@ use perfsheriff_core::triage::phases::Phases;
 use store::Batch;
 
 use super::cursor::Cursor;
-use super::records::NewVerdict;
+use super::records::NewPhases;
 use super::{TickContext, imports};
 
 pub async fn mutes_at(batch: &Batch, now: Timestamp) -> Result<Mutes> {
@@ -92,8 +92,8 @@ pub async fn place_decisions(tick: &mut TickContext<'_>) -> Result<()> {
     Ok(())
 }
 
-/// Has the detector go through an issue's phases for the rows that were just handed back to it.
-pub async fn note_handed_back(tick: &mut TickContext<'_>, id: &IncidentId) -> Result<()> {
+/// Has the detector go through an issue's phases, for rows that have just come to the issue or to a platform.
+pub async fn repeat_phases(tick: &mut TickContext<'_>, id: &IncidentId) -> Result<()> {
     let decisions = tick.batch.decisions(id).await?;
     if decisions.phases.is_empty() {
         return Ok(());
@@ -103,8 +103,15 @@ pub async fn note_handed_back(tick: &mut TickContext<'_>, id: &IncidentId) -> Re
 
 /// Stores the decisions, and has the detector go through their phases for each row that is known.
 async fn tell_detector(tick: &mut TickContext<'_>, decisions: &Decisions) -> Result<()> {
-    for change in tick.batch.incident(&decisions.incident).await?.unwrap_or_default().changes {
-        tick.batch.put(&NewVerdict::of(&change, &decisions.incident))?;
+    let Decisions { incident, phases, .. } = decisions;
+    let changes = tick.batch.incident(incident).await?.unwrap_or_default().changes;
+    for (platform, changes) in changes.into_iter().map(|one| (one.platform.id(), one.id)).into_group_map() {
+        tick.batch.put(&NewPhases {
+            incident: incident.clone(),
+            platform,
+            changes,
+            phases: phases.clone(),
+        })?;
     }
     tick.batch.save_decisions(decisions);
     Ok(())

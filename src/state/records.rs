@@ -1,8 +1,9 @@
 //! The small records that a tick keeps about incidents and tickets.
 
 use jiff::Timestamp;
-use perfsheriff_core::model::{Change, IncidentId, IssueRef, PlatformId, TicketId};
+use perfsheriff_core::model::{Change, ChangeId, IncidentId, IssueRef, PlatformId, TicketId};
 use perfsheriff_core::outbox::Thread;
+use perfsheriff_core::triage::phases::Phases;
 use serde::{Deserialize, Serialize};
 use store::Record;
 
@@ -73,6 +74,24 @@ impl Record for NewVerdict {
 
     fn key(&self) -> String {
         self.change.id.0.clone()
+    }
+}
+
+/// An incident's changes on one platform, for which the detector has yet to go through its phases.
+#[derive(Serialize, Deserialize)]
+pub struct NewPhases {
+    pub incident: IncidentId,
+    pub platform: PlatformId,
+    pub changes: Vec<ChangeId>,
+    /// Makes the record differ from one of earlier phases, which detection may be about to delete.
+    pub phases: Phases,
+}
+
+impl Record for NewPhases {
+    const KIND: &'static str = "new-phases";
+
+    fn key(&self) -> String {
+        format!("{} {}", self.incident.0, self.platform.0)
     }
 }
 

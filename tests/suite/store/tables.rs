@@ -22,6 +22,7 @@ use super::AWKWARD;
 use super::transfer::{export, import, rows};
 use crate::released::saved;
 use crate::support::database::{Database, on_both_databases};
+use crate::support::results::{SETTLE, WARM_UP};
 
 on_both_databases!(
     a_verdict_writes_the_row_that_it_is_about,
@@ -78,7 +79,7 @@ async fn save(store: &Store, incidents: &[Incident]) {
 
 async fn a_verdict_writes_the_row_that_it_is_about(database: Database) {
     let sheriff = database.sheriff("");
-    sheriff.file_a_regression().await;
+    let lab = sheriff.file_a_regression().await;
     log_written_changes(&database).await;
     sheriff.github.maintainer().comment(1, "/perf noise *Small");
     sheriff.tick().await;
@@ -86,6 +87,12 @@ async fn a_verdict_writes_the_row_that_it_is_about(database: Database) {
 
     assert_eq!(select(&database, "SELECT benchmark FROM written").await.unwrap(), ["Acme.Json.Reader.Small"]);
     assert_eq!(select(&database, "SELECT outcome FROM verdicts").await.unwrap(), ["noise"]);
+    let for_the_detector = "SELECT kind FROM records WHERE kind LIKE 'new-%' ORDER BY 1";
+    assert_eq!(select(&database, for_the_detector).await.unwrap(), ["new-phases", "new-verdict"]);
+
+    sheriff.measure(&lab, [WARM_UP + SETTLE]);
+    sheriff.tick().await;
+    assert_eq!(select(&database, for_the_detector).await.unwrap(), [""; 0]);
 }
 
 async fn a_change_moves_without_the_others_being_written(database: Database) {

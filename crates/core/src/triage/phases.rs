@@ -59,6 +59,11 @@ impl Phases {
         self.0.get(index)
     }
 
+    /// Whether all phases begin at or before that position.
+    pub fn have_begun_by(&self, position: Position) -> bool {
+        self.0.iter().all(|phase| phase.after <= position)
+    }
+
     pub fn active(&self) -> ActiveDecisions {
         self.0.last().map(|phase| phase.active).unwrap_or_default()
     }
