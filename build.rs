@@ -7,6 +7,8 @@ use std::path::PathBuf;
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=build.rs");
+    // `include_dir!` does not notice a new file by itself.
+    println!("cargo::rerun-if-changed=templates");
     let tags = plotly::Plot::offline_js_sources();
     let first_script = tags.split_once('>').and_then(|(_, rest)| rest.split_once("</script>"));
     let (script, _) = first_script

@@ -1,6 +1,5 @@
 //! The built-in templates, and the user's replacements for them.
 
-mod built_in;
 #[cfg(test)]
 mod documented;
 mod helpers;
@@ -11,13 +10,15 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use handlebars::{Handlebars, Template};
+use include_dir::{Dir, File, include_dir};
 use itertools::Itertools;
 use perfsheriff_core::text;
 use serde::Serialize;
 use walkdir::WalkDir;
 
-use built_in::BUILT_IN;
 use variables::Library;
+
+static BUILT_IN: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/templates");
 
 /// Templates under this folder are HTML, in which `{{…}}` escapes. All others are Markdown.
 const HTML_FOLDER: &str = "report/";
@@ -84,7 +85,7 @@ impl Templates {
     }
 
     fn compile_built_in(&self) -> Result<Library, TemplateError> {
-        BUILT_IN.iter().map(|(name, source)| self.compile(name, source)).collect()
+        built_in(&BUILT_IN).into_iter().map(|(name, source)| self.compile(name, source)).collect()
     }
 
     fn compile_replacements(&self) -> Result<Library, TemplateError> {
@@ -111,6 +112,13 @@ impl Templates {
     }
 }
 
+/// The name and text of each template in `folder`. A name is a path under `templates/`, without `.hbs`.
+fn built_in(folder: &Dir<'static>) -> Vec<(&'static str, &'static str)> {
+    let named =
+        |file: &'static File<'_>| Some((file.path().to_str()?.strip_suffix(".hbs")?, file.contents_utf8()?));
+    folder.files().filter_map(named).chain(folder.dirs().flat_map(built_in)).collect()
+}
+
 fn find_replacements(folder: &Path) -> Result<BTreeMap<String, PathBuf>, TemplateError> {
     let fail = |path: &Path, cause: String| TemplateError(format!("{}: {cause}", path.display()));
     if !folder.is_dir() {
@@ -126,7 +134,7 @@ fn find_replacements(folder: &Path) -> Result<BTreeMap<String, PathBuf>, Templat
         }
         let relative = file.strip_prefix(folder).unwrap_or(&file).with_extension("");
         let typed = relative.iter().map(|part| part.to_string_lossy()).join("/");
-        let names = || BUILT_IN.iter().map(|(name, _)| *name);
+        let names = || built_in(&BUILT_IN).into_iter().map(|(name, _)| name);
         let Some(name) = names().find(|name| name.eq_ignore_ascii_case(&typed)) else {
             let same_file = names().find(|name| name.rsplit('/').next() == Some(&typed));
             let nearest = same_file.or_else(|| text::nearest(&typed, names()));
