@@ -1,4 +1,4 @@
-//! How things stand, from the store alone.
+//! What `perfsheriff status` prints, read from the store alone.
 
 use std::fmt;
 
@@ -12,11 +12,11 @@ use perfsheriff_core::{group, triage};
 use serde::Serialize;
 use store::{Batch, Store};
 
-use crate::ingest::sources::{self, Failure};
+use crate::ingest::sources::{self, BadFile, Failure};
 use crate::state::decisions;
 
-/// In text, for each source. JSON has them all.
-const BAD_FILES_SHOWN: usize = 10;
+/// How many bad files the text lists for each source. The JSON has them all.
+const MAX_BAD_FILES_SHOWN: usize = 10;
 
 #[derive(Debug, Default, Serialize)]
 pub struct Status {
@@ -28,9 +28,9 @@ pub struct Status {
     pub waiting_writes: usize,
     pub mutes: Vec<Mute>,
     pub sources: Vec<Source>,
-    /// Incidents' issues, open and closed, but for those merged into another.
+    /// How many issues incidents have, open and closed. Those that were merged into another do not count.
     pub issues: usize,
-    /// Those of which maintainers called any row noise.
+    /// How many of those have a row that a maintainer called noise.
     pub noise_issues: usize,
 }
 
@@ -46,26 +46,19 @@ pub struct Source {
     pub last_success: Option<Timestamp>,
     /// Set while its polls fail.
     pub failure: Option<Failure>,
-    /// Those that could not be read, wholly or in part.
+    /// The files that could not be read, wholly or in part.
     pub bad_files: Vec<BadFile>,
 }
 
-#[derive(Debug, Serialize)]
-pub struct BadFile {
-    pub file: String,
-    pub cause: String,
-}
-
 impl Source {
-    pub(crate) async fn all(records: &Batch) -> Result<Vec<Self>> {
+    pub(crate) async fn all(batch: &Batch) -> Result<Vec<Self>> {
         let mut all = Vec::new();
-        for source in records.all::<sources::Status>().await? {
-            let faults = source.faults(records).await?.into_iter();
+        for source in batch.all::<sources::Status>().await? {
             all.push(Self {
+                bad_files: source.bad_files(batch).await?,
                 name: source.label,
                 last_success: source.last_success,
                 failure: source.last_error.filter(|_| source.failing),
-                bad_files: faults.map(|fault| BadFile { file: fault.file, cause: fault.cause }).collect(),
             });
         }
         all.sort_by(|a, b| a.name.cmp(&b.name));
@@ -73,7 +66,7 @@ impl Source {
     }
 
     pub(crate) fn describe_bad_files(&self) -> impl Iterator<Item = String> {
-        let shown = self.bad_files.iter().take(BAD_FILES_SHOWN);
+        let shown = self.bad_files.iter().take(MAX_BAD_FILES_SHOWN);
         let more = self.bad_files.len() - shown.len();
         let rest = (more > 0).then(|| format!("and {more} more, which `status --json` lists"));
         shown.map(|bad| format!("{}: {}", bad.file, bad.cause)).chain(rest)
@@ -93,30 +86,30 @@ impl fmt::Display for Source {
 
 impl Status {
     pub async fn read(store: &Store, group: &group::Settings, now: Timestamp) -> Result<Self> {
-        let records = store.batch();
-        let mutes = decisions::mutes_at(&records, now).await?;
-        let mut status = Self { waiting_writes: records.waiting_writes().await?.len(), ..Self::default() };
+        let batch = store.batch();
+        let mutes = decisions::mutes_at(&batch, now).await?;
+        let mut status = Self { waiting_writes: batch.waiting_writes().await?.len(), ..Self::default() };
 
-        let mut tickets = records.tickets().await?;
+        let mut tickets = batch.tickets().await?;
         tickets.sort_by_key(|ticket| ticket.issue.as_ref().map(|issue| (issue.repo.key(), issue.number)));
         for ticket in tickets.iter().filter(|ticket| ticket.issue.is_some()) {
             if matches!(ticket.subject(), Some(Subject::Health(_))) {
                 status.open_health_issues.extend(OpenIssue::of(ticket));
             }
-            let incident = records.incident(&ticket.id.incident()).await?;
+            let incident = batch.incident(&ticket.id.incident()).await?;
             if incident.is_some_and(|incident| incident.merged_into.is_none()) {
                 status.issues += 1;
                 status.open_incidents.extend(OpenIssue::of(ticket));
             }
         }
-        for (id, _) in records.triage_queue().await? {
-            let incident = records.incident(&id).await?;
+        for (id, _) in batch.triage_queue().await? {
+            let incident = batch.incident(&id).await?;
             let waits =
                 |incident: Incident| incident.filed.is_none() && triage::is_due(&incident, group, &mutes);
             status.waiting_incidents += usize::from(incident.is_some_and(waits));
         }
-        status.sources = Source::all(&records).await?;
-        Ok(Self { mutes: mutes.0, noise_issues: decisions::called_noise(&records).await?.len(), ..status })
+        status.sources = Source::all(&batch).await?;
+        Ok(Self { mutes: mutes.0, noise_issues: decisions::called_noise(&batch).await?.len(), ..status })
     }
 }
 
@@ -141,9 +134,9 @@ impl fmt::Display for Status {
         writeln!(out, "Sources: {}", self.sources.len())?;
         for source in &self.sources {
             writeln!(out, "  {}", markdown::one_line(&source.to_string()))?;
-            source
-                .describe_bad_files()
-                .try_for_each(|line| writeln!(out, "    {}", markdown::one_line(&line)))?;
+            for line in source.describe_bad_files() {
+                writeln!(out, "    {}", markdown::one_line(&line))?;
+            }
         }
 
         let incidents = units::count(self.waiting_incidents, "incident", "incidents");

@@ -1,9 +1,8 @@
 //! `perfsheriff bench`, and the arguments that it shares with `bisect`.
 
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use perfsheriff_core::compare::Checkpoints;
 use perfsheriff_core::job::Request;
 use perfsheriff_core::model::Duration;
@@ -74,17 +73,14 @@ pub struct SetupArgs {
 }
 
 impl SetupArgs {
-    pub fn setup(&self, config: &Config) -> Result<BenchSetup, UsageError> {
+    pub fn setup(&self, config: &Config) -> Result<BenchSetup> {
         let mut setup = BenchSetup::new(&self.repository, config);
         let settings = &mut setup.settings;
         settings.build = self.build.clone().or(settings.build.take());
         settings.run = self.run.clone().or(settings.run.take());
         settings.budget = self.budget.unwrap_or(settings.budget);
-        if settings.run.is_none() && settings.code.is_none() {
-            return Err(UsageError(
-                "say how to launch the benchmarks, with --run or `bench.run` in the config".into(),
-            ));
-        }
+        let advice = "say how to launch the benchmarks, with --run or `bench.run` in the config";
+        ensure!(settings.run.is_some() || settings.code.is_some(), UsageError(advice.into()));
         Ok(setup)
     }
 
@@ -98,7 +94,7 @@ impl SetupArgs {
     }
 }
 
-pub async fn run(args: Args, config: Config) -> Result<ExitCode> {
+pub async fn run(args: Args, config: Config) -> Result<()> {
     let setup = args.setup.setup(&config)?;
     let request = match &args.request {
         Some(file) => serde_json::from_str(&read(file)?)
@@ -116,7 +112,7 @@ pub async fn run(args: Args, config: Config) -> Result<ExitCode> {
     args.output.print(&request.rows(&outcome.measurements), &outcome, &config)
 }
 
-/// Ends what it started, and removes its worktrees, also when it is interrupted.
+/// Measures a request. Even when it is interrupted, it ends its processes and removes its worktrees.
 pub async fn measure(setup: &BenchSetup, request: &Request, out: Option<&Path>) -> Result<Outcome> {
     let scratch = tempfile::tempdir()?;
     let out = out.unwrap_or(scratch.path());

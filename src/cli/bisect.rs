@@ -1,12 +1,12 @@
 //! `perfsheriff bisect`.
 
 use std::io::Write;
-use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use perfsheriff_core::job::Request;
 use perfsheriff_core::text::markdown::{one_line, short_hash};
 
+use super::AlreadyReported;
 use super::bench::{SetupArgs, measure};
 use crate::bench::Repository;
 use crate::bench::bisect::{Bisection, Candidate, Progress};
@@ -39,7 +39,7 @@ pub struct Args {
     json: bool,
 }
 
-pub async fn run(args: Args, config: Config) -> Result<ExitCode> {
+pub async fn run(args: Args, config: Config) -> Result<()> {
     let setup = args.setup.setup(&config)?;
     let line = Repository::at(&setup.repository).line(&args.base, &args.head).await?;
     let commits = line.into_iter().map(|(hash, subject)| Candidate { hash, subject }).collect();
@@ -62,16 +62,17 @@ pub async fn run(args: Args, config: Config) -> Result<ExitCode> {
         one_line(&conclusion(&bisection.progress(short)))
     };
     writeln!(std::io::stdout(), "{text}")?;
-    Ok(if bisection.culprit().is_some() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    ensure!(bisection.culprit().is_some(), AlreadyReported);
+    Ok(())
 }
 
 fn conclusion(progress: &Progress) -> String {
     let Progress { benchmark, good, bad, ratio, .. } = progress;
     match (&progress.culprit, &progress.why) {
-        (Some(it), _) => format!(
-            "The culprit is {} ({}): {benchmark} is {ratio} against its parent.",
-            it.commit, it.subject
-        ),
+        (Some(culprit), _) => {
+            let (commit, subject) = (&culprit.commit, &culprit.subject);
+            format!("The culprit is {commit} ({subject}): {benchmark} is {ratio} against its parent.")
+        }
         (_, Some(why)) => format!("The narrowest range is {good}..{bad}: {why}."),
         _ => format!("It does not reproduce: no change was found from {good} to {bad}."),
     }

@@ -1,7 +1,5 @@
 //! `perfsheriff check`.
 
-use std::process::ExitCode;
-
 use anyhow::{Result, ensure};
 use github::{Access, Client, Identity};
 use itertools::Itertools;
@@ -9,7 +7,7 @@ use perfsheriff_core::model::Repo;
 use perfsheriff_core::text::markdown;
 use store::{SCHEMA_VERSION, Store};
 
-use super::connect;
+use super::{AlreadyReported, connect};
 use crate::config::Config;
 use crate::ingest::sources;
 use crate::issues::owners;
@@ -40,39 +38,39 @@ impl Checklist {
             Err(error) => println!("FAILED   {subject}: {error:#}"),
         }
     }
-
-    fn warn(&self, subject: &str, warning: &str) {
-        println!("warning  {subject}: {warning}");
-    }
 }
 
-pub async fn run(config: Config) -> Result<ExitCode> {
+fn warn(subject: &str, warning: &str) {
+    println!("warning  {subject}: {warning}");
+}
+
+pub async fn run(config: Config) -> Result<()> {
     let github = connect::github(&config)?;
     let bot = Bot::dry(config, Store::in_memory().await?, github)?;
     let mut list = Checklist::default();
     list.note("config and templates", Ok("valid".to_owned()));
-    let database = check_store(&list, &bot.config).await;
-    list.note("database", database);
+    list.note("database", check_store(&bot.config).await);
 
     if bot.config.sources.is_empty() {
-        list.warn("sources", "there are none, so results come only from `ingest` and uploads");
+        warn("sources", "there are none, so results come only from `ingest` and uploads");
     }
     for (index, source) in bot.config.all_sources().iter().enumerate() {
         list.note(&format!("source {}", index + 1), sources::check(&bot, source).await);
     }
 
     match (&bot.config.github.repo, &bot.github) {
-        (None, _) => list.warn("GitHub", "`github.repo` is not set, so only dry runs will work"),
+        (None, _) => warn("GitHub", "`github.repo` is not set, so only dry runs will work"),
         (_, None) => {
-            list.warn("GitHub", "GITHUB_TOKEN is not set, so the token and its permissions were not tested")
+            warn("GitHub", "GITHUB_TOKEN is not set, so the token and its permissions were not tested")
         }
         (Some(_), Some(github)) => check_github(&mut list, &bot, github).await,
     }
     check_owners(&mut list, &bot).await;
-    Ok(if list.failed { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+    ensure!(!list.failed, AlreadyReported);
+    Ok(())
 }
 
-async fn check_store(list: &Checklist, config: &Config) -> Result<String> {
+async fn check_store(config: &Config) -> Result<String> {
     if !config.store.exists(&config.folder) {
         config.store.can_be_created(&config.folder)?;
         return Ok("none yet; the first run makes it".to_owned());
@@ -84,7 +82,7 @@ async fn check_store(list: &Checklist, config: &Config) -> Result<String> {
     let store = Store::open_to_read(&config.store, &config.folder).await?;
     let (platforms, runs) = (store.platforms().await?, store.stored_runs().await?);
     for source in status::Source::all(&store.batch()).await? {
-        source.describe_bad_files().for_each(|line| list.warn(&source.name, &markdown::one_line(&line)));
+        source.describe_bad_files().for_each(|line| warn(&source.name, &markdown::one_line(&line)));
     }
     store.close().await;
     let pending = match schema {
@@ -100,31 +98,25 @@ async fn check_owners(list: &mut Checklist, bot: &Bot) {
         Ok(owners) => owners,
         Err(error) => return list.note("owners", Err(error)),
     };
-    list.note(
-        "owners",
-        Ok(format!("areas: {}", owners.labels().unique_by(|label| label.to_lowercase()).count())),
-    );
+    let areas = owners.labels().unique_by(|label| label.to_lowercase()).count();
+    list.note("owners", Ok(format!("areas: {areas}")));
     let (Some(team), Some(github)) = (owners.teams().into_iter().next(), &bot.github) else { return };
     if let Some(warning) =
         github.identity().await.ok().and_then(team_mention_warning).filter(|_| bot.config.owners.tag)
     {
-        list.warn("owners", &format!("teams such as {team} {warning}; people are notified either way"));
+        warn("owners", &format!("teams such as {team} {warning}; people are notified either way"));
     }
 }
 
 fn team_mention_warning(identity: &Identity) -> Option<&'static str> {
-    match identity {
+    Some(match identity {
         Identity::User { scopes: Some(scopes), .. } if scopes.iter().any(|scope| scope.ends_with(":org")) => {
-            None
+            return None;
         }
-        Identity::User { scopes: Some(_), .. } => {
-            Some("are not notified, as the token lacks the scope `read:org`")
-        }
-        Identity::Unnamed => {
-            Some("are not notified by an Actions token, nor by an App's without `Members: read`")
-        }
-        _ => Some("are notified only if the token has the organization permission `Members: read`"),
-    }
+        Identity::User { scopes: Some(_), .. } => "are not notified, as the token lacks the scope `read:org`",
+        Identity::Unnamed => "are not notified by an Actions token, nor by an App's without `Members: read`",
+        _ => "are notified only if the token has the organization permission `Members: read`",
+    })
 }
 
 async fn check_github(list: &mut Checklist, bot: &Bot, github: &Client) {
@@ -134,15 +126,14 @@ async fn check_github(list: &mut Checklist, bot: &Bot, github: &Client) {
     };
     list.note("token", Ok(format!("writes as {}", identity.login())));
     if *identity == Identity::Unnamed && std::env::var_os("GITHUB_ACTIONS").is_none() {
-        list.warn("token", "it does not give its name; unless it is an Actions token, set `github.logins`");
+        warn("token", "it does not give its name; unless it is an Actions token, set `github.logins`");
     }
     for repo in bot.config.github.repos() {
-        let outcome = check_repo(list, &bot.config, github, repo).await;
-        list.note(&repo.to_string(), outcome);
+        list.note(&repo.to_string(), check_repo(&bot.config, github, repo).await);
     }
 }
 
-async fn check_repo(list: &Checklist, config: &Config, github: &Client, repo: &Repo) -> Result<String> {
+async fn check_repo(config: &Config, github: &Client, repo: &Repo) -> Result<String> {
     let identity = github.identity().await?;
     let access = match github.access(repo).await {
         Err(error) if error.is_missing() && matches!(identity, Identity::App { .. }) => {
@@ -152,7 +143,7 @@ async fn check_repo(list: &Checklist, config: &Config, github: &Client, repo: &R
     };
     if let Some(name) = access.full_name.filter(|name| name != repo) {
         let advice = "put that in the config, as the old name works only until someone takes it";
-        list.warn(&repo.to_string(), &format!("it has been renamed to {name}; {advice}"));
+        warn(&repo.to_string(), &format!("it has been renamed to {name}; {advice}"));
     }
     let issue_repo = config.github.repo.as_ref().filter(|issue_repo| *issue_repo != repo);
     if issue_repo.is_none() {
@@ -175,7 +166,7 @@ async fn check_repo(list: &Checklist, config: &Config, github: &Client, repo: &R
             let replies = if is_user { "" } else { ", and the bot cannot comment there" };
             let outcome =
                 format!("commands go by permissions in {issue_repo}, jobs only by `jobs.allow`{replies}");
-            list.warn(&repo.to_string(), &format!("{cause}: {outcome}"));
+            warn(&repo.to_string(), &format!("{cause}: {outcome}"));
         }
         return Ok("can be read".to_owned());
     }

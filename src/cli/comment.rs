@@ -1,7 +1,5 @@
 //! `perfsheriff comment`.
 
-use std::process::ExitCode;
-
 use anyhow::Result;
 use github::{Client, Credential};
 use jiff::Timestamp;
@@ -28,7 +26,7 @@ pub struct Args {
     run: u64,
 }
 
-pub async fn run(args: Args, config: Config) -> Result<ExitCode> {
+pub async fn run(args: Args, config: Config) -> Result<()> {
     let credential =
         Credential::from_environment(&config.github)?.filter(|_| config.github.source_repo().is_some());
     let credential =
@@ -36,12 +34,11 @@ pub async fn run(args: Args, config: Config) -> Result<ExitCode> {
     let github = Client::new(&config.github, &credential)?;
     let bot = Bot::live(config, Store::in_memory().await?, github)?;
     let github = bot.writer().expect("a live bot writes");
-    let pulls =
-        jobs::comment_on_pulls(&mut TickContext::new(&bot, Clock::at(Timestamp::now())), github, args.run)
-            .await?;
+    let mut tick = TickContext::new(&bot, Clock::at(Timestamp::now()));
+    let pulls = jobs::comment_on_pulls(&mut tick, github, args.run).await?;
     if pulls.is_empty() {
         tracing::info!("no open pull request has that run's commit as its head");
     }
     pulls.iter().for_each(|pull| tracing::info!("the comment on {pull} is up to date"));
-    Ok(ExitCode::SUCCESS)
+    Ok(())
 }

@@ -1,7 +1,6 @@
 //! `perfsheriff compare`.
 
 use std::path::PathBuf;
-use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use perfsheriff_core::compare::{self, Measurements, Side};
@@ -34,7 +33,7 @@ pub struct Args {
     output: VerdictArgs,
 }
 
-pub async fn run(args: Args, config: Config) -> Result<ExitCode> {
+pub async fn run(args: Args, config: Config) -> Result<()> {
     let options = launch_options(&config.formats);
     let (mut launches, mut platform, mut faults) = (Vec::new(), None, 0);
     for (side, paths) in [(Side::Base, &args.base), (Side::Head, &args.head)] {

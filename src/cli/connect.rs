@@ -1,6 +1,6 @@
 //! Opens the store and signs in, as the commands that tick need it.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use github::{Client, Credential};
 use store::Store;
 
@@ -8,30 +8,25 @@ use super::UsageError;
 use crate::config::Config;
 use crate::state::Bot;
 
-/// `None` without a token or an App.
-pub fn github(config: &Config) -> Result<Option<Client>, UsageError> {
+/// The client for GitHub, or `None` without a token or an App.
+pub fn github(config: &Config) -> Result<Option<Client>> {
     let sign_in = || {
         let credential = Credential::from_environment(&config.github)?;
         credential.map(|credential| Client::new(&config.github, &credential)).transpose()
     };
-    sign_in().map_err(|error| UsageError(format!("{error:#}")))
+    sign_in().map_err(|error| UsageError(format!("{error:#}")).into())
 }
 
 pub async fn live_bot(config: Config) -> Result<Bot> {
-    if config.github.repo.is_none() {
-        return Err(UsageError(
-            "set `github.repo` in the config to say where issues go, or try `run --dry-run`".into(),
-        )
-        .into());
-    }
-    let github = github(&config)?.ok_or_else(|| {
-        UsageError("set GITHUB_TOKEN to a token that may write issues, or try `run --dry-run`".into())
-    })?;
+    let advice = |step: &str| UsageError(format!("{step}, or try `run --dry-run`"));
+    ensure!(config.github.repo.is_some(), advice("set `github.repo` in the config to say where issues go"));
+    let github =
+        github(&config)?.ok_or_else(|| advice("set GITHUB_TOKEN to a token that may write issues"))?;
     let store = Store::open(&config.store, &config.folder).await?;
     Bot::live(config, store, github)
 }
 
-/// It stores runs, but its decisions go to a copy of the state.
+/// The bot of a dry run. It stores runs, but its decisions go to a copy of the state.
 pub async fn dry_bot(config: Config) -> Result<Bot> {
     let github = github(&config)?;
     let store =
@@ -39,12 +34,10 @@ pub async fn dry_bot(config: Config) -> Result<Bot> {
     Bot::dry(config, store, github)
 }
 
-/// For commands that only read the database, and so must neither make nor migrate one.
+/// The bot for commands that only read the database, and so must neither make nor migrate one.
 pub async fn reading_bot(config: Config, github: Option<Client>) -> Result<Bot> {
-    if !config.store.exists(&config.folder) {
-        let hint = "there is no database at `store.url` yet; `perfsheriff run --once` or `ingest` makes one";
-        return Err(UsageError(hint.into()).into());
-    }
+    let hint = "there is no database at `store.url` yet; `perfsheriff run --once` or `ingest` makes one";
+    ensure!(config.store.exists(&config.folder), UsageError(hint.into()));
     let store = Store::open_to_read(&config.store, &config.folder).await?;
     Bot::dry(config, store, github)
 }

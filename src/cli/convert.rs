@@ -1,10 +1,9 @@
 //! `perfsheriff convert`.
 
 use std::io::{self, BufWriter, Write};
-use std::process::ExitCode;
 
 use super::input::InputArgs;
-use super::terminal;
+use super::{AlreadyReported, terminal};
 use crate::config::Config;
 
 const EXAMPLES: &str = "\
@@ -22,8 +21,8 @@ pub struct Args {
     input: InputArgs,
 }
 
-pub fn run(args: &Args, config: &Config) -> anyhow::Result<ExitCode> {
-    let options = args.input.options_here(config);
+pub fn run(args: &Args, config: &Config) -> anyhow::Result<()> {
+    let options = args.input.options_with_local_facts(config);
     let readings = formats::read_paths(&args.input.paths, &options);
     let bar = terminal::progress_bar("Converting", readings.len());
     let mut output = BufWriter::new(io::stdout().lock());
@@ -36,9 +35,7 @@ pub fn run(args: &Args, config: &Config) -> anyhow::Result<ExitCode> {
             }
             output.flush()
         })?;
-        for error in &reading.errors {
-            tracing::error!("{error}");
-        }
+        reading.errors.iter().for_each(|error| tracing::error!("{error}"));
         runs += reading.runs.len();
         results += reading.runs.iter().map(|run| run.benchmarks.len()).sum::<usize>();
         bad_files += reading.errors.len();
@@ -46,5 +43,6 @@ pub fn run(args: &Args, config: &Config) -> anyhow::Result<ExitCode> {
     }
     drop(bar);
     tracing::info!("Runs converted: {runs}. Results: {results}. Bad files: {bad_files}.");
-    Ok(if bad_files == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    anyhow::ensure!(bad_files == 0, AlreadyReported);
+    Ok(())
 }

@@ -1,9 +1,8 @@
 //! `perfsheriff discard`.
 
 use std::io::Write;
-use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
 use perfsheriff_core::text::units::count;
 use store::Store;
@@ -39,19 +38,16 @@ pub struct Args {
     dry_run: bool,
 }
 
-pub async fn run(args: &Args, config: &Config) -> Result<ExitCode> {
-    if !config.store.exists(&config.folder) {
-        return Err(
-            UsageError("there is no database yet: `perfsheriff run --once` makes it".to_owned()).into()
-        );
-    }
+pub async fn run(args: &Args, config: &Config) -> Result<()> {
+    let hint = "there is no database yet: `perfsheriff run --once` makes it";
+    ensure!(config.store.exists(&config.folder), UsageError(hint.into()));
     let store = Store::open(&config.store, &config.folder).await?;
-    let outcome = change(args, config, &store).await;
+    let outcome = discard_runs(args, config, &store).await;
     store.close().await;
-    outcome.map(|()| ExitCode::SUCCESS)
+    outcome
 }
 
-async fn change(args: &Args, config: &Config, store: &Store) -> Result<()> {
+async fn discard_runs(args: &Args, config: &Config, store: &Store) -> Result<()> {
     let (mut batch, now) = (store.batch(), Timestamp::now());
     let request = Request { names: args.names.clone(), on: args.on.clone(), is_undo: args.undo };
     let runs = discard::select(store, &batch, &request).await?.map_err(|BadRequest(why)| UsageError(why))?;

@@ -2,9 +2,9 @@
 
 use std::io::Write;
 use std::path::PathBuf;
-use std::process::ExitCode;
 
 use anyhow::Result;
+use perfsheriff_core::model::Position;
 
 use super::{UsageError, connect, out};
 use crate::config::Config;
@@ -28,19 +28,19 @@ pub struct Args {
     out: Option<PathBuf>,
 }
 
-pub async fn run(args: &Args, config: Config) -> Result<ExitCode> {
+pub async fn run(args: &Args, config: Config) -> Result<()> {
     let github = connect::github(&config)?;
     let bot = connect::reading_bot(config, github).await?;
-    let outcome = review(args, &bot).await;
+    let outcome = print_drift(args, &bot).await;
     bot.store.close().await;
-    outcome.map(|()| ExitCode::SUCCESS)
+    outcome
 }
 
-async fn review(args: &Args, bot: &Bot) -> Result<()> {
+async fn print_drift(args: &Args, bot: &Bot) -> Result<()> {
     let since = drift::resolve(bot, &args.since).await?.map_err(UsageError)?;
     let drift = drift::since(bot, &args.since, since).await?;
     if let Some(folder) = &args.out {
-        out::log_report_path(&site::write_with_drift(bot, &drift, folder).await?);
+        out::log_report_path(&site::write(bot, Position::MAX, folder, Some(&drift)).await?);
     }
     Ok(std::io::stdout().write_all(drift.markdown(bot)?.as_bytes())?)
 }

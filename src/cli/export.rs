@@ -3,7 +3,6 @@
 use std::fs::File;
 use std::io::{self, BufWriter, Read};
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use perfsheriff_core::text::units::count;
@@ -25,16 +24,15 @@ pub struct Args {
     file: PathBuf,
 }
 
-pub async fn run(args: &Args, config: &Config) -> Result<ExitCode> {
+pub async fn run(args: &Args, config: &Config) -> Result<()> {
     let rows = if args.file == Path::new("-") {
         store::export(&config.store, &config.folder, BufWriter::new(io::stdout())).await?
     } else {
-        write_file(&args.file, config)
-            .await
-            .with_context(|| format!("cannot export to {}", args.file.display()))?
+        let rows = write_file(&args.file, config).await;
+        rows.with_context(|| format!("cannot export to {}", args.file.display()))?
     };
     tracing::info!("Exported {}.", count(usize::try_from(rows)?, "row", "rows"));
-    Ok(ExitCode::SUCCESS)
+    Ok(())
 }
 
 /// The last export stays in place until the new one is whole.

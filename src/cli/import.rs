@@ -3,7 +3,6 @@
 use std::fs::File;
 use std::io::{self, BufReader};
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use perfsheriff_core::text::units::count;
@@ -24,7 +23,7 @@ pub struct Args {
     file: PathBuf,
 }
 
-pub async fn run(args: &Args, config: &Config) -> Result<ExitCode> {
+pub async fn run(args: &Args, config: &Config) -> Result<()> {
     let (settings, folder) = (&config.store, &config.folder);
     let rows = if args.file == Path::new("-") {
         store::import(settings, folder, "standard input", BufReader::new(io::stdin())).await?
@@ -34,5 +33,5 @@ pub async fn run(args: &Args, config: &Config) -> Result<ExitCode> {
         store::import(settings, folder, &name, BufReader::new(file)).await?
     };
     tracing::info!("Imported {}.", count(usize::try_from(rows)?, "row", "rows"));
-    Ok(ExitCode::SUCCESS)
+    Ok(())
 }

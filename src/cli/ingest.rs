@@ -1,16 +1,15 @@
 //! `perfsheriff ingest`.
 
 use std::path::PathBuf;
-use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use formats::Options;
 use jiff::Timestamp;
 use perfsheriff_core::text::units::count;
 use store::Store;
 
 use super::input::InputArgs;
-use super::terminal;
+use super::{AlreadyReported, terminal};
 use crate::config::Config;
 use crate::ingest::sources::Intake;
 use crate::state::{Bot, Clock};
@@ -30,8 +29,8 @@ pub struct Args {
     input: InputArgs,
 }
 
-pub async fn run(args: &Args, config: &Config) -> Result<ExitCode> {
-    let options = args.input.options_here(config);
+pub async fn run(args: &Args, config: &Config) -> Result<()> {
+    let options = args.input.options_with_local_facts(config);
     let store = Store::open(&config.store, &config.folder).await?;
     let loaded = load(&store, &args.input.paths, &options).await?;
     // `drift` and `report` may come before the next tick.
@@ -43,14 +42,14 @@ pub async fn run(args: &Args, config: &Config) -> Result<ExitCode> {
         count(loaded.runs - loaded.new_runs, "was", "were"),
         loaded.remark_on_bad_files()
     );
-    Ok(loaded.exit_code())
+    ensure!(loaded.bad_files == 0, AlreadyReported);
+    Ok(())
 }
 
-#[derive(Default)]
 pub struct Loaded {
-    pub runs: usize,
+    runs: usize,
     pub new_runs: usize,
-    bad_files: usize,
+    pub bad_files: usize,
 }
 
 impl Loaded {
@@ -59,10 +58,6 @@ impl Loaded {
             0 => String::new(),
             bad => format!(" {} could not be read.", count(bad, "file", "files")),
         }
-    }
-
-    pub fn exit_code(&self) -> ExitCode {
-        if self.bad_files == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE }
     }
 }
 

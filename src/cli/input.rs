@@ -53,7 +53,7 @@ fn key_and_value(pair: &str) -> Result<(String, String), &'static str> {
 }
 
 impl InputArgs {
-    /// For a history: the files and the flags alone.
+    /// How to read a history: only the files and the flags give facts.
     pub fn options(&self, config: &Config) -> Options {
         let given = &self.facts;
         let facts = Facts {
@@ -69,8 +69,9 @@ impl InputArgs {
         Options { format, facts, settings: config.formats.clone(), ..Options::default() }
     }
 
-    /// For results that may have been measured just now: GitHub Actions and git fill the last gaps.
-    pub fn options_here(&self, config: &Config) -> Options {
+    /// How to read results that may have been measured just now: GitHub Actions and git give the facts that
+    /// the files and the flags lack.
+    pub fn options_with_local_facts(&self, config: &Config) -> Options {
         let local = LocalFacts::here(self.facts.commit.as_deref());
         Options { local, ..self.options(config) }
     }

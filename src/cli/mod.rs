@@ -11,7 +11,6 @@ mod detect;
 mod discard;
 mod drift;
 mod export;
-mod filed;
 mod import;
 mod ingest;
 mod init;
@@ -21,18 +20,18 @@ mod replay;
 mod report;
 mod run;
 mod serve;
+mod shutdown;
 mod status;
-mod stop;
 mod terminal;
 mod verdicts;
 mod work;
 
-use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
-use perfsheriff_core::detect::Detector;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{Parser, Subcommand};
+use perfsheriff_core::detect::Detector;
 
 use crate::config::{Config, ConfigError};
 use crate::render::TemplateError;
@@ -84,7 +83,12 @@ enum Command {
 /// A wrong call, which exits with 2.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
-pub(crate) struct UsageError(pub String);
+struct UsageError(String);
+
+/// A failure that the command has explained already. It exits with 1 and prints nothing more.
+#[derive(Debug, thiserror::Error)]
+#[error("the command failed")]
+struct AlreadyReported;
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
@@ -93,10 +97,10 @@ pub fn main() -> ExitCode {
     let outcome = tokio::runtime::Runtime::new()
         .map_err(anyhow::Error::from)
         .and_then(|runtime| runtime.block_on(dispatch(cli)));
-    outcome.unwrap_or_else(|error| report(&error))
+    outcome.map_or_else(|error| report_error(&error), |()| ExitCode::SUCCESS)
 }
 
-async fn dispatch(cli: Cli) -> anyhow::Result<ExitCode> {
+async fn dispatch(cli: Cli) -> anyhow::Result<()> {
     let config = || Config::load(cli.config.as_deref());
     match cli.command {
         Command::Run(args) => run::run(&args, config()?).await,
@@ -121,18 +125,20 @@ async fn dispatch(cli: Cli) -> anyhow::Result<ExitCode> {
     }
 }
 
-fn report(error: &anyhow::Error) -> ExitCode {
+fn report_error(error: &anyhow::Error) -> ExitCode {
     let closed_pipe = |error: &std::io::Error| error.kind() == std::io::ErrorKind::BrokenPipe;
     // `perfsheriff convert … | head` has done what was asked of it.
     if error.downcast_ref().is_some_and(closed_pipe) {
         return ExitCode::SUCCESS;
     }
-    tracing::error!("{error:#}");
+    if !error.is::<AlreadyReported>() {
+        tracing::error!("{error:#}");
+    }
     let wrong_call = error.is::<UsageError>() || error.is::<ConfigError>() || error.is::<TemplateError>();
     ExitCode::from(if wrong_call { 2 } else { 1 })
 }
 
-fn detectors() -> impl TypedValueParser<Value = Detector> {
+fn detector_parser() -> impl TypedValueParser<Value = Detector> {
     let names = [
         PossibleValue::new("adaptive").help("Judges a step against the series' own noise"),
         PossibleValue::new("classic").help("Fixed rules and a t-test"),

@@ -1,16 +1,15 @@
 //! `perfsheriff replay`.
 
 use std::path::PathBuf;
-use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use perfsheriff_core::detect::Detector;
 use perfsheriff_core::model::Position;
 use perfsheriff_core::text::units::count;
 use store::Store;
 
 use super::input::InputArgs;
-use super::{ingest, out, terminal};
+use super::{AlreadyReported, ingest, out, terminal};
 use crate::config::Config;
 use crate::state::Bot;
 use crate::tick;
@@ -29,25 +28,20 @@ pub struct Args {
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
     /// The detector, in place of the config's
-    #[arg(long, value_name = "NAME", value_parser = super::detectors())]
+    #[arg(long, value_name = "NAME", value_parser = super::detector_parser())]
     detector: Option<Detector>,
     #[command(flatten)]
     input: InputArgs,
 }
 
-pub async fn run(args: &Args, mut config: Config) -> Result<ExitCode> {
+pub async fn run(args: &Args, mut config: Config) -> Result<()> {
     config.detect.detector = args.detector.unwrap_or(config.detect.detector);
     let options = args.input.options(&config);
     let bot = Bot::dry(config, Store::in_memory().await?, None)?;
     let loaded = ingest::load(&bot.store, &args.input.paths, &options).await?;
 
-    let bar = terminal::progress_bar("Replaying", 0);
-    let changes = tick::replay(&bot, |done, total| {
-        bar.set_length(total as u64);
-        bar.set_position(done as u64);
-    })
-    .await?;
-    drop(bar);
+    let progress = terminal::progress_of_activities();
+    let changes = tick::replay(&bot, move |done, total| progress("Replaying", done, total)).await?;
 
     tracing::info!(
         "Replayed {} on {}. Found {}.{}",
@@ -57,5 +51,6 @@ pub async fn run(args: &Args, mut config: Config) -> Result<ExitCode> {
         loaded.remark_on_bad_files()
     );
     out::write(&bot, Position::MAX, &args.out).await?;
-    Ok(loaded.exit_code())
+    ensure!(loaded.bad_files == 0, AlreadyReported);
+    Ok(())
 }

@@ -1,7 +1,6 @@
 //! `perfsheriff report`.
 
 use std::path::PathBuf;
-use std::process::ExitCode;
 
 use anyhow::Result;
 use perfsheriff_core::model::Position;
@@ -24,10 +23,10 @@ pub struct Args {
     out: PathBuf,
 }
 
-pub async fn run(args: &Args, config: Config) -> Result<ExitCode> {
+pub async fn run(args: &Args, config: Config) -> Result<()> {
     let bot = connect::reading_bot(config, None).await?;
-    let page = site::write(&bot, Position::MAX, &args.out).await;
+    let page = site::write(&bot, Position::MAX, &args.out, None).await;
     bot.store.close().await;
     out::log_report_path(&page?);
-    Ok(ExitCode::SUCCESS)
+    Ok(())
 }

@@ -1,13 +1,12 @@
 //! `perfsheriff run`.
 
 use std::path::PathBuf;
-use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use jiff::Timestamp;
 
-use super::stop::Stop;
-use super::{connect, out, terminal};
+use super::shutdown::Shutdown;
+use super::{AlreadyReported, connect, out, terminal};
 use crate::config::Config;
 use crate::state::{Bot, Clock};
 use crate::tick::{self, Summary};
@@ -37,13 +36,13 @@ pub struct Args {
     as_of: Option<Timestamp>,
 }
 
-pub async fn run(args: &Args, config: Config) -> Result<ExitCode> {
+pub async fn run(args: &Args, config: Config) -> Result<()> {
     let mut bot =
         if args.dry_run { connect::dry_bot(config).await? } else { connect::live_bot(config).await? };
-    let (stop, store) = (Stop::on_signal()?, bot.store.clone());
+    let (shutdown, store) = (Shutdown::on_signal()?, bot.store.clone());
     let (timeout, interval) = (bot.config.github.timeout.to_std(), bot.config.run.interval.to_std());
     let mut last = None;
-    while let Some(outcome) = stop.tick(&store, timeout, tick_once(args, &mut bot)).await {
+    while let Some(outcome) = shutdown.tick(&store, timeout, tick_once(args, &mut bot)).await {
         if args.once {
             last = Some(outcome);
             break;
@@ -51,11 +50,12 @@ pub async fn run(args: &Args, config: Config) -> Result<ExitCode> {
         if let Err(error) = outcome {
             tracing::error!("{error:#}");
         }
-        stop.unless_requested(tokio::time::sleep(interval)).await;
+        shutdown.unless_requested(tokio::time::sleep(interval)).await;
     }
     store.close().await;
     let is_done = !args.once || last.transpose()?.is_some_and(|summary| !summary.has_failures());
-    Ok(if is_done { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    ensure!(is_done, AlreadyReported);
+    Ok(())
 }
 
 async fn tick_once(args: &Args, bot: &mut Bot) -> Result<Summary> {
@@ -86,12 +86,8 @@ pub(super) async fn log_summary(bot: &Bot, summary: &Summary) -> Result<()> {
     for id in &summary.delivered.opened {
         let ticket = bot.store.batch().ticket(id).await?;
         if let (Some(issue), Some(draft)) = (ticket.issue, ticket.draft) {
-            tracing::info!(
-                "  {}/issues/{} {}",
-                bot.config.github.url_of(&issue.repo),
-                issue.number,
-                draft.title
-            );
+            let repo_url = bot.config.github.url_of(&issue.repo);
+            tracing::info!("  {repo_url}/issues/{} {}", issue.number, draft.title);
         }
     }
     Ok(())

@@ -1,6 +1,5 @@
 //! `perfsheriff serve`.
 
-use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -8,7 +7,7 @@ use jiff::Timestamp;
 use tokio::net::TcpListener;
 use tokio::time::{Instant, sleep, timeout};
 
-use super::stop::Stop;
+use super::shutdown::Shutdown;
 use super::{UsageError, connect, run};
 use crate::config::Config;
 use crate::server::Service;
@@ -25,7 +24,7 @@ Examples:
 /// How often the database is asked whether another process has stored runs.
 const POLL_INTERVAL: Duration = Duration::from_secs(1);
 /// The longest pause after a tick that failed, as on a database that is restarting.
-const AFTER_FAILURE: Duration = Duration::from_secs(30);
+const MAX_PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(30);
 
 /// Tick, and serve webhooks, uploads, report pages, health and metrics
 #[derive(clap::Args)]
@@ -36,23 +35,23 @@ pub struct Args {
     listen: Option<String>,
 }
 
-pub async fn run(args: &Args, config: Config) -> Result<ExitCode> {
+pub async fn run(args: &Args, config: Config) -> Result<()> {
     let listener = listen(args.listen.as_ref().unwrap_or(&config.serve.listen)).await?;
     let bot = connect::live_bot(config.clone()).await?;
     let github = connect::github(&config)?;
     let service = Service::new(Bot::dry(config, bot.store.without_locks(), github)?);
-    let stop = Stop::on_signal()?;
+    let shutdown = Shutdown::on_signal()?;
     for (route, key) in bot.config.serve.closed_routes() {
         tracing::info!("{route} are closed: `serve.{key}` is not set.");
     }
     tracing::info!("Listening on http://{}", listener.local_addr()?);
 
     // Ticks keep to this thread and the routes to the runtime's others, so neither holds up the other.
-    let server = tokio::spawn(service.clone().serve(listener, stop.clone().requested()));
-    while tick_and_wait(&bot, &service, &stop).await.is_some() {}
+    let server = tokio::spawn(service.clone().serve(listener, shutdown.clone().requested()));
+    while tick_and_wait(&bot, &service, &shutdown).await.is_some() {}
     server.await?;
     bot.store.close().await;
-    Ok(ExitCode::SUCCESS)
+    Ok(())
 }
 
 async fn listen(address: &str) -> Result<TcpListener> {
@@ -64,8 +63,8 @@ async fn listen(address: &str) -> Result<TcpListener> {
     }
 }
 
-/// `None` once the process is to stop.
-async fn tick_and_wait(bot: &Bot, service: &Service, stop: &Stop) -> Option<()> {
+/// Ticks once, and waits until the next tick is due. Gives `None` once the process is to stop.
+async fn tick_and_wait(bot: &Bot, service: &Service, shutdown: &Shutdown) -> Option<()> {
     let (start, clock) = (Instant::now(), Clock::at(Timestamp::now()));
     let tick = async {
         let runs = bot.store.run_count().await?;
@@ -73,24 +72,24 @@ async fn tick_and_wait(bot: &Bot, service: &Service, stop: &Stop) -> Option<()> 
         run::log_summary(bot, &summary).await?;
         anyhow::Ok((runs + i64::try_from(summary.polled.new_runs)?, summary))
     };
-    let outcome = stop.tick(&bot.store, bot.config.github.timeout.to_std(), tick).await?;
+    let outcome = shutdown.tick(&bot.store, bot.config.github.timeout.to_std(), tick).await?;
     let outcome = outcome.inspect_err(|error| tracing::error!("{error:#}")).ok();
     service.note_tick(outcome.as_ref().map(|(_, summary)| summary), start.elapsed());
 
     let interval = bot.config.run.interval.to_std();
-    let pause = if outcome.is_some() { interval } else { interval.min(AFTER_FAILURE) };
+    let pause = if outcome.is_some() { interval } else { interval.min(MAX_PAUSE_AFTER_FAILURE) };
     let new_work = async {
         sleep(bot.config.serve.min_interval.to_std().saturating_sub(start.elapsed())).await;
         tokio::select! {
             () = service.tick_requested.notified() => (),
-            () = more_runs(bot, outcome.map(|(runs, _)| runs)) => (),
+            () = wait_for_new_runs(bot, outcome.map(|(runs, _)| runs)) => (),
         }
     };
-    stop.unless_requested(timeout(pause, new_work)).await.map(drop)
+    shutdown.unless_requested(timeout(pause, new_work)).await.map(drop)
 }
 
-/// Ends when the database has other than `known` runs: `ingest` or another replica has stored some.
-async fn more_runs(bot: &Bot, known: Option<i64>) {
+/// Returns once the number of runs is no longer `known`, because `ingest` or another replica has stored some.
+async fn wait_for_new_runs(bot: &Bot, known: Option<i64>) {
     loop {
         sleep(POLL_INTERVAL).await;
         if let Some(known) = known

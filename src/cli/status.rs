@@ -1,7 +1,6 @@
 //! `perfsheriff status`.
 
 use std::io::{self, Write};
-use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
@@ -27,7 +26,7 @@ pub struct Args {
     as_of: Option<Timestamp>,
 }
 
-pub async fn run(args: &Args, config: &Config) -> Result<ExitCode> {
+pub async fn run(args: &Args, config: &Config) -> Result<()> {
     ensure!(
         config.store.exists(&config.folder),
         "there is no database yet: run `perfsheriff run --once` first"
@@ -36,6 +35,5 @@ pub async fn run(args: &Args, config: &Config) -> Result<ExitCode> {
     let status = Status::read(&store, &config.group, args.as_of.unwrap_or_else(Timestamp::now)).await?;
     store.close().await;
     let text = if args.json { serde_json::to_string_pretty(&status)? + "\n" } else { status.to_string() };
-    io::stdout().write_all(text.as_bytes())?;
-    Ok(ExitCode::SUCCESS)
+    Ok(io::stdout().write_all(text.as_bytes())?)
 }

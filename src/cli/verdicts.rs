@@ -1,7 +1,6 @@
 //! How the commands that compare print their verdicts.
 
 use std::io::Write;
-use std::process::ExitCode;
 
 use anyhow::Result;
 use perfsheriff_core::compare::{ComparisonResult, Report, Row};
@@ -25,15 +24,10 @@ pub struct VerdictArgs {
 }
 
 impl VerdictArgs {
-    pub fn print(&self, rows: &[Row], outcome: &Outcome, config: &Config) -> Result<ExitCode> {
+    pub fn print(&self, rows: &[Row], outcome: &Outcome, config: &Config) -> Result<()> {
         let text = if self.markdown {
-            let source_url = config.github.source_url();
-            Some(outcome.to_markdown(
-                rows,
-                "Benchmarks",
-                source_url.as_deref(),
-                &Renderer::new(&config.render)?,
-            )?)
+            let (source_url, renderer) = (config.github.source_url(), Renderer::new(&config.render)?);
+            Some(outcome.to_markdown(rows, "Benchmarks", source_url.as_deref(), &renderer)?)
         } else if outcome.failure.is_some() {
             None
         } else if self.json {
@@ -53,6 +47,6 @@ impl VerdictArgs {
         if let Some(verdict) = rows.iter().map(|row| row.verdict).filter(is_fatal).min() {
             anyhow::bail!("a verdict is `{}`", verdict.word());
         }
-        Ok(ExitCode::SUCCESS)
+        Ok(())
     }
 }

@@ -1,7 +1,6 @@
 //! `perfsheriff work`.
 
 use std::path::PathBuf;
-use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 
@@ -21,8 +20,7 @@ pub struct Args {
     probe: bool,
 }
 
-pub async fn run(args: Args) -> Result<ExitCode> {
+pub async fn run(args: Args) -> Result<()> {
     let done = if args.probe { jobs::probe(&args.folder) } else { jobs::work(&args.folder).await };
-    done.with_context(|| args.folder.display().to_string())?;
-    Ok(ExitCode::SUCCESS)
+    done.with_context(|| args.folder.display().to_string())
 }

@@ -1,35 +1,36 @@
 //! Trouble with the measuring itself: benchmarks that start to fail, and platforms that fall silent.
 
 mod failing;
-mod signs;
 mod silence;
+mod streaks;
 
 use anyhow::Result;
 use jiff::Timestamp;
 use perfsheriff_core::model::{CloseReason, PlatformId, Position, TicketId};
 use perfsheriff_core::outbox::Thread;
 use perfsheriff_core::ticket::{Closing, Draft, Problem, Subject, Ticket};
-use perfsheriff_core::triage::imports::Imports;
 use perfsheriff_core::triage::labels;
 use serde::{Deserialize, Serialize};
-use store::{Batch, Moved, Record};
+use store::Record;
 
-use crate::state::{TickContext, imports};
+use crate::state::{TickContext, exclusions, imports};
 
-/// What the last look was based on, so that a tick with nothing new need not look again.
+pub use failing::follow_move;
+
+/// What the last check was based on, so that a tick with nothing new need not check again.
 #[derive(Default, Serialize, Deserialize)]
-struct LastLook {
+struct LastCheck {
     runs: i64,
     horizon: Position,
     /// The position of the newest commit that it saw.
     newest: Position,
     /// When a platform's grace runs out.
     again_at: Option<Timestamp>,
-    /// Those that it saw. Trouble that a platform already had at its first import gets no issue.
+    /// The platforms that it saw. Trouble that a platform already had at its first import gets no issue.
     platforms: Vec<PlatformId>,
 }
 
-impl Record for LastLook {
+impl Record for LastCheck {
     const KIND: &'static str = "health-look";
 }
 
@@ -47,9 +48,9 @@ pub async fn resume(tick: &mut TickContext<'_>, rebuilt: &[Ticket]) -> Result<()
     Ok(())
 }
 
-/// Calls off an issue that has not been created yet, as another database has filed its trouble. Says
+/// Cancels an issue that has not been created yet, because another database has filed its trouble. Says
 /// whether it did.
-async fn call_off(tick: &mut TickContext<'_>, id: &TicketId) -> Result<bool> {
+async fn cancel_unfiled(tick: &mut TickContext<'_>, id: &TicketId) -> Result<bool> {
     let ticket = tick.batch.ticket(id).await?;
     let is_waiting = ticket.issue.is_none();
     if is_waiting {
@@ -58,18 +59,12 @@ async fn call_off(tick: &mut TickContext<'_>, id: &TicketId) -> Result<bool> {
     Ok(is_waiting)
 }
 
-/// Up to which position a platform's trouble gets no issue. `None` once this database has looked at it.
-fn old_until(platform: &PlatformId, looked_at: &[PlatformId], imports: &Imports) -> Option<Position> {
-    let until = imports.of(platform).map_or(Position::MAX, |import| import.until);
-    (!looked_at.contains(platform)).then_some(until)
-}
-
 /// Opens, updates and closes the health issues.
 pub async fn watch(tick: &mut TickContext<'_>) -> Result<()> {
-    let mut last: LastLook = tick.batch.single().await?;
+    let mut last: LastCheck = tick.batch.single().await?;
     let platforms = tick.bot.store.platforms().await?;
     // Both counts only grow, so their sum changes whenever either does.
-    let exclusions = i64::try_from(crate::state::exclusions::entry_count(&tick.batch).await?)?;
+    let exclusions = i64::try_from(exclusions::entry_count(&tick.batch).await?)?;
     let basis = (tick.bot.store.run_count().await? + exclusions, tick.clock.horizon);
     let is_due =
         basis != (last.runs, last.horizon) || last.again_at.is_some_and(|time| time <= tick.clock.now);
@@ -79,7 +74,11 @@ pub async fn watch(tick: &mut TickContext<'_>) -> Result<()> {
     }
 
     let imports = imports::known(&tick.batch).await?;
-    let old_until = |platform: &PlatformId| old_until(platform, &last.platforms, &imports);
+    // Up to this position a platform's trouble gets no issue. It is `None` once this database has checked it.
+    let old_until = |platform: &PlatformId| {
+        let until = imports.of(platform).map_or(Position::MAX, |import| import.until);
+        (!last.platforms.contains(platform)).then_some(until)
+    };
     failing::watch(tick, &platforms, &old_until).await?;
     last.again_at = silence::watch(tick, &platforms, &old_until).await?;
     (last.runs, last.horizon) = basis;
@@ -93,18 +92,13 @@ pub async fn watch(tick: &mut TickContext<'_>) -> Result<()> {
     tick.batch.put(&last)
 }
 
-/// Keeps a health issue with the failures that have moved to another name.
-pub async fn follow_move(batch: &mut Batch, moved: &Moved) -> Result<()> {
-    failing::follow_move(batch, moved).await
-}
-
 /// Publishes `templates/health/TEMPLATE.hbs`, whose first line is the title.
 async fn publish(
     tick: &mut TickContext<'_>,
     id: &TicketId,
     template: &str,
     data: &impl Serialize,
-    trouble: Problem,
+    problem: Problem,
 ) -> Result<()> {
     let text = tick.bot.renderer.template(&format!("health/{template}"), data)?;
     let (title, body) = text.split_once('\n').unwrap_or((&text, ""));
@@ -115,7 +109,7 @@ async fn publish(
         labels: label.into_iter().collect(),
         closed: None,
         facts: String::new(),
-        subject: Subject::Health(trouble),
+        subject: Subject::Health(problem),
     };
     tick.publish(id, draft).await
 }

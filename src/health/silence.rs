@@ -1,20 +1,20 @@
 //! One issue for a platform that misses many commits which others measured, closed when it is back.
 
 use anyhow::Result;
+use itertools::Itertools;
 use jiff::Timestamp;
 use perfsheriff_core::model::{Commit, Platform, PlatformId, Position, TicketId};
 use perfsheriff_core::text::{markdown, platforms, units};
 use perfsheriff_core::ticket::{LastMeasured, Problem};
 use serde::{Deserialize, Serialize};
-use serde_json::json;
+use serde_json::{Value, json};
 use store::{Record, StoredPlatform};
 
-use super::signs;
 use crate::state::TickContext;
 
-/// How many of a platform's last commits show its habits.
-const HABIT: usize = 20;
-/// A platform with fewer points has no habits: it may have been a one-off.
+/// How many of a platform's last commits show how often it usually measures.
+const RECENT_COMMITS: usize = 20;
+/// A platform with fewer points is never silent, as it may have been a one-off.
 const MIN_POINTS: usize = 3;
 /// How many of each platform's last commits make up the branch's.
 const BRANCH_COMMITS: usize = 500;
@@ -36,41 +36,50 @@ impl Record for Silence {
 
 pub(super) async fn resume(tick: &mut TickContext<'_>, id: &TicketId, since: &LastMeasured) -> Result<()> {
     if let Some(Silence { ticket: Some(other), .. }) = tick.batch.get(&since.platform.0).await? {
-        super::call_off(tick, &other).await?;
+        super::cancel_unfiled(tick, &other).await?;
     }
     tick.batch.put(&Silence { since: since.clone(), ticket: Some(id.clone()) })
 }
 
-/// Returns when the grace of a platform that is behind runs out.
+/// Opens and closes the issues. Returns the earliest time at which the grace of a platform that is behind
+/// runs out.
 pub(super) async fn watch(
     tick: &mut TickContext<'_>,
     platforms: &[StoredPlatform],
     old_until: &(impl Fn(&PlatformId) -> Option<Position> + Sync),
 ) -> Result<Option<Timestamp>> {
-    end_joined(tick).await?;
+    // A platform whose runs have all moved to another is not silent.
+    for silence in tick.batch.all::<Silence>().await? {
+        if tick.bot.store.is_emptied(&silence.since.platform).await? {
+            end(tick, &silence, "platform-joined", &json!({})).await?;
+        }
+    }
     let settings = &tick.bot.config.health;
     let mut again_at = None;
     for siblings in platforms.chunk_by(|a, b| a.platform.branch == b.platform.branch) {
-        let habits = last_commits(tick, siblings, tick.clock.horizon, HABIT).await?;
-        let mut branch = merged(&habits);
-        let is_behind = |own: &Vec<Commit>| missed(own, &branch).len() >= settings.missed_commits.min(HABIT);
+        let recent = last_commits(tick, siblings, tick.clock.horizon, RECENT_COMMITS).await?;
+        let mut branch = merged(&recent);
+        let is_behind =
+            |own: &Vec<Commit>| missed(own, &branch).len() >= settings.missed_commits.min(RECENT_COMMITS);
         // The longer look is needed only to judge a platform that is behind.
-        if habits.iter().any(is_behind) {
+        if recent.iter().any(is_behind) {
             branch = merged(&last_commits(tick, siblings, tick.clock.horizon, BRANCH_COMMITS).await?);
         }
-        for (platform, own) in siblings.iter().zip(&habits) {
+        for (platform, own) in siblings.iter().zip(&recent) {
             let Some(last) = own.last() else { continue };
             let missed = missed(own, &branch);
             if let Some(silence) = tick.batch.get::<Silence>(&platform.id.0).await? {
                 let is_newer = last.hash != silence.since.commit.hash && *last > silence.since.commit;
-                // A closed issue answers for one silence, and a new database may meet it in the next.
+                // An issue that a person closed covers only one silence, and a new database may meet it in
+                // the next.
                 let ticket = tick.batch.ticket(&silence.ticket.clone().unwrap_or_default()).await?;
                 if !is_newer || (missed.len() >= settings.missed_commits && !ticket.closed_by_person()) {
                     continue;
                 }
-                end(tick, &silence, last).await?;
+                let last = markdown::commit(&last.hash, tick.bot.config.github.source_url().as_deref());
+                end(tick, &silence, "platform-back", &json!({ "last": last })).await?;
             }
-            let allowed = signs::allowed_gap(own, &branch, settings.missed_commits);
+            let allowed = allowed_gap(own, &branch, settings.missed_commits);
             if own.len() < MIN_POINTS || missed.len() < allowed {
                 continue;
             }
@@ -108,10 +117,15 @@ async fn last_commits(
 }
 
 fn merged(commits: &[Vec<Commit>]) -> Vec<Commit> {
-    let mut all = commits.concat();
-    all.sort();
-    all.dedup();
-    all
+    commits.iter().flatten().sorted().dedup().cloned().collect()
+}
+
+/// How many of its branch's commits a platform may miss in a row: `at_least`, or more for one that
+/// habitually skips many, as a nightly run does. Both lists are in order.
+fn allowed_gap(own: &[Commit], branch: &[Commit], at_least: usize) -> usize {
+    let place = |commit: &Commit| branch.partition_point(|other| other < commit);
+    let longest = own.windows(2).map(|pair| place(&pair[1]) - place(&pair[0])).max().unwrap_or(0);
+    at_least.max(3 * longest).max(1)
 }
 
 /// The branch's commits after a platform's last.
@@ -127,13 +141,12 @@ async fn begin(
 ) -> Result<()> {
     let id = TicketId(uuid::Uuid::new_v4().simple().to_string());
     let last = &since.commit;
-    let config: Vec<String> =
-        facts.config.iter().take(20).map(|(key, value)| format!("{key}={value}")).collect();
+    let config = facts.config.iter().take(20).map(|(key, value)| format!("{key}={value}")).join(", ");
     let data = json!({
         "platform": markdown::defuse(&markdown::one_line(&platforms::name(facts))),
         "machine": facts.machine,
         "branch": facts.branch,
-        "config": markdown::shorten(&config.join(", "), 1000),
+        "config": markdown::shorten(&config, 1000),
         "last": markdown::commit(&last.hash, tick.bot.config.github.source_url().as_deref()),
         "date": units::date(last.time),
         "missed": missed,
@@ -142,23 +155,8 @@ async fn begin(
     tick.batch.put(&Silence { since, ticket: Some(id) })
 }
 
-async fn end(tick: &mut TickContext<'_>, silence: &Silence, last: &Commit) -> Result<()> {
+async fn end(tick: &mut TickContext<'_>, silence: &Silence, template: &str, data: &Value) -> Result<()> {
     tick.batch.delete::<Silence>(&silence.key());
     let Some(id) = &silence.ticket else { return Ok(()) };
-    let data =
-        json!({ "last": markdown::commit(&last.hash, tick.bot.config.github.source_url().as_deref()) });
-    super::close(tick, id, "platform-back", &data).await
-}
-
-/// A platform whose runs have all moved to another is not silent.
-async fn end_joined(tick: &mut TickContext<'_>) -> Result<()> {
-    for silence in tick.batch.all::<Silence>().await? {
-        if tick.bot.store.is_emptied(&silence.since.platform).await? {
-            tick.batch.delete::<Silence>(&silence.key());
-            if let Some(id) = &silence.ticket {
-                super::close(tick, id, "platform-joined", &json!({})).await?;
-            }
-        }
-    }
-    Ok(())
+    super::close(tick, id, template, data).await
 }

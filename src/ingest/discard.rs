@@ -9,7 +9,7 @@ use store::{Batch, RunEntry, Store, StoredPlatform};
 
 use crate::state::exclusions;
 
-const SHORTEST_PREFIX: usize = 7;
+const MIN_PREFIX_LENGTH: usize = 7;
 const ID_LENGTH: usize = 10;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -70,10 +70,9 @@ fn select_from(
     }
     named.retain(|run| is_discarded(run) == request.is_undo);
     if named.is_empty() {
-        let why = if request.is_undo {
-            "none of those runs is discarded"
-        } else {
-            "those runs are discarded already"
+        let why = match request.is_undo {
+            true => "none of those runs is discarded",
+            false => "those runs are discarded already",
         };
         return Err(BadRequest(why.to_owned()));
     }
@@ -91,7 +90,8 @@ fn is_called(platform: &Platform, name: &str, wanted: &str) -> bool {
     names.into_iter().flatten().any(|name| name.eq_ignore_ascii_case(wanted))
 }
 
-/// A range keeps to the branches on which its last commit was measured.
+/// The runs of a commit, an id or a range. A range keeps to the branches on which its last commit was
+/// measured.
 fn runs_named<'a>(
     runs: &'a [RunEntry],
     platforms: &[StoredPlatform],
@@ -106,16 +106,15 @@ fn runs_named<'a>(
     let branch_of =
         |run: &RunEntry| platforms.iter().find(|one| one.id == run.platform).map(|one| &one.platform.branch);
     let branches = ends.iter().map(|run| branch_of(run)).collect_vec();
-    Ok(runs
-        .iter()
-        .filter(|run| (first..=last).contains(&&run.commit) && branches.contains(&branch_of(run)))
-        .collect())
+    let in_range = runs.iter().filter(|run| (first..=last).contains(&&run.commit));
+    Ok(in_range.filter(|run| branches.contains(&branch_of(run))).collect())
 }
 
-/// At least one. Results may hold a hash abbreviated, and a person may give more or less of it.
+/// The runs of one commit or id, of which there is at least one. Results may hold an abbreviated hash, and a
+/// person may give more or less of it.
 fn runs_of<'a>(runs: &'a [RunEntry], name: &str) -> Result<Vec<&'a RunEntry>, BadRequest> {
     let lower = name.to_lowercase();
-    let begins = |whole: &str, start: &str| start.len() >= SHORTEST_PREFIX && whole.starts_with(start);
+    let begins = |whole: &str, start: &str| start.len() >= MIN_PREFIX_LENGTH && whole.starts_with(start);
     let is_near = |run: &&RunEntry| {
         begins(&run.commit.hash, &lower) || begins(&lower, &run.commit.hash) || begins(&run.digest, &lower)
     };

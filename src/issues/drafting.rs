@@ -144,7 +144,7 @@ async fn draft_report(
     }
 
     evidence::complete(tick, incident, &mut evidence).await?;
-    site::illustrate(tick, incident, &mut evidence).await?;
+    site::add_report_links(tick, incident, &mut evidence).await?;
     let source_url = config.github.source_url();
     let issue = tick.bot.renderer.issue(&IssueInput {
         incident,

@@ -16,23 +16,15 @@ pub(super) fn configured<'a>(secret: &'a Secret, key: &str) -> Result<&'a str, R
     Some(secret.reveal()).filter(|secret| !secret.is_empty()).ok_or_else(closed)
 }
 
-/// Wants the token of `serve.KEY` after `Bearer`.
-pub(super) fn require_bearer(headers: &HeaderMap, token: &Secret, key: &str) -> Result<(), Refusal> {
-    require(credential(headers, "bearer").map(Vec::from), token, key)
+pub(super) fn bearer_token(headers: &HeaderMap) -> Option<Vec<u8>> {
+    credential(headers, "bearer").map(Vec::from)
 }
 
-/// Also takes the token as the password that a browser asks for. That is only for routes that read:
-/// a browser sends it along with any site's requests.
-pub(super) fn require_bearer_or_password(
-    headers: &HeaderMap,
-    token: &Secret,
-    key: &str,
-) -> Result<(), Refusal> {
-    let password = || {
-        let pair = BASE64.decode(credential(headers, "basic")?).ok()?;
-        pair.splitn(2, |byte| *byte == b':').nth(1).map(Vec::from)
-    };
-    require(credential(headers, "bearer").map(Vec::from).or_else(password), token, key)
+/// The password that a browser asked for. Only routes that read may accept it, since a browser sends it along
+/// with any site's requests.
+pub(super) fn password(headers: &HeaderMap) -> Option<Vec<u8>> {
+    let pair = BASE64.decode(credential(headers, "basic")?).ok()?;
+    pair.splitn(2, |byte| *byte == b':').nth(1).map(Vec::from)
 }
 
 fn credential<'a>(headers: &'a HeaderMap, scheme: &str) -> Option<&'a str> {
@@ -41,14 +33,13 @@ fn credential<'a>(headers: &'a HeaderMap, scheme: &str) -> Option<&'a str> {
     given.eq_ignore_ascii_case(scheme).then(|| credential.trim())
 }
 
-fn require(given: Option<Vec<u8>>, token: &Secret, key: &str) -> Result<(), Refusal> {
+/// Refuses the request unless the client has given `token`, which is the config's `serve.KEY`.
+pub(super) fn require(given: Option<Vec<u8>>, token: &Secret, key: &str) -> Result<(), Refusal> {
     // Digests have one length, so not even the token's length shows in the time taken.
     let wanted = Sha256::digest(configured(token, key)?);
     if given.is_some_and(|given| Sha256::digest(given)[..].ct_eq(&wanted[..]).into()) {
         return Ok(());
     }
-    Err(Refusal::new(
-        StatusCode::UNAUTHORIZED,
-        format!("send `Authorization: Bearer` with the `serve.{key}`"),
-    ))
+    let advice = format!("send `Authorization: Bearer` with the `serve.{key}`");
+    Err(Refusal::new(StatusCode::UNAUTHORIZED, advice))
 }

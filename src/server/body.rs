@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use axum::body::{Body, HttpBody};
-use futures_util::TryStreamExt;
+use futures_util::StreamExt;
 use http::StatusCode;
 
 use super::Refusal;
@@ -15,18 +15,14 @@ pub(super) async fn read(
     time_limit: Duration,
     mut reserve_memory: impl FnMut(usize) -> Result<(), Refusal>,
 ) -> Result<Vec<u8>, Refusal> {
-    let check_size = |bytes: u64| match bytes > max_mib << 20 {
-        true => {
-            Err(Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, format!("the body has more than {max_mib} MiB")))
-        }
-        false => Ok(()),
-    };
+    let too_large =
+        || Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, format!("the body has more than {max_mib} MiB"));
+    let check_size = |bytes: u64| if bytes > max_mib << 20 { Err(too_large()) } else { Ok(()) };
     check_size(body.size_hint().lower())?;
     let reading = async {
         let (mut pieces, mut bytes) = (body.into_data_stream(), Vec::new());
-        while let Some(piece) =
-            pieces.try_next().await.map_err(|_| Refusal::bad_request("the body broke off"))?
-        {
+        while let Some(piece) = pieces.next().await {
+            let piece = piece.map_err(|_| Refusal::bad_request("the body broke off"))?;
             check_size((bytes.len() + piece.len()) as u64)?;
             reserve_memory(piece.len())?;
             bytes.extend_from_slice(&piece);

@@ -8,7 +8,7 @@ use anyhow::Result;
 use axum::extract::{Request, State};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
-use http::{StatusCode, header};
+use http::header;
 use jiff::Timestamp;
 use prometheus_client::encoding::prometheus_text;
 use prometheus_client::metrics::counter::Counter;
@@ -25,7 +25,7 @@ const DATABASE_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// What this process has counted since it started.
 #[derive(Default)]
-pub struct Metrics {
+pub(super) struct Metrics {
     ticks: Family<[(&'static str, &'static str); 1], Counter>,
     last_tick_seconds: Gauge<f64, AtomicU64>,
     last_complete_tick: Gauge,
@@ -116,12 +116,13 @@ pub(super) async fn count_request(
 pub(super) async fn health(State(service): State<Arc<Service>>) -> Result<&'static str, Refusal> {
     match timeout(DATABASE_TIMEOUT, service.bot.store.run_count()).await {
         Ok(Ok(_)) => Ok("ok\n"),
-        _ => Err(Refusal::new(StatusCode::SERVICE_UNAVAILABLE, "the database does not answer")),
+        _ => Err(Refusal::unavailable("the database does not answer")),
     }
 }
 
 pub(super) async fn scrape(State(service): State<Arc<Service>>) -> Result<impl IntoResponse, Refusal> {
-    let stored = timeout(DATABASE_TIMEOUT, of_database(&service.bot.store)).await.ok().and_then(Result::ok);
+    let stored =
+        timeout(DATABASE_TIMEOUT, database_gauges(&service.bot.store)).await.ok().and_then(Result::ok);
     let mut registry = service.metrics.registry();
     let is_up = ("database_up", "Whether the database answers", i64::from(stored.is_some()));
     for (name, help, value) in stored.into_iter().flatten().chain([is_up]) {
@@ -133,7 +134,7 @@ pub(super) async fn scrape(State(service): State<Arc<Service>>) -> Result<impl I
 }
 
 /// Each gauge's name, help and value.
-async fn of_database(store: &Store) -> Result<[(&'static str, &'static str, i64); 3]> {
+async fn database_gauges(store: &Store) -> Result<[(&'static str, &'static str, i64); 3]> {
     Ok([
         ("database_bytes", "The size of the database", store.size().await?),
         ("runs", "Runs in the database", store.stored_runs().await?),

@@ -11,7 +11,6 @@ mod refusal;
 mod uploads;
 mod webhooks;
 
-use crate::config::serve::Settings;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -20,28 +19,30 @@ use axum::{Router, middleware};
 use tokio::net::TcpListener;
 use tokio::sync::{Notify, Semaphore};
 
+use crate::config::serve::Settings;
 use crate::state::Bot;
 use crate::tick::Summary;
 use metrics::Metrics;
 use pages::Site;
 use refusal::Refusal;
 
-/// Each of these is held in memory; more wait unread.
-const UPLOADS_RECEIVED_AT_ONCE: usize = 8;
-const UPLOADS_READ_AT_ONCE: usize = 2;
-/// For the bodies of all webhooks together, which anyone can send.
+/// An upload is held in memory once it is received, so further ones wait unread.
+const MAX_UPLOADS_RECEIVING: usize = 8;
+const MAX_UPLOADS_PARSING: usize = 2;
+/// The memory for the bodies of all webhooks together, which anyone can send.
 const WEBHOOK_MEMORY_BYTES: usize = 128 << 20;
 
 /// What the routes share with each other and with the loop that ticks.
 pub struct Service {
-    /// A dry one: the routes write nothing to GitHub.
+    /// A dry bot, as the routes write nothing to GitHub.
     bot: Bot,
     metrics: Metrics,
     site: Site,
-    /// Told whenever a tick has something new to do.
+    /// Notified whenever a tick has something new to do.
     pub tick_requested: Notify,
     receiving: Semaphore,
-    reading: Arc<Semaphore>,
+    parsing: Arc<Semaphore>,
+    writing_site: Arc<Semaphore>,
     webhook_memory: Semaphore,
 }
 
@@ -52,8 +53,9 @@ impl Service {
             metrics: Metrics::new(),
             site: Site::default(),
             tick_requested: Notify::new(),
-            receiving: Semaphore::new(UPLOADS_RECEIVED_AT_ONCE),
-            reading: Semaphore::new(UPLOADS_READ_AT_ONCE).into(),
+            receiving: Semaphore::new(MAX_UPLOADS_RECEIVING),
+            parsing: Semaphore::new(MAX_UPLOADS_PARSING).into(),
+            writing_site: Semaphore::new(1).into(),
             webhook_memory: Semaphore::new(WEBHOOK_MEMORY_BYTES),
         })
     }
@@ -73,7 +75,7 @@ impl Service {
         connections::serve(listener, router, time_limit, stop).await;
     }
 
-    /// To be told of each tick; one that failed has no summary.
+    /// Records a tick in the metrics, and marks the report as outdated. A tick that failed has no summary.
     pub fn note_tick(&self, summary: Option<&Summary>, took: Duration) {
         self.site.mark_outdated();
         self.metrics.note_tick(summary, took);

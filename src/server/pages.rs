@@ -11,7 +11,6 @@ use http::{HeaderMap, StatusCode, Uri, header};
 use parking_lot::Mutex;
 use perfsheriff_core::model::Position;
 use tempfile::TempDir;
-use tokio::sync::Semaphore;
 
 use super::{Refusal, Service, access};
 use crate::site;
@@ -28,51 +27,41 @@ const CONTENT_TYPES: [(&str, &str); 4] = [
     (".svg", "image/svg+xml"),
 ];
 
-pub struct Site {
+#[derive(Default)]
+pub(super) struct Site {
     folder: Mutex<Option<Arc<TempDir>>>,
-    is_outdated: AtomicBool,
-    cooldown_until: Mutex<Instant>,
-    writing: Arc<Semaphore>,
-}
-
-impl Default for Site {
-    fn default() -> Self {
-        Self {
-            folder: Mutex::default(),
-            is_outdated: true.into(),
-            cooldown_until: Instant::now().into(),
-            writing: Semaphore::new(1).into(),
-        }
-    }
+    is_current: AtomicBool,
+    cooldown_until: Mutex<Option<Instant>>,
 }
 
 impl Site {
-    /// To be told after each tick, which also sees what other replicas did.
+    /// Call this after each tick, which also sees what other replicas did.
     pub fn mark_outdated(&self) {
-        self.is_outdated.store(true, Ordering::SeqCst);
+        self.is_current.store(false, Ordering::SeqCst);
     }
 
     fn folder(&self) -> Option<Arc<TempDir>> {
         self.folder.lock().clone()
     }
 
-    /// A page that is missing may be a new issue's, whose reader should not wait out the cooldown.
+    /// Writes the site again if it is outdated. The cooldown does not hold for a missing page, which may be a
+    /// new issue's.
     async fn refresh(&self, service: &Service, page: &str) -> Result<()> {
         let (start, known) = (Instant::now(), self.folder());
-        let can_wait = start < *self.cooldown_until.lock()
+        let can_wait = Some(start) < *self.cooldown_until.lock()
             && known.as_ref().is_some_and(|site| site.path().join(page).exists());
-        if can_wait || !self.is_outdated.swap(false, Ordering::SeqCst) {
+        if can_wait || self.is_current.swap(true, Ordering::SeqCst) {
             return Ok(());
         }
         let write = async {
             let create = || TempDir::with_prefix("perfsheriff-").map(Arc::new);
             let folder = known.map_or_else(create, Ok).context("cannot make a folder for the report")?;
-            site::write(&service.bot, Position::MAX, folder.path()).await?;
+            site::write(&service.bot, Position::MAX, folder.path(), None).await?;
             *self.folder.lock() = Some(folder);
             Ok(())
         };
         let written = write.await.inspect_err(|_| self.mark_outdated());
-        *self.cooldown_until.lock() = Instant::now() + COOLDOWN_FACTOR * start.elapsed();
+        *self.cooldown_until.lock() = Some(Instant::now() + COOLDOWN_FACTOR * start.elapsed());
         written
     }
 }
@@ -86,16 +75,17 @@ pub(super) async fn show(
     let (page, content_type) = file_at(uri.path()).ok_or_else(missing)?;
     let settings = service.settings();
     if !settings.public_report {
-        access::require_bearer_or_password(&headers, &settings.report_token, "report_token")?;
+        let given = access::bearer_token(&headers).or_else(|| access::password(&headers));
+        access::require(given, &settings.report_token, "report_token")?;
     }
     if page.ends_with(".html") || service.site.folder().is_none() {
         let page = page.to_owned();
-        let refresh = service.run_blocking(&service.site.writing, async move |service| {
+        let refresh = service.run_blocking(&service.writing_site, async move |service| {
             service.site.refresh(service, &page).await
         });
         tokio::time::timeout(REFRESH_TIMEOUT, refresh).await.unwrap_or(Ok(()))?;
     }
-    let unready = || Refusal::new(StatusCode::SERVICE_UNAVAILABLE, "the report is being written; try again");
+    let unready = || Refusal::unavailable("the report is being written; try again");
     let folder = service.site.folder().ok_or_else(unready)?;
     let content = tokio::fs::read(folder.path().join(page)).await.map_err(|_| missing())?;
     let headers = [

@@ -18,16 +18,17 @@ impl Refusal {
     pub fn bad_request(reason: impl Into<String>) -> Self {
         Self::new(StatusCode::BAD_REQUEST, reason)
     }
+
+    pub fn unavailable(reason: &str) -> Self {
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, reason)
+    }
 }
 
 /// The server's own failure: the cause goes to the log, and the client may try again.
 impl From<anyhow::Error> for Refusal {
     fn from(error: anyhow::Error) -> Self {
         tracing::error!("a request failed: {error:#}");
-        Self::new(
-            StatusCode::SERVICE_UNAVAILABLE,
-            "the request failed, as the server's log explains; try again",
-        )
+        Self::unavailable("the request failed, as the server's log explains; try again")
     }
 }
 

@@ -1,4 +1,4 @@
-//! `POST /runs`: one result file in any format, with what it does not say in the query.
+//! `POST /runs`: one result file in any format. The query gives the facts that the file lacks.
 
 use std::sync::Arc;
 
@@ -28,7 +28,7 @@ pub(super) async fn receive(
     body: Body,
 ) -> Result<(StatusCode, Json<Receipt>), Refusal> {
     let settings = service.settings();
-    access::require_bearer(&headers, &settings.upload_token, "upload_token")?;
+    access::require(access::bearer_token(&headers), &settings.upload_token, "upload_token")?;
     if headers.get(header::CONTENT_TYPE).is_some_and(|kind| kind.as_bytes().starts_with(b"multipart/")) {
         let advice = "send the file itself as the body, as `curl --data-binary @FILE` does";
         return Err(Refusal::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, advice));
@@ -38,13 +38,11 @@ pub(super) async fn receive(
 
     let _permit = service.receiving.acquire().await.map_err(anyhow::Error::from)?;
     let bytes = body::read(body, settings.max_upload_mib, settings.timeout.to_std(), |_| Ok(())).await?;
-    let receipt = service
-        .run_blocking(&service.reading, async move |service| upload.store(service, bytes).await)
-        .await?;
-    Ok((
-        if receipt.errors.is_empty() { StatusCode::OK } else { StatusCode::UNPROCESSABLE_ENTITY },
-        Json(receipt),
-    ))
+    let storing =
+        service.run_blocking(&service.parsing, async move |service| upload.store(service, bytes).await);
+    let receipt = storing.await?;
+    let status = if receipt.errors.is_empty() { StatusCode::OK } else { StatusCode::UNPROCESSABLE_ENTITY };
+    Ok((status, Json(receipt)))
 }
 
 struct Upload {
@@ -57,7 +55,7 @@ impl Upload {
         let mut upload = Self { name: "upload".to_owned(), options: Options::default() };
         for (key, value) in url::form_urlencoded::parse(query.as_bytes()) {
             match &*key {
-                // A script's variable that was not set.
+                // An empty value comes from a script's variable that was not set.
                 _ if value.is_empty() => {}
                 "name" => upload.name = value.into_owned(),
                 "format" => upload.options.format = Some(format_named(&value)?),

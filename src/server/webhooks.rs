@@ -1,4 +1,4 @@
-//! `POST /webhook`: GitHub's word that something happened. The tick then reads for itself what it was.
+//! `POST /webhook`: GitHub says that something happened. The next tick reads for itself what it was.
 
 use std::sync::Arc;
 
@@ -27,12 +27,9 @@ pub(super) async fn receive(
 
     let mut reserved = Vec::new();
     let body = body::read(body, MAX_MIB, service.settings().timeout.to_std(), |bytes| {
-        let taken =
+        let permits =
             u32::try_from(bytes).ok().and_then(|bytes| service.webhook_memory.try_acquire_many(bytes).ok());
-        reserved.push(
-            taken
-                .ok_or_else(|| Refusal::new(StatusCode::SERVICE_UNAVAILABLE, "too many webhooks at once"))?,
-        );
+        reserved.push(permits.ok_or_else(|| Refusal::unavailable("too many webhooks at once"))?);
         Ok(())
     })
     .await?;
@@ -55,7 +52,7 @@ fn required<'a>(headers: &'a HeaderMap, name: &str) -> Result<&'a str, Refusal> 
     value.ok_or_else(|| Refusal::bad_request(format!("`{name}` is missing or too long")))
 }
 
-/// The echo of the bot's own writes is no news: it would undo the limit on issues a tick.
+/// The bot's own writes must start no tick, as that would undo the limit on issues per tick.
 async fn request_tick_unless_echo(service: Arc<Service>, event: Event) {
     let identity = match &service.bot.github {
         Some(github) if event.may_be_echo() => github.identity().await.ok(),

@@ -15,14 +15,16 @@ use super::folder::{self, Folder};
 use crate::state::Bot;
 
 /// About a megabyte: quick to load, and few files.
-const VALUES_A_SHARD: usize = 120_000;
+const VALUES_PER_SHARD: usize = 120_000;
 
 pub struct Catalog {
-    /// Those that any platform shows, in order.
+    /// The commits that any platform shows, in order.
     pub commits: Vec<Commit>,
     pub platforms: Vec<ShownPlatform>,
-    /// By name.
-    pub benchmarks: BTreeMap<String, Entry>,
+    /// Each platform's place among `platforms`.
+    pub platform_places: HashMap<Platform, usize>,
+    /// The benchmarks by name.
+    pub benchmarks: BTreeMap<String, BenchmarkEntry>,
     pub shards: usize,
 }
 
@@ -35,12 +37,13 @@ pub struct ShownPlatform {
 }
 
 #[derive(Default, Serialize)]
-pub struct Entry {
+pub struct BenchmarkEntry {
+    name: String,
     pub key: String,
     pub shard: usize,
     pub platforms: usize,
     pub changes: usize,
-    /// How many of the changes are regressions that stand in an open issue.
+    /// How many of the changes are open regressions in an open issue.
     pub open: usize,
     /// The newest values of its main metric on one platform.
     pub trend: Option<Trend>,
@@ -57,7 +60,7 @@ pub struct Trend {
     pub priority: (bool, Position),
 }
 
-/// A short digest. That of a benchmark's name stands for it in addresses, so it is fixed for good.
+/// A short digest. The digest of a benchmark's name is part of its address, so this must never change.
 pub fn key_of(name: &str) -> String {
     hex::encode(&Sha256::digest(name)[..6])
 }
@@ -73,7 +76,7 @@ impl Catalog {
     pub async fn read(bot: &Bot, horizon: Position) -> Result<Self> {
         let stored = bot.store.platforms().await?;
         let names = platforms::distinct_names(&stored.iter().map(|one| &one.platform).collect_vec());
-        let mut benchmarks: BTreeMap<String, Entry> = BTreeMap::new();
+        let mut benchmarks: BTreeMap<String, BenchmarkEntry> = BTreeMap::new();
         let mut platforms = Vec::new();
         for (stored, name) in stored.into_iter().zip(names) {
             let commits = bot.store.commits_until(&stored.id, horizon, bot.config.report.max_points).await?;
@@ -94,13 +97,14 @@ impl Catalog {
         let (mut shards, mut room) = (0, 0_usize);
         for (name, entry) in &mut benchmarks {
             if room == 0 {
-                (shards, room) = (shards + 1, VALUES_A_SHARD);
+                (shards, room) = (shards + 1, VALUES_PER_SHARD);
             }
             room = room.saturating_sub(entry.values);
-            (entry.key, entry.shard) = (key_of(name), shards - 1);
+            (entry.name, entry.key, entry.shard) = (name.clone(), key_of(name), shards - 1);
         }
         let commits = platforms.iter().map(|one| &one.commits).kmerge().dedup().cloned().collect();
-        Ok(Self { commits, platforms, benchmarks, shards })
+        let platform_places = platforms.iter().map(|one| one.stored.platform.clone()).zip(0..).collect();
+        Ok(Self { commits, platforms, platform_places, benchmarks, shards })
     }
 
     /// The place of a commit among [`Self::commits`], or of the first after it.
@@ -108,22 +112,7 @@ impl Catalog {
         self.commits.partition_point(|other| other < commit)
     }
 
-    /// Each platform's place among [`Self::platforms`].
-    pub fn platform_places(&self) -> HashMap<Platform, usize> {
-        self.platforms.iter().enumerate().map(|(place, one)| (one.stored.platform.clone(), place)).collect()
-    }
-
     pub fn write(&self, bot: &Bot, folder: &mut Folder) -> Result<()> {
-        #[derive(Serialize)]
-        struct Named<'a> {
-            name: &'a str,
-            #[serde(flatten)]
-            entry: &'a Entry,
-        }
-        #[derive(Serialize)]
-        struct Benchmarks<'a> {
-            benchmarks: Vec<Named<'a>>,
-        }
         let platforms = self.platforms.iter().map(|one| {
             json!({"name": one.name, "commits": one.commits.iter().map(|commit| self.place_of(commit)).collect_vec()})
         });
@@ -132,10 +121,9 @@ impl Catalog {
             "commits": self.commits.iter().map(|commit| (&commit.hash, commit.landed().as_second())).collect_vec(),
             "platforms": platforms.collect_vec(),
         });
-        let benchmarks = self.benchmarks.iter().map(|(name, entry)| Named { name, entry }).collect();
-        folder.write(
-            "data/catalog.js",
-            [folder::statement(&frame)?, folder::statement(&Benchmarks { benchmarks })?].concat(),
-        )
+        // `json!` would widen each `f32` of the trends, and write twice the digits.
+        let benchmarks = BTreeMap::from([("benchmarks", self.benchmarks.values().collect_vec())]);
+        folder
+            .write("data/catalog.js", [folder::statement(&frame)?, folder::statement(&benchmarks)?].concat())
     }
 }

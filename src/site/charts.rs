@@ -7,15 +7,15 @@ use itertools::Itertools;
 use perfsheriff_core::evidence::Evidence;
 use perfsheriff_core::model::{Incident, IncidentId};
 use serde::{Deserialize, Serialize};
-use store::Record;
+use store::{Batch, Record};
 
 use super::publish::Publication;
-use super::sketch::Sketch;
-use super::{cases, catalog};
+use super::svg_chart::SvgChart;
+use super::{catalog, reports};
 use crate::state::{Bot, TickContext};
 
-/// An issue's further charts stay Mermaid.
-const MOST_IMAGES: usize = 12;
+/// How many of an issue's charts become images. The others stay Mermaid.
+const MAX_IMAGES: usize = 12;
 
 /// The images that an incident's issue shows.
 #[derive(Serialize, Deserialize)]
@@ -49,13 +49,13 @@ impl Record for Images {
 }
 
 impl Images {
-    pub async fn at(stage: Stage, tick: &TickContext<'_>) -> Result<Vec<Self>> {
-        tick.batch.ranked(stage as i64..=stage as i64).await
+    pub async fn at(stage: Stage, batch: &Batch) -> Result<Vec<Self>> {
+        batch.ranked(stage as i64..=stage as i64).await
     }
 }
 
 /// Fills in the addresses of the site's pages and images. A dry run has none, as it publishes none.
-pub async fn illustrate(
+pub async fn add_report_links(
     tick: &mut TickContext<'_>,
     incident: &Incident,
     evidence: &mut Evidence,
@@ -67,23 +67,24 @@ pub async fn illustrate(
     }
     let is_withheld = settings.branch.is_some() && tick.batch.single::<Publication>().await?.is_withheld;
     let page_url = |page: &str| settings.page_url(github, page).filter(|_| !is_withheld);
-    evidence.report_url = page_url(&cases::linked_page(&incident.id));
+    evidence.report_url = page_url(&reports::linked_page(&incident.id));
     let mut files = BTreeMap::new();
     let mut shown = Vec::new();
     for change in incident.worst_first().into_iter().sorted_by_key(|change| !change.is_open()) {
         let known = evidence.changes.entry(change.id.clone()).or_default();
         known.history_url = page_url(&catalog::history_page(&change.series));
         if settings.branch.is_some()
-            && shown.len() < MOST_IMAGES
-            && let Some(sketch) = Sketch::of_change(change, &known.history)
+            && shown.len() < MAX_IMAGES
+            && let Some(chart) = SvgChart::of_change(change, &known.history)
         {
-            let svg = sketch.svg(&bot.renderer)?;
+            let svg = chart.svg(&bot.renderer)?;
             let path = format!("charts/{}.svg", catalog::key_of(&svg));
             shown.push((&change.id, settings.image_url(github, &path)));
             files.insert(path, svg);
         }
     }
-    if settings.branch.is_some() && plan_push(tick, &incident.id, files).await? != Stage::Withheld {
+    if settings.branch.is_some() && plan_push(&mut tick.batch, &incident.id, files).await? != Stage::Withheld
+    {
         for (change, url) in shown {
             evidence.changes.entry(change.clone()).or_default().chart_url = url;
         }
@@ -91,27 +92,24 @@ pub async fn illustrate(
     Ok(())
 }
 
-async fn plan_push(
-    tick: &mut TickContext<'_>,
-    incident: &IncidentId,
-    files: BTreeMap<String, String>,
-) -> Result<Stage> {
-    let publication: Publication = tick.batch.single().await?;
-    let stage = match tick.batch.get::<Images>(&incident.0).await? {
+/// Stores an incident's images, and says at which stage they are.
+async fn plan_push(batch: &mut Batch, id: &IncidentId, files: BTreeMap<String, String>) -> Result<Stage> {
+    let publication: Publication = batch.single().await?;
+    let stage = match batch.get::<Images>(&id.0).await? {
         Some(earlier) if earlier.stage == Stage::Published && earlier.files == files => Stage::Published,
         _ if publication.failing => Stage::Withheld,
         Some(_) => Stage::Due,
         None => {
-            tick.batch.put(&Publication { has_new_page: true, ..publication })?;
+            batch.put(&Publication { has_new_page: true, ..publication })?;
             Stage::Due
         }
     };
-    tick.batch.put(&Images { incident: incident.clone(), files, stage })?;
+    batch.put(&Images { incident: id.clone(), files, stage })?;
     Ok(stage)
 }
 
 /// The SVG of an issue's images by address, for a page that shows the issue and may fetch nothing.
-pub async fn of(bot: &Bot, incident: &IncidentId) -> Result<HashMap<String, String>> {
+pub async fn images_of(bot: &Bot, incident: &IncidentId) -> Result<HashMap<String, String>> {
     let files =
         bot.store.batch().get::<Images>(&incident.0).await?.into_iter().flat_map(|images| images.files);
     let (settings, github) = (&bot.config.report, &bot.config.github);

@@ -4,11 +4,10 @@ use std::collections::HashSet;
 use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
 
 use anyhow::{Result, ensure};
 use itertools::Itertools;
-use regex::Regex;
+use regex::regex;
 
 pub const INDEX: &str = "index.html";
 pub const HISTORY: &str = "history.html";
@@ -29,16 +28,10 @@ const MODULES: [&str; 10] = [
     include_str!("../../web/src/main.js"),
 ];
 
-/// The files whose number varies from one writing to the next.
-static NUMBERED: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"^(incidents/(unfiled-)?[0-9a-f]+\.html|data/series-[0-9]+\.js)(\.part)?$")
-        .expect("a valid regex")
-});
-
 pub struct Folder {
     root: PathBuf,
     written: HashSet<String>,
-    /// Begun, and not yet in place.
+    /// The files that have been begun, and are not yet in place.
     unfinished: HashSet<String>,
 }
 
@@ -50,10 +43,8 @@ impl Folder {
             fs::create_dir_all(root.join(part))?;
         }
         let mut folder = Self { root: root.to_owned(), written: HashSet::new(), unfinished: HashSet::new() };
-        folder.write(
-            STYLES,
-            [include_str!("../../web/src/page.css"), include_str!("../../web/src/issue.css")].join("\n"),
-        )?;
+        let styles = [include_str!("../../web/src/page.css"), include_str!("../../web/src/issue.css")];
+        folder.write(STYLES, styles.join("\n"))?;
         folder.write("assets/perfsheriff.js", script())?;
         folder.write("assets/plotly.min.js", include_bytes!(concat!(env!("OUT_DIR"), "/plotly.min.js")))?;
         Ok(folder)
@@ -84,10 +75,11 @@ impl Folder {
 
     /// Removes the pages and data that only an earlier site had.
     pub fn remove_leftovers(self) -> Result<()> {
+        let numbered = regex!(r"^(incidents/(unfiled-)?[0-9a-f]+\.html|data/series-[0-9]+\.js)(\.part)?$");
         for part in ["data", "incidents"] {
             for entry in fs::read_dir(self.root.join(part))? {
                 let name = format!("{part}/{}", entry?.file_name().to_string_lossy());
-                if NUMBERED.is_match(&name) && !self.written.contains(&name) {
+                if numbered.is_match(&name) && !self.written.contains(&name) {
                     fs::remove_file(self.root.join(name))?;
                 }
             }
@@ -96,7 +88,7 @@ impl Folder {
     }
 }
 
-/// Fails if a folder that `holds` those files has a page of someone else's where the site has one.
+/// Fails if the site would overwrite a page of someone else's. `holds` says whether the folder has a file.
 pub fn ensure_ours(holds: impl Fn(&str) -> bool) -> Result<()> {
     for page in [INDEX, HISTORY, DRIFT] {
         ensure!(

@@ -1,23 +1,14 @@
 //! An issue's or comment's Markdown as GitHub would show it, with nothing that runs or is fetched.
 
 use std::collections::HashMap;
-use std::sync::LazyLock;
 
 use handlebars::html_escape;
 use perfsheriff_core::text::markdown;
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd, TextMergeStream};
-use regex::{Captures, Regex, regex};
+use regex::{Captures, regex};
 
-use super::sketch::Sketch;
+use super::svg_chart::SvgChart;
 use crate::render::{Renderer, TemplateError};
-
-/// A comment, a tag that is let through (none has an attribute), or any other `<`.
-static MARKUP: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(
-        r"(?s)(<!--.*?-->)|(</?(?:details|summary|code|sub|sup|b|i|em|strong|kbd|br)>|<details open>)|<",
-    )
-    .expect("a valid regex")
-});
 
 pub struct Context<'a> {
     pub renderer: &'a Renderer,
@@ -42,8 +33,8 @@ pub fn html(text: &str, context: &Context<'_>) -> Result<String, TemplateError> 
             texts.collect()
         };
         let markup = match event {
-            Event::Start(Tag::HtmlBlock) => harmless(&text_until(TagEnd::HtmlBlock)),
-            Event::InlineHtml(markup) | Event::Html(markup) => harmless(&markup),
+            Event::Start(Tag::HtmlBlock) => sanitize(&text_until(TagEnd::HtmlBlock)),
+            Event::InlineHtml(markup) | Event::Html(markup) => sanitize(&markup),
             Event::Start(Tag::CodeBlock(kind)) => code_block(&kind, &text_until(TagEnd::CodeBlock), context)?,
             Event::Start(Tag::Image { dest_url, .. }) => {
                 let label = html_escape(&text_until(TagEnd::Image));
@@ -59,7 +50,7 @@ pub fn html(text: &str, context: &Context<'_>) -> Result<String, TemplateError> 
                 "</a>".to_owned()
             }
             Event::Text(text) if !in_link && text.contains('#') => with_references(&text, context),
-            // In issues a line break is one.
+            // GitHub shows each line break in an issue.
             Event::SoftBreak => "<br>".to_owned(),
             other => {
                 shown.push(other);
@@ -73,13 +64,17 @@ pub fn html(text: &str, context: &Context<'_>) -> Result<String, TemplateError> 
     Ok(html)
 }
 
-fn harmless(markup: &str) -> String {
+/// Drops comments, keeps a few tags that have no attributes, and escapes any other `<`.
+fn sanitize(markup: &str) -> String {
+    let pattern = regex!(
+        r"(?s)(<!--.*?-->)|(</?(?:details|summary|code|sub|sup|b|i|em|strong|kbd|br)>|<details open>)|<"
+    );
     let replace = |found: &Captures<'_>| match (found.get(1), found.get(2)) {
         (Some(_comment), _) => String::new(),
         (_, Some(tag)) => tag.as_str().to_owned(),
         _ => "&lt;".to_owned(),
     };
-    MARKUP.replace_all(markup, replace).into_owned()
+    pattern.replace_all(markup, replace).into_owned()
 }
 
 /// A start tag that leads nowhere unless the address is HTTP or HTTPS.
@@ -88,21 +83,18 @@ fn anchor(address: &str) -> String {
 }
 
 fn with_references(text: &str, context: &Context<'_>) -> String {
-    let mut html = String::new();
-    let mut done = 0;
-    for reference in regex!(r"\B#[0-9]+\b").find_iter(text) {
-        let Some(page) = context.issues.get(reference.as_str()) else { continue };
-        html += &html_escape(&text[done..reference.start()]);
-        html += &format!("<a href=\"{}\">{}</a>", html_escape(page), reference.as_str());
-        done = reference.end();
-    }
-    html + &html_escape(&text[done..])
+    let link = |found: &Captures<'_>| match context.issues.get(&found[0]) {
+        Some(page) => format!("<a href=\"{}\">{}</a>", html_escape(page), &found[0]),
+        None => found[0].to_owned(),
+    };
+    // Escaping writes its numbers as `&#x27;`, so it makes no reference.
+    regex!(r"\B#[0-9]+\b").replace_all(&html_escape(text), link).into_owned()
 }
 
 fn code_block(kind: &CodeBlockKind<'_>, code: &str, context: &Context<'_>) -> Result<String, TemplateError> {
     let is = |language: &str| matches!(kind, CodeBlockKind::Fenced(name) if **name == *language);
-    if let Some(sketch) = Sketch::of_mermaid(code).filter(|_| is("mermaid")) {
-        return sketch.svg(context.renderer);
+    if let Some(chart) = SvgChart::of_mermaid(code).filter(|_| is("mermaid")) {
+        return chart.svg(context.renderer);
     }
     let line = |line: &str| match line.chars().next().filter(|_| is("diff")) {
         Some('+') => format!("<ins>{}</ins>", html_escape(line)),
@@ -120,10 +112,8 @@ mod tests {
         let renderer = Renderer::new(&crate::config::render::Settings::default()).unwrap();
         let issues = [("#2".to_owned(), "2.html".to_owned())].into();
         let images = [("https://example.com/known.svg".to_owned(), "<svg/>".to_owned())].into();
-        html(text, &Context { renderer: &renderer, issues: &issues, images: &images })
-            .unwrap()
-            .trim()
-            .to_owned()
+        let context = Context { renderer: &renderer, issues: &issues, images: &images };
+        html(text, &context).unwrap().trim().to_owned()
     }
 
     #[test]

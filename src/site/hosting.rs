@@ -38,7 +38,7 @@ async fn has_private_repo(config: &Config, github: &Client) -> github::Result<bo
     Ok(false)
 }
 
-/// A push with the token of a workflow starts no build by itself.
+/// Asks GitHub Pages to build the site, since a push with a workflow's token starts no build.
 pub(super) async fn request_build(config: &Config, github: &Client) -> github::Result<()> {
     let (Some(repo), Some(branch)) = (destination(config), &config.report.branch) else { return Ok(()) };
     if github.pages_site(&repo).await?.is_some_and(|site| site.is_built_from(branch)) {
@@ -50,9 +50,7 @@ pub(super) async fn request_build(config: &Config, github: &Client) -> github::R
 /// The repository that is pushed to, if it is on the bot's GitHub.
 fn destination(config: &Config) -> Option<Repo> {
     let Some(remote) = &config.report.remote else { return config.github.repo.clone() };
-    let ssh = || format!("ssh://{}", remote.replacen(':', "/", 1));
-    let url = url::Url::parse(&if remote.contains("://") { remote.clone() } else { ssh() }).ok()?;
-    let repo: Repo = url.path().trim_matches('/').trim_end_matches(".git").parse().ok()?;
+    let (host, repo) = github::parse_remote(remote)?;
     let own = url::Url::parse(&config.github.url_of(&repo)).ok()?;
-    (url.host_str()?.eq_ignore_ascii_case(own.host_str()?)).then_some(repo)
+    host.eq_ignore_ascii_case(own.host_str()?).then_some(repo)
 }

@@ -2,7 +2,6 @@
 //!
 //! It asks nothing of the network and works from `file://`, so its data are scripts.
 
-mod cases;
 mod catalog;
 mod charts;
 pub mod drift;
@@ -11,8 +10,9 @@ mod gfm;
 mod hosting;
 mod pages;
 mod publish;
+mod reports;
 mod series;
-mod sketch;
+mod svg_chart;
 
 use std::path::{Path, PathBuf};
 
@@ -25,41 +25,34 @@ use drift::Drift;
 use folder::Folder;
 use pages::Pages;
 
-pub(crate) use charts::illustrate;
-pub(crate) use publish::{publish_charts, publish_site};
+pub use charts::add_report_links;
+pub use publish::{publish_charts, publish_site};
+pub use reports::comments_by_ticket;
 
-/// Writes the site into `folder`, in place of an earlier one, and returns its first page.
+/// Writes the site into the folder at `path`, in place of an earlier one. Returns the page to open, which is
+/// that of `drift` if there is one.
+///
 /// Commits after `horizon` are left out. Each file is replaced whole, so a server may read meanwhile.
-pub async fn write(bot: &Bot, horizon: Position, folder: &Path) -> Result<PathBuf> {
-    write_site(bot, horizon, folder, None).await?;
-    Ok(folder.join(folder::INDEX))
-}
-
-/// Writes the site with a page on `drift`, and returns that page.
-pub async fn write_with_drift(bot: &Bot, drift: &Drift, folder: &Path) -> Result<PathBuf> {
-    write_site(bot, Position::MAX, folder, Some(drift)).await?;
-    Ok(folder.join(folder::DRIFT))
-}
-
-async fn write_site(bot: &Bot, horizon: Position, path: &Path, drift: Option<&Drift>) -> Result<()> {
+pub async fn write(bot: &Bot, horizon: Position, path: &Path, drift: Option<&Drift>) -> Result<PathBuf> {
     let write_all = async {
         let mut folder = Folder::open(path)?;
-        let mut cases = cases::read(bot, horizon).await?;
+        let mut reports = reports::read(bot, horizon).await?;
         let mut catalog = Catalog::read(bot, horizon).await?;
-        series::write(bot, &mut catalog, &mut cases, &mut folder).await?;
+        series::write(bot, &mut catalog, &mut reports, &mut folder).await?;
         catalog.write(bot, &mut folder)?;
 
-        let pages = Pages::new(bot, &catalog, &cases, drift.is_some() || path.join(folder::DRIFT).exists());
-        for case in &cases {
-            let charts = charts::of(bot, &case.incident.id).await?;
-            folder.write(&case.page, pages.incident(case, &charts)?)?;
+        let pages = Pages::new(bot, &catalog, &reports, drift.is_some() || path.join(folder::DRIFT).exists());
+        for report in &reports {
+            let images = charts::images_of(bot, &report.incident.id).await?;
+            folder.write(&report.page, pages.incident(report, &images)?)?;
         }
         if let Some(drift) = drift {
             folder.write(folder::DRIFT, pages.drift(drift)?)?;
         }
-        folder.write(folder::HISTORY, pages.history()?)?;
+        folder.write(folder::HISTORY, pages.render("history", "History", "", serde_json::json!({}))?)?;
         folder.write(folder::INDEX, pages.overview()?)?;
         folder.remove_leftovers()
     };
-    write_all.await.with_context(|| format!("cannot write the report to {}", path.display()))
+    write_all.await.with_context(|| format!("cannot write the report to {}", path.display()))?;
+    Ok(path.join(if drift.is_some() { folder::DRIFT } else { folder::INDEX }))
 }

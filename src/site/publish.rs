@@ -15,13 +15,14 @@ use walkdir::WalkDir;
 
 use super::charts::{Images, Stage};
 use super::hosting::{self, WouldBePublic};
-use super::{cases, catalog, folder};
+use super::reports::{self, IncidentReport};
+use super::{catalog, folder};
 use crate::git::{Remote, Snapshot};
 use crate::state::{TickContext, TickError};
 
 /// Issues wait for their images, but not for long.
-const PATIENCE_FOR_IMAGES: Duration = Duration::from_secs(30);
-const PATIENCE_FOR_THE_SITE: Duration = Duration::from_secs(300);
+const IMAGES_TIMEOUT: Duration = Duration::from_secs(30);
+const SITE_TIMEOUT: Duration = Duration::from_secs(300);
 
 /// Each file's content by its path in the site.
 type Files = Vec<(String, Vec<u8>)>;
@@ -29,9 +30,9 @@ type Files = Vec<(String, Vec<u8>)>;
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Publication {
-    /// Of what the site on the branch was made from.
+    /// The digest of what the site on the branch was made from.
     pub fingerprint: String,
-    /// Of the last push of the site or the last failure, by the wall clock.
+    /// When the site was last pushed, or a push last failed, by the wall clock.
     pub tried_at: Timestamp,
     pub failing: bool,
     /// An issue links to a page that is not on the branch yet.
@@ -52,20 +53,16 @@ pub async fn publish_charts(tick: &mut TickContext<'_>) -> Result<bool> {
     if !is_publishing(tick) {
         return Ok(true);
     }
-    let due = Images::at(Stage::Due, tick).await?;
-    let files = due
-        .iter()
-        .flat_map(|images| &images.files)
-        .map(|(path, svg)| (path.clone(), svg.clone().into_bytes()));
-    let outcome = push_images(tick, files.collect()).await;
+    let due = Images::at(Stage::Due, &tick.batch).await?;
+    let files = due.iter().flat_map(|images| images.files.clone());
+    let files: Files = files.map(|(path, svg)| (path, svg.into_bytes())).collect();
+    let outcome = push_images(tick, files).await;
+    let stage = if outcome.is_ok() { Stage::Published } else { Stage::Withheld };
     for images in due {
         if outcome.is_err() {
             tick.batch.queue_refresh(&images.incident);
         }
-        tick.batch.put(&Images {
-            stage: if outcome.is_ok() { Stage::Published } else { Stage::Withheld },
-            ..images
-        })?;
+        tick.batch.put(&Images { stage, ..images })?;
     }
     if let Err(error) = &outcome {
         note_failure(tick, error).await?;
@@ -87,7 +84,7 @@ pub async fn publish_site(tick: &mut TickContext<'_>) -> Result<(), TickError> {
         Err(error @ github::Error::Refused { .. }) => {
             tracing::warn!("{error}; to have the report built, give the token `pages: write`")
         }
-        Err(error @ (github::Error::Unclear { .. } | github::Error::TimedOut { .. })) => {
+        Err(error) if error.is_unanswered() => {
             tracing::warn!("{error}; a later tick will try again");
             return Ok(());
         }
@@ -99,9 +96,9 @@ pub async fn publish_site(tick: &mut TickContext<'_>) -> Result<(), TickError> {
 
 async fn push_site_if_due(tick: &mut TickContext<'_>) -> Result<()> {
     let last: Publication = tick.batch.single().await?;
-    let has_rested = tick.clock.wall.duration_since(last.tried_at).unsigned_abs()
+    let is_interval_over = tick.clock.wall.duration_since(last.tried_at).unsigned_abs()
         >= tick.bot.config.report.interval.to_std();
-    if !has_rested && (last.failing || !last.has_new_page) {
+    if !is_interval_over && (last.failing || !last.has_new_page) {
         return Ok(());
     }
     let fingerprint = fingerprint(tick).await?;
@@ -116,7 +113,7 @@ async fn push_site_if_due(tick: &mut TickContext<'_>) -> Result<()> {
                 tried_at: tick.clock.wall,
                 ..Publication::default()
             })?;
-            for Images { incident, .. } in Images::at(Stage::Withheld, tick).await? {
+            for Images { incident, .. } in Images::at(Stage::Withheld, &tick.batch).await? {
                 if !tick.batch.ticket(&incident.ticket()).await?.seen.closed {
                     tick.batch.queue_refresh(&incident);
                 }
@@ -146,41 +143,34 @@ async fn fingerprint(tick: &TickContext<'_>) -> Result<String> {
         let newest = bot.store.commits_until(&platform.id, tick.clock.horizon, 1).await?;
         platforms.push((platform.id, platform.runs, exclusions, newest));
     }
-    let cases = cases::read(bot, tick.clock.horizon).await?;
-    let cases = cases.iter().map(|case| {
-        let shown = json!([
-            case.incident,
-            case.ticket.issue,
-            case.state(),
-            case.ticket.seen.labels,
-            case.body(),
-            case.comments
-        ]);
+    let reports = reports::read(bot, tick.clock.horizon).await?;
+    let reports = reports.iter().map(|report| {
+        let IncidentReport { incident, ticket, comments, .. } = report;
+        let shown =
+            json!([incident, ticket.issue, report.state(), ticket.seen.labels, report.body(), comments]);
         catalog::key_of(&shown.to_string())
     });
     let place = (&settings.remote, &settings.branch, &settings.folder, settings.max_points);
-    Ok(catalog::key_of(
-        &json!([env!("CARGO_PKG_VERSION"), place, platforms, cases.collect_vec()]).to_string(),
-    ))
+    let inputs = json!([env!("CARGO_PKG_VERSION"), place, platforms, reports.collect_vec()]);
+    Ok(catalog::key_of(&inputs.to_string()))
 }
 
 async fn push_images(tick: &TickContext<'_>, mut files: Files) -> Result<()> {
     if files.is_empty() {
         return Ok(());
     }
-    let snapshot = snapshot(tick, PATIENCE_FOR_IMAGES).await?;
+    let snapshot = snapshot(tick, IMAGES_TIMEOUT).await?;
     files.retain(|(path, _)| !snapshot.files.contains_key(&on_branch(tick, path)));
-    if files.is_empty() {
-        Ok(())
-    } else {
-        push(tick, snapshot, "Add charts for performance issues", files).await.map(drop)
+    if !files.is_empty() {
+        push(tick, snapshot, "Add charts for performance issues", files).await?;
     }
+    Ok(())
 }
 
 async fn push_site(tick: &TickContext<'_>) -> Result<bool> {
-    let snapshot = snapshot(tick, PATIENCE_FOR_THE_SITE).await?;
+    let snapshot = snapshot(tick, SITE_TIMEOUT).await?;
     let site = tempfile::tempdir()?;
-    super::write(tick.bot, tick.clock.horizon, site.path()).await?;
+    super::write(tick.bot, tick.clock.horizon, site.path(), None).await?;
     let mut files = Files::new();
     for entry in WalkDir::new(site.path()).into_iter().filter_ok(|entry| entry.file_type().is_file()) {
         let path = entry?.into_path();
@@ -192,15 +182,15 @@ async fn push_site(tick: &TickContext<'_>) -> Result<bool> {
     push(tick, snapshot, "Update the performance report", files).await
 }
 
-async fn snapshot(tick: &TickContext<'_>, patience: Duration) -> Result<Snapshot> {
+async fn snapshot(tick: &TickContext<'_>, timeout: Duration) -> Result<Snapshot> {
     let config = &tick.bot.config;
     hosting::ensure_no_leak(config, tick.bot.writer().context("a dry run publishes nothing")?).await?;
     let own = || format!("{}.git", config.github.url_of(&tick.bot.repo()));
-    let remote = Remote::new(config, &config.report.remote.clone().unwrap_or_else(own), None, patience)?;
+    let remote = Remote::new(config, &config.report.remote.clone().unwrap_or_else(own), None, timeout)?;
     remote.branch(config.report.branch.as_deref().unwrap_or_default()).snapshot().await
 }
 
-/// Says whether the branch has changed.
+/// Pushes the files, and says whether the branch has changed.
 async fn push(tick: &TickContext<'_>, mut snapshot: Snapshot, message: &str, files: Files) -> Result<bool> {
     let before = snapshot.tip.clone();
     let files =

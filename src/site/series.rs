@@ -11,13 +11,13 @@ use perfsheriff_core::model::{Better, Change, Direction, Point, Position, Series
 use serde::Serialize;
 use serde_json::json;
 
-use super::cases::Case;
 use super::catalog::{Catalog, Trend};
 use super::folder::{self, Folder};
+use super::reports::IncidentReport;
 use crate::state::Bot;
 
-/// 32 MB.
-const VALUES_A_SLICE: usize = 4_000_000;
+/// A slice of commits holds about this many values, which take 32 MB.
+const VALUES_PER_SLICE: usize = 4_000_000;
 const TREND_POINTS: usize = 30;
 
 /// What one slice of a platform's commits adds to a shard.
@@ -49,15 +49,22 @@ fn shard_file(shard: usize) -> String {
 }
 
 /// Writes the shards, and fills in all trends and the catalog's counts of changes.
-pub async fn write(bot: &Bot, catalog: &mut Catalog, cases: &mut [Case], folder: &mut Folder) -> Result<()> {
-    write_changes(bot, catalog, cases, folder)?;
-    let changes = cases.iter().flat_map(|case| case.incident.changes.iter().filter(|one| stands(case, one)));
+pub async fn write(
+    bot: &Bot,
+    catalog: &mut Catalog,
+    reports: &mut [IncidentReport],
+    folder: &mut Folder,
+) -> Result<()> {
+    write_changes(bot, catalog, reports, folder)?;
+    let changes = reports
+        .iter()
+        .flat_map(|report| report.incident.changes.iter().filter(|one| is_open_regression(report, one)));
     let regressed: HashSet<_> =
         changes.map(|change| (change.platform.clone(), change.series_index)).collect();
 
     for place in 0..catalog.platforms.len() {
         let series = bot.store.series(&catalog.platforms[place].stored.id).await?;
-        let tails = write_platform(bot, catalog, place, &series, cases, folder).await?;
+        let tails = write_platform(bot, catalog, place, &series, reports, folder).await?;
         let platform = &catalog.platforms[place].stored.platform;
         for (index, (values, newest)) in tails.into_iter().enumerate().filter(|(_, tail)| !tail.0.is_empty())
         {
@@ -69,27 +76,32 @@ pub async fn write(bot: &Bot, catalog: &mut Catalog, cases: &mut [Case], folder:
             }
         }
     }
-    // The others were measured only before or after the commits that the site shows.
+    // A benchmark without a trend was measured only before or after the commits that the site shows.
     catalog.benchmarks.retain(|_, entry| entry.trend.is_some());
     (0..catalog.shards).try_for_each(|shard| folder.finish(&shard_file(shard)))
 }
 
-fn stands(case: &Case, change: &Change) -> bool {
-    change.direction == Direction::Regression && case.status_of(change) == "open"
+fn is_open_regression(report: &IncidentReport, change: &Change) -> bool {
+    change.direction == Direction::Regression && report.status_of(change) == "open"
 }
 
-fn write_changes(bot: &Bot, catalog: &mut Catalog, cases: &[Case], folder: &mut Folder) -> Result<()> {
-    let platforms = catalog.platform_places();
+fn write_changes(
+    bot: &Bot,
+    catalog: &mut Catalog,
+    reports: &[IncidentReport],
+    folder: &mut Folder,
+) -> Result<()> {
     let mut shards = vec![Vec::new(); catalog.shards];
-    for (case, change) in
-        cases.iter().flat_map(|case| case.incident.changes.iter().map(move |one| (case, one)))
+    for (report, change) in
+        reports.iter().flat_map(|report| report.incident.changes.iter().map(move |one| (report, one)))
     {
         let commit = catalog.place_of(&change.range.compare);
         let is_charted = catalog.commits.get(commit) == Some(&change.range.compare);
-        let Some(platform) = platforms.get(&change.platform).filter(|_| is_charted) else { continue };
+        let platform = catalog.platform_places.get(&change.platform).copied();
+        let Some(platform) = platform.filter(|_| is_charted) else { continue };
         let Some(entry) = catalog.benchmarks.get_mut(&change.series.benchmark) else { continue };
         entry.changes += 1;
-        entry.open += usize::from(stands(case, change));
+        entry.open += usize::from(is_open_regression(report, change));
         shards[entry.shard].push(json!({
             "key": entry.key,
             "metric": change.series.metric,
@@ -99,9 +111,9 @@ fn write_changes(bot: &Bot, catalog: &mut Catalog, cases: &[Case], folder: &mut 
             "before": change.before,
             "after": change.after,
             "direction": change.direction,
-            "status": case.status_of(change),
-            "issue": case.reference(bot),
-            "page": case.page,
+            "status": report.status_of(change),
+            "issue": report.reference(bot),
+            "page": report.page,
         }));
     }
     for (shard, changes) in shards.into_iter().enumerate() {
@@ -110,13 +122,14 @@ fn write_changes(bot: &Bot, catalog: &mut Catalog, cases: &[Case], folder: &mut 
     Ok(())
 }
 
-/// Returns the tail of each series that is a main one.
+/// Appends one platform's values to the shards. Returns each series' tail, which is empty unless its metric
+/// is the main one.
 async fn write_platform(
     bot: &Bot,
     catalog: &Catalog,
     place: usize,
     series: &[Series],
-    cases: &mut [Case],
+    reports: &mut [IncidentReport],
     folder: &mut Folder,
 ) -> Result<Vec<Tail>> {
     let platform = &catalog.platforms[place];
@@ -125,17 +138,14 @@ async fn write_platform(
         catalog.benchmarks.get(&one.benchmark).map(|entry| (entry.shard, (index, entry.key.as_str())))
     });
     let by_shard = listed.into_group_map();
-    let runs_a_commit = usize::try_from(platform.stored.runs)?.div_ceil(platform.commits.len());
-    let length = (VALUES_A_SLICE / (series.len() * runs_a_commit).max(1)).max(1);
+    let runs_per_commit = usize::try_from(platform.stored.runs)?.div_ceil(platform.commits.len());
+    let length = (VALUES_PER_SLICE / (series.len() * runs_per_commit).max(1)).max(1);
 
-    let steps = cases.iter_mut().filter_map(|case| {
+    let steps = reports.iter_mut().filter_map(|report| {
         let worst =
-            *case.incident.worst_first().first().filter(|one| one.platform == platform.stored.platform)?;
-        Some((
-            worst.series_index,
-            platform.commits.binary_search(&worst.range.compare).ok()?,
-            &mut case.trend,
-        ))
+            *report.incident.worst_first().first().filter(|one| one.platform == platform.stored.platform)?;
+        let step = platform.commits.binary_search(&worst.range.compare).ok()?;
+        Some((worst.series_index, step, &mut report.trend))
     });
     let mut steps = steps.collect_vec();
 
@@ -153,7 +163,7 @@ async fn write_platform(
                 let one = &series[index];
                 let (start, values) = column(&points, index)?;
                 if one.main {
-                    extend(&mut tails[index], &values, points[start + values.len() - 1].commit.position);
+                    extend_tail(&mut tails[index], &values, points[start + values.len() - 1].commit.position);
                 }
                 Some(Piece {
                     key,
@@ -181,7 +191,7 @@ fn column(points: &[Point], series: usize) -> Option<(usize, Vec<Option<f32>>)> 
     Some((start, values.split_off(start)))
 }
 
-fn extend((tail, newest): &mut Tail, values: &[Option<f32>], position: Position) {
+fn extend_tail((tail, newest): &mut Tail, values: &[Option<f32>], position: Position) {
     for &value in values.iter().flatten() {
         if tail.len() == TREND_POINTS {
             tail.pop_front();

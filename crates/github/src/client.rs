@@ -7,7 +7,6 @@ mod installations;
 
 use std::time::{Duration, SystemTime};
 
-use self::installations::Installations;
 use anyhow::Context;
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
@@ -17,15 +16,17 @@ use octocrab::Octocrab;
 use parking_lot::Mutex;
 use perfsheriff_core::model::{Repo, Secret};
 use serde::Serialize;
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::Value;
 use tokio::sync::OnceCell;
 use url::Url;
 
+use self::installations::Installations;
+use crate::error::message_of;
 use crate::throttle::WriteThrottle;
 use crate::{Error, Identity, Result, Settings};
 
-const ATTEMPTS: u32 = 3;
+const MAX_ATTEMPTS: u32 = 3;
 
 /// How the bot signs in.
 #[derive(Clone)]
@@ -79,15 +80,21 @@ pub struct Page<T> {
     pub next: Option<String>,
 }
 
-/// Is asked right before each write, and may withhold it.
+impl<T> Page<T> {
+    pub(super) fn map<U>(self, convert: impl FnOnce(T) -> U) -> Page<U> {
+        Page { items: convert(self.items), next: self.next }
+    }
+}
+
+/// A check that runs right before each write. If it fails, the write is not sent.
 type WriteGuard = Box<dyn Fn() -> BoxFuture<'static, anyhow::Result<()>> + Send + Sync>;
 
 pub struct Client {
     pub(super) settings: Settings,
     /// Signed in with the token, or as the App itself.
     pub(super) signed_in: Octocrab,
-    /// For an App.
-    installations: Option<Installations>,
+    /// `None` unless the bot signs in as an App.
+    pub(super) installations: Option<Installations>,
     pub(super) identity: OnceCell<Identity>,
     throttle: Mutex<WriteThrottle>,
     write_guard: Option<WriteGuard>,
@@ -142,15 +149,11 @@ impl Client {
         Self { write_guard: Some(guard), ..self }
     }
 
-    pub(super) fn is_app(&self) -> bool {
-        self.installations.is_some()
-    }
-
     pub(super) async fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
         self.request(Method::GET, path, None).await?.json()
     }
 
-    /// `path` may be the `next` of the page before.
+    /// Reads one page of a list. `path` may be the `next` of the page before.
     pub(super) async fn page<T: DeserializeOwned>(&self, path: &str) -> Result<Page<T>> {
         let reply = self.request(Method::GET, path, None).await?;
         let next = reply.header(header::LINK).and_then(next_link).and_then(|link| self.within_api(link));
@@ -188,10 +191,16 @@ impl Client {
         self.request(method, path, Some(&body).filter(|body| !body.is_null())).await?.json()
     }
 
+    /// A write whose reply is of no interest.
+    pub(super) async fn post(&self, path: &str, body: impl Serialize) -> Result<()> {
+        self.write::<IgnoredAny>(Method::POST, path, body).await.map(drop)
+    }
+
     pub(super) async fn request(&self, method: Method, path: &str, body: Option<&Value>) -> Result<Reply> {
         self.request_as(self.signed_in_for(path).await?, method, path, body).await
     }
 
+    /// Follows redirects, waits out short rate limits, and repeats a read that failed.
     pub(super) async fn request_as(
         &self,
         octocrab: &Octocrab,
@@ -201,7 +210,7 @@ impl Client {
     ) -> Result<Reply> {
         let max_wait = self.settings.max_wait.to_std();
         let mut path = path.to_owned();
-        for attempt in 1..ATTEMPTS {
+        for attempt in 1..MAX_ATTEMPTS {
             let outcome = self.send_if_permitted(octocrab, &method, &path, body).await;
             let wait = match &outcome {
                 Ok(reply) => match self.redirect_of(reply) {
@@ -245,7 +254,7 @@ impl Client {
         self.within_api(reply.header(header::LOCATION).filter(|_| follow)?)
     }
 
-    /// The token must never follow a link to another host.
+    /// The link as an address, unless it leads to another host, which must never get the token.
     fn within_api(&self, link: &str) -> Option<String> {
         let url: Url = self.settings.api_url.join(link).ok()?;
         (url.origin() == self.settings.api_url.origin()).then(|| url.into())
@@ -294,7 +303,7 @@ async fn send(octocrab: &Octocrab, method: &Method, path: &str, body: Option<&Va
     let leads_nowhere = head.status == StatusCode::MOVED_PERMANENTLY
         && head.headers.get(header::LOCATION).is_none_or(|location| location.is_empty());
     if head.status.is_client_error() || head.status.is_server_error() || leads_nowhere {
-        return Err(Error::from_reply(request, head.status, &head.headers, &body));
+        return Err(Error::from_reply(request, head.status, &head.headers, message_of(&body)));
     }
     Ok(Reply { request, status: head.status, headers: head.headers, body })
 }
@@ -304,7 +313,7 @@ fn next_link(header: &str) -> Option<&str> {
     Some(next.split_once('>')?.0)
 }
 
-/// Text as one part of a path, or as a value in a query.
+/// Escapes text for use as one part of a path, or as a value in a query.
 pub(super) fn escape(text: &str) -> String {
     const UNSAFE: &percent_encoding::AsciiSet =
         &percent_encoding::NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');

@@ -1,34 +1,33 @@
-//! Comments across a repository, reactions to them, and what their authors may do.
+//! Comments, and reactions to them.
 
 use http::Method;
 use jiff::Timestamp;
 use perfsheriff_core::model::{Comment, IssueRef, Repo};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::client::escape;
-use crate::issues::{CommentReply, path_of, since_parameter};
+use crate::issues::{User, path_of, since_parameter};
 use crate::{Client, Error, Page, Result};
 
-/// What someone may do in a repository. Each includes those before it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Access {
-    /// GitHub tells only a token that may push there.
-    Unknown,
-    Read,
-    Triage,
-    Write,
-}
-
 #[derive(Deserialize)]
-struct CommentWithIssue {
+struct CommentReply {
+    id: u64,
     issue_url: Option<String>,
-    #[serde(flatten)]
-    comment: CommentReply,
+    body: Option<String>,
+    user: Option<User>,
+    created_at: Timestamp,
+    updated_at: Timestamp,
 }
 
-impl CommentWithIssue {
+impl CommentReply {
+    fn into_comment(self, issue: IssueRef) -> Comment {
+        let Self { id, body, user, created_at, updated_at, .. } = self;
+        let author = user.map(|user| user.login);
+        Comment { id, issue, body: body.unwrap_or_default(), author, created_at, updated_at }
+    }
+
     fn issue(&self) -> Option<IssueRef> {
         let (repo, number) = self.issue_url.as_ref()?.split_once("/repos/")?.1.rsplit_once("/issues/")?;
         Some(repo.parse::<Repo>().ok()?.issue(number.parse().ok()?))
@@ -54,26 +53,42 @@ impl Client {
 
     /// `path` is the `next` of the page before.
     pub async fn comment_page(&self, path: &str) -> Result<Page<Vec<Comment>>> {
-        let Page { items, next } = self.page::<Vec<CommentWithIssue>>(path).await?;
-        let convert = |reply: CommentWithIssue| reply.issue().map(|issue| reply.comment.into_comment(issue));
-        Ok(Page {
-            items: self.under_configured_name(items.into_iter().filter_map(convert).collect()).await?,
-            next,
-        })
+        let Page { items, next } = self.page::<Vec<CommentReply>>(path).await?;
+        let convert = |reply: CommentReply| reply.issue().map(|issue| reply.into_comment(issue));
+        let items = self.under_configured_name(items.into_iter().filter_map(convert).collect()).await?;
+        Ok(Page { items, next })
     }
 
     /// An issue's comments, oldest first. After a transfer they say where it is now.
     pub async fn thread(&self, issue: &IssueRef) -> Result<Vec<Comment>> {
         let path = format!("{}/comments?per_page=100", path_of(issue));
-        let convert = |reply: CommentWithIssue| {
+        let convert = |reply: CommentReply| {
             let issue = reply.issue().unwrap_or_else(|| issue.clone());
-            reply.comment.into_comment(issue)
+            reply.into_comment(issue)
         };
         let comments = self.all_pages(&path).await?.into_iter().map(convert).collect();
         self.under_configured_name(comments).await
     }
 
-    /// `comments` are all of one repository.
+    /// As [`Self::thread`], but the comments name `issue` even after a transfer.
+    pub async fn comments(&self, issue: &IssueRef) -> Result<Vec<Comment>> {
+        let replies: Vec<CommentReply> =
+            self.all_pages(&format!("{}/comments?per_page=100", path_of(issue))).await?;
+        Ok(replies.into_iter().map(|reply| reply.into_comment(issue.clone())).collect())
+    }
+
+    pub async fn create_comment(&self, issue: &IssueRef, body: &str) -> Result<Comment> {
+        let path = format!("{}/comments", path_of(issue));
+        let reply: CommentReply = self.write(Method::POST, &path, json!({ "body": body })).await?;
+        Ok(reply.into_comment(issue.clone()))
+    }
+
+    pub async fn edit_comment(&self, comment: &Comment, body: &str) -> Result<()> {
+        let path = format!("/repos/{}/issues/comments/{}", comment.issue.repo, comment.id);
+        self.write::<IgnoredAny>(Method::PATCH, &path, json!({ "body": body })).await.map(drop)
+    }
+
+    /// Gives the comments, which are all in one repository, the config's name for it.
     async fn under_configured_name(&self, mut comments: Vec<Comment>) -> Result<Vec<Comment>> {
         if let Some(first) = comments.first() {
             let repo = self.configured_name(first.issue.repo.clone()).await?;
@@ -88,7 +103,7 @@ impl Client {
         Ok(pulls.into_iter().map(|pull| repo.issue(pull.number)).collect())
     }
 
-    /// The threads in which `login` commented and a comment holds `word`. The index lags.
+    /// The threads in which `login` commented and a comment holds `word`. The search index lags.
     pub async fn search_threads(&self, repo: &Repo, login: &str, word: &str) -> Result<Vec<IssueRef>> {
         let numbers = match self.search_numbers(repo, login, word).await {
             // Search alone does not follow a rename.
@@ -119,28 +134,9 @@ impl Client {
         Ok(found)
     }
 
-    /// Doing it twice leaves one reaction.
+    /// Adds a reaction to a comment. Doing it twice leaves one reaction.
     pub async fn react(&self, repo: &Repo, comment: u64, content: &str) -> Result<()> {
         let path = format!("/repos/{repo}/issues/comments/{comment}/reactions");
-        self.write::<IgnoredAny>(Method::POST, &path, json!({ "content": content })).await.map(drop)
-    }
-
-    pub async fn access_of(&self, repo: &Repo, login: &str) -> Result<Access> {
-        let path = format!("/repos/{repo}/collaborators/{}/permission", escape(login));
-        let reply: Value = match self.get(&path).await {
-            Err(error) if error.is_missing() => return Ok(Access::Read),
-            Err(error) if error.is_forbidden() => return Ok(Access::Unknown),
-            reply => reply?,
-        };
-        // Triage is `read` in `permission`, and a custom role shows its base only among the user's.
-        let holds = |role: &str| {
-            reply["permission"] == role
-                || reply["role_name"] == role
-                || reply["user"]["permissions"][role] == true
-        };
-        if ["admin", "maintain", "write", "push"].into_iter().any(holds) {
-            return Ok(Access::Write);
-        }
-        Ok(if holds("triage") { Access::Triage } else { Access::Read })
+        self.post(&path, json!({ "content": content })).await
     }
 }

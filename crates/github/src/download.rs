@@ -15,7 +15,7 @@ pub fn client(timeout: Duration) -> ClientBuilder {
         .timeout(timeout)
 }
 
-/// `None` if it holds more than `limit` bytes.
+/// Reads a response's body, or gives `None` if it holds more than `limit` bytes.
 pub async fn body(mut response: Response, limit: u64) -> Result<Option<Vec<u8>>> {
     if response.content_length().is_some_and(|length| length > limit) {
         return Ok(None);
@@ -30,7 +30,7 @@ pub async fn body(mut response: Response, limit: u64) -> Result<Option<Vec<u8>>>
     Ok(Some(bytes))
 }
 
-/// The cause alone: an address may hold a password or a signature.
+/// The error's cause without its address, which may hold a password or a signature.
 pub fn explain(error: reqwest::Error) -> anyhow::Error {
     if error.is_timeout() {
         return anyhow!("the server did not answer in time");

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 
 pub type Result<T> = std::result::Result<T, Error>;
 
-/// GitHub asks for at least this long when it does not say how long.
+/// The wait that GitHub's docs ask for when a reply to a rate limit names none.
 const SECONDARY_LIMIT_WAIT: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Debug, thiserror::Error)]
@@ -24,7 +24,7 @@ pub enum Error {
     /// As `Unclear`, and GitHub may still be working on it.
     #[error("{request}: GitHub did not answer in time")]
     TimedOut { request: String },
-    /// The write was not sent, and no other will be: the process is stopping, or is the writer no more.
+    /// The write was not sent, and no other will be: the process is stopping, or has lost the writer's lock.
     #[error("{request} was not sent: {cause}")]
     Withheld { request: String, cause: String },
 }
@@ -49,6 +49,11 @@ impl Error {
         self.status() == Some(StatusCode::FORBIDDEN)
     }
 
+    /// Whether GitHub gave no usable answer, so that asking again may help.
+    pub fn is_unanswered(&self) -> bool {
+        matches!(self, Self::Unclear { .. } | Self::TimedOut { .. })
+    }
+
     /// Whether a thread is locked or full. Only the message tells that from a missing permission.
     pub fn is_thread_closed(&self) -> bool {
         let Self::Refused { status: StatusCode::FORBIDDEN, message, .. } = self else { return false };
@@ -56,8 +61,12 @@ impl Error {
         ["is locked", "commenting is disabled"].iter().any(|words| message.contains(words))
     }
 
-    pub(super) fn from_reply(request: String, status: StatusCode, headers: &HeaderMap, body: &[u8]) -> Self {
-        let message = message_of(body);
+    pub(super) fn from_reply(
+        request: String,
+        status: StatusCode,
+        headers: &HeaderMap,
+        message: String,
+    ) -> Self {
         if status.is_server_error() {
             return Self::Unclear { request, cause: format!("GitHub answered {status}") };
         }
@@ -71,8 +80,7 @@ impl Error {
         match error {
             // An App's token is fetched on the way, and that can be refused.
             octocrab::Error::GitHub { source, .. } => {
-                let body = serde_json::json!({ "message": source.message }).to_string();
-                Self::from_reply(request, source.status_code, &HeaderMap::new(), body.as_bytes())
+                Self::from_reply(request, source.status_code, &HeaderMap::new(), source.message.clone())
             }
             other => {
                 let chain = anyhow::Error::from(other);
@@ -85,14 +93,15 @@ impl Error {
     }
 }
 
-fn message_of(body: &[u8]) -> String {
+/// The reason that the body of an error reply gives.
+pub(super) fn message_of(body: &[u8]) -> String {
     let reply: serde_json::Value = serde_json::from_slice(body).unwrap_or_default();
     let message = reply["message"].as_str().unwrap_or("no reason given");
     let detail = reply["errors"][0]["message"].as_str().or(reply["errors"][0]["code"].as_str());
     detail.map_or_else(|| message.to_owned(), |detail| format!("{message} ({detail})"))
 }
 
-/// A 403 is a rate limit only if something says so.
+/// How long to wait, if the reply is a rate limit. A 403 is one only if a header or the message says so.
 fn rate_limit_wait(status: StatusCode, headers: &HeaderMap, message: &str) -> Option<Duration> {
     if ![StatusCode::FORBIDDEN, StatusCode::TOO_MANY_REQUESTS].contains(&status) {
         return None;
@@ -113,7 +122,7 @@ fn rate_limit_wait(status: StatusCode, headers: &HeaderMap, message: &str) -> Op
     (named || status == StatusCode::TOO_MANY_REQUESTS).then_some(SECONDARY_LIMIT_WAIT)
 }
 
-/// The default in place of what GitHub does not have.
+/// Turns the error for something that GitHub does not have into the default value.
 pub fn unless_missing<T: Default>(outcome: Result<T>) -> Result<T> {
     outcome.or_else(|error| if error.is_missing() { Ok(T::default()) } else { Err(error) })
 }

@@ -1,7 +1,6 @@
-//! Who the bot is, and what it and others may do in a repository.
+//! Who the bot is on GitHub.
 
-use http::{Method, StatusCode};
-use perfsheriff_core::model::Repo;
+use http::Method;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -27,22 +26,6 @@ impl Identity {
     }
 }
 
-/// What GitHub says of a repository to this token.
-#[derive(Clone, Debug, Deserialize)]
-pub struct RepoAccess {
-    /// Its name now, which differs from the one asked for after a rename.
-    pub full_name: Option<Repo>,
-    pub has_issues: Option<bool>,
-    pub archived: Option<bool>,
-    pub permissions: Option<Permissions>,
-}
-
-#[derive(Clone, Debug, Deserialize)]
-pub struct Permissions {
-    #[serde(default)]
-    pub push: bool,
-}
-
 impl Client {
     /// Asks GitHub once and remembers.
     pub async fn identity(&self) -> Result<&Identity> {
@@ -55,7 +38,7 @@ impl Client {
             #[serde(alias = "slug")]
             login: String,
         }
-        if self.is_app() {
+        if self.installations.is_some() {
             let app: Named = self.request_as(&self.signed_in, Method::GET, "/app", None).await?.json()?;
             return Ok(Identity::App { login: format!("{}[bot]", app.login) });
         }
@@ -65,7 +48,7 @@ impl Client {
                 let scopes = reply.header("x-oauth-scopes").map(split);
                 Ok(Identity::User { login: reply.json::<Named>()?.login, scopes })
             }
-            Err(error) if error.status() == Some(StatusCode::FORBIDDEN) => Ok(Identity::Unnamed),
+            Err(error) if error.is_forbidden() => Ok(Identity::Unnamed),
             Err(error) => Err(error),
         }
     }
@@ -76,36 +59,12 @@ impl Client {
         if self.settings.api_url.path() != "/" {
             return Ok(None);
         }
-        match self.request(Method::POST, "/graphql", Some(&json!({ "query": "{ viewer { login } }" }))).await
-        {
-            Ok(reply) => {
-                let reply: Value = reply.json()?;
-                let name = reply["data"]["viewer"]["login"].as_str();
-                Ok(name.map(|name| format!("{}[bot]", name.trim_end_matches("[bot]"))))
-            }
-            Err(Error::Refused { .. }) => Ok(None),
-            Err(error) => Err(error),
-        }
-    }
-
-    pub async fn access(&self, repo: &Repo) -> Result<RepoAccess> {
-        self.get(&format!("/repos/{repo}")).await
-    }
-
-    /// The config's name for a repository that a reply names. After a rename the two differ, and
-    /// the bot would take its own repository for another.
-    pub(super) async fn configured_name(&self, named: Repo) -> Result<Repo> {
-        let configured = self.settings.repos();
-        if configured.contains(&&named) {
-            return Ok(named);
-        }
-        for repo in configured {
-            match self.access(repo).await {
-                Ok(access) if access.full_name.as_ref() == Some(&named) => return Ok(repo.clone()),
-                Ok(_) | Err(Error::Refused { .. }) => {}
-                Err(error) => return Err(error),
-            }
-        }
-        Ok(named)
+        let query = json!({ "query": "{ viewer { login } }" });
+        let reply: Value = match self.request(Method::POST, "/graphql", Some(&query)).await {
+            Err(Error::Refused { .. }) => return Ok(None),
+            reply => reply?.json()?,
+        };
+        let name = reply["data"]["viewer"]["login"].as_str();
+        Ok(name.map(|name| format!("{}[bot]", name.trim_end_matches("[bot]"))))
     }
 }

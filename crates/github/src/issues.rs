@@ -1,21 +1,21 @@
-//! Issues, their comments and their labels.
+//! Issues and their labels.
 //!
 //! The replies are read into lenient types of our own: octocrab's fail a whole page on one deleted
 //! account.
 
 use http::Method;
 use jiff::Timestamp;
-use perfsheriff_core::model::{Comment, Duration, Issue, IssueEdit, IssueRef, Label, Repo};
+use perfsheriff_core::model::{Duration, Issue, IssueEdit, IssueRef, Label, Repo};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::json;
 
 use crate::client::escape;
-use crate::{Client, Error, Page, Result};
+use crate::{Client, Error, Page, Result, unless_missing};
 
 #[derive(Deserialize)]
-struct User {
-    login: String,
+pub(super) struct User {
+    pub login: String,
 }
 
 #[derive(Deserialize)]
@@ -63,33 +63,11 @@ impl IssueReply {
     }
 }
 
-#[derive(Deserialize)]
-pub(super) struct CommentReply {
-    id: u64,
-    body: Option<String>,
-    user: Option<User>,
-    created_at: Timestamp,
-    updated_at: Timestamp,
-}
-
-impl CommentReply {
-    pub fn into_comment(self, issue: IssueRef) -> Comment {
-        Comment {
-            id: self.id,
-            issue,
-            body: self.body.unwrap_or_default(),
-            author: self.user.map(|user| user.login),
-            created_at: self.created_at,
-            updated_at: self.updated_at,
-        }
-    }
-}
-
 pub(super) fn path_of(issue: &IssueRef) -> String {
     format!("/repos/{}/issues/{}", issue.repo, issue.number)
 }
 
-/// It reaches five minutes further back, in case GitHub was slow to list a change.
+/// The query's `since`. It reaches five minutes further back, in case GitHub was slow to list a change.
 pub(crate) fn since_parameter(since: Timestamp) -> String {
     format!("&since={}", Duration::seconds(300).before(since).strftime("%FT%TZ"))
 }
@@ -110,7 +88,7 @@ impl Client {
         };
         match self.issue(issue).await {
             Err(error) if error.is_missing() || (error.is_forbidden() && is_elsewhere(&error)) => {
-                // A token that lost its access gets 404 for everything, and that must end nothing.
+                // A token that lost its access gets 404 for everything, which must not count as a deletion.
                 if let Some(repo) = home.or(configured.first()) {
                     self.access(repo).await?;
                 }
@@ -164,33 +142,12 @@ impl Client {
         labels: &[String],
     ) -> Result<Issue> {
         let issue = json!({ "title": title, "body": body, "labels": labels });
-        Ok(self
-            .write::<IssueReply>(Method::POST, &format!("/repos/{repo}/issues"), issue)
-            .await?
-            .into_issue(repo))
+        let reply: IssueReply = self.write(Method::POST, &format!("/repos/{repo}/issues"), issue).await?;
+        Ok(reply.into_issue(repo))
     }
 
     pub async fn edit_issue(&self, issue: &IssueRef, edit: &IssueEdit) -> Result<Issue> {
         self.issue_of_reply(self.write(Method::PATCH, &path_of(issue), edit).await?, &issue.repo).await
-    }
-
-    pub async fn comments(&self, issue: &IssueRef) -> Result<Vec<Comment>> {
-        let replies: Vec<CommentReply> =
-            self.all_pages(&format!("{}/comments?per_page=100", path_of(issue))).await?;
-        Ok(replies.into_iter().map(|reply| reply.into_comment(issue.clone())).collect())
-    }
-
-    pub async fn create_comment(&self, issue: &IssueRef, body: &str) -> Result<Comment> {
-        let path = format!("{}/comments", path_of(issue));
-        Ok(self
-            .write::<CommentReply>(Method::POST, &path, json!({ "body": body }))
-            .await?
-            .into_comment(issue.clone()))
-    }
-
-    pub async fn edit_comment(&self, comment: &Comment, body: &str) -> Result<()> {
-        let path = format!("/repos/{}/issues/comments/{}", comment.issue.repo, comment.id);
-        self.write::<IgnoredAny>(Method::PATCH, &path, json!({ "body": body })).await.map(drop)
     }
 
     pub async fn label_names(&self, repo: &Repo) -> Result<Vec<String>> {
@@ -199,26 +156,21 @@ impl Client {
     }
 
     pub async fn create_label(&self, repo: &Repo, label: &Label) -> Result<()> {
-        self.write::<IgnoredAny>(Method::POST, &format!("/repos/{repo}/labels"), label).await.map(drop)
+        self.post(&format!("/repos/{repo}/labels"), label).await
     }
 
     /// Adds to the issue's labels, where an edit would replace those that people gave it.
     pub async fn add_labels(&self, issue: &IssueRef, names: &[String]) -> Result<()> {
-        let path = format!("{}/labels", path_of(issue));
-        self.write::<IgnoredAny>(Method::POST, &path, json!({ "labels": names })).await.map(drop)
+        self.post(&format!("{}/labels", path_of(issue)), json!({ "labels": names })).await
     }
 
-    /// GitHub passes over someone who cannot be assigned.
+    /// GitHub silently ignores someone who cannot be assigned.
     pub async fn assign(&self, issue: &IssueRef, login: &str) -> Result<()> {
-        let path = format!("{}/assignees", path_of(issue));
-        self.write::<IgnoredAny>(Method::POST, &path, json!({ "assignees": [login] })).await.map(drop)
+        self.post(&format!("{}/assignees", path_of(issue)), json!({ "assignees": [login] })).await
     }
 
     pub async fn remove_label(&self, issue: &IssueRef, name: &str) -> Result<()> {
         let path = format!("{}/labels/{}", path_of(issue), escape(name));
-        match self.write::<IgnoredAny>(Method::DELETE, &path, ()).await {
-            Err(error) if !error.is_missing() => Err(error),
-            _ => Ok(()),
-        }
+        unless_missing(self.write::<IgnoredAny>(Method::DELETE, &path, ()).await.map(drop))
     }
 }

@@ -1,4 +1,4 @@
-//! Pins the commits that a job compares.
+//! Pull requests, and the commits that a job compares.
 
 use std::collections::HashMap;
 
@@ -7,18 +7,9 @@ use perfsheriff_core::model::{IssueRef, Repo};
 use serde::Deserialize;
 
 use crate::client::escape;
-use crate::commits::Sha;
+use crate::commits::{Origin, Pinned, Sha};
 use crate::pushes::Head;
-use crate::{Client, Page, Result};
-
-/// A commit by its whole hash.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(from = "CommitReply")]
-pub struct Pinned {
-    pub hash: String,
-    pub first_parent: Option<String>,
-    pub subject: String,
-}
+use crate::{Client, Page, Result, unless_missing};
 
 /// The two commits that show what a pull request changes.
 #[derive(Clone, Debug)]
@@ -26,30 +17,8 @@ pub struct PinnedPull {
     /// Its merge base and head or, once it is merged, the merge's parent and the merge.
     pub commits: [String; 2],
     pub is_merged: bool,
-    /// Whether it is sure to have had this code at the time that was asked about.
+    /// Whether the pull request is sure to have had this code at the time that was asked about.
     pub is_unchanged: bool,
-}
-
-#[derive(Deserialize)]
-struct CommitReply {
-    sha: String,
-    parents: Vec<Sha>,
-    commit: Message,
-}
-
-#[derive(Deserialize)]
-struct Message {
-    message: String,
-}
-
-impl From<CommitReply> for Pinned {
-    fn from(reply: CommitReply) -> Self {
-        Self {
-            hash: reply.sha,
-            first_parent: reply.parents.into_iter().next().map(|parent| parent.sha),
-            subject: reply.commit.message.lines().next().unwrap_or_default().to_owned(),
-        }
-    }
 }
 
 #[derive(Deserialize)]
@@ -78,9 +47,11 @@ fn compare_path(repo: &Repo, base: &str, head: &str, per_page: usize) -> String 
 }
 
 impl Client {
-    /// `name` is a hash, its start, a branch or a tag.
-    pub async fn pin(&self, repo: &Repo, name: &str) -> Result<Pinned> {
-        self.get(&format!("/repos/{repo}/commits/{}?per_page=1", escape(name))).await
+    pub async fn origin_of_pull(&self, pull: &IssueRef) -> Result<Origin> {
+        let reply: serde_json::Value =
+            self.get(&format!("/repos/{}/pulls/{}", pull.repo, pull.number)).await?;
+        let commit = reply["merge_commit_sha"].as_str().filter(|_| !reply["merged_at"].is_null());
+        Ok(Origin::new(commit, &reply["user"]))
     }
 
     /// A pull request's commits as they are now, and whether they were the same at `time`.
@@ -90,18 +61,16 @@ impl Client {
             || (reply.created_at <= time
                 && self.was_head_at(pull, &reply.head, reply.updated_at, time).await?);
         let is_merged = reply.merged_at.is_some();
-        Ok(PinnedPull { commits: self.ends_of(&pull.repo, reply).await?, is_merged, is_unchanged })
+        Ok(PinnedPull { commits: self.commits_to_compare(&pull.repo, reply).await?, is_merged, is_unchanged })
     }
 
     /// Whether `branch` has the commit.
     pub async fn is_on_branch(&self, repo: &Repo, branch: &str, hash: &str) -> Result<bool> {
-        match self.get::<CompareReply>(&compare_path(repo, branch, hash, 1)).await {
-            Err(error) if error.is_missing() => Ok(false),
-            range => Ok(range?.merge_base_commit.sha == hash),
-        }
+        let range = self.get::<CompareReply>(&compare_path(repo, branch, hash, 1)).await;
+        unless_missing(range.map(|range| range.merge_base_commit.sha == hash))
     }
 
-    async fn ends_of(&self, repo: &Repo, reply: PullReply) -> Result<[String; 2]> {
+    async fn commits_to_compare(&self, repo: &Repo, reply: PullReply) -> Result<[String; 2]> {
         if let Some(merge) = reply.merged_at.and(reply.merge_commit_sha) {
             let merge = self.pin(repo, &merge).await?;
             // After a rebase merge, that is only the last of the pull request's commits.
@@ -118,18 +87,18 @@ impl Client {
     }
 
     /// The commits of `head`'s first-parent line that `base` lacks, oldest first; `None` if there
-    /// are more than `most` between the two.
+    /// are more than `max_commits` between the two.
     pub async fn first_parent_line(
         &self,
         repo: &Repo,
         base: &str,
         head: &str,
-        most: usize,
+        max_commits: usize,
     ) -> Result<Option<Vec<Pinned>>> {
         let (mut commits, mut next) = (HashMap::new(), Some(compare_path(repo, base, head, 100)));
         while let Some(path) = next {
             let page: Page<CompareReply> = self.page(&path).await?;
-            if page.items.total_commits > most {
+            if page.items.total_commits > max_commits {
                 return Ok(None);
             }
             commits.extend(page.items.commits.into_iter().map(|commit| (commit.hash.clone(), commit)));
@@ -147,10 +116,7 @@ impl Client {
     pub async fn open_pulls_at(&self, repo: &Repo, head: &str) -> Result<Vec<IssueRef>> {
         let pulls: Vec<PullReply> =
             self.all_pages(&format!("/repos/{repo}/pulls?state=open&per_page=100")).await?;
-        Ok(pulls
-            .into_iter()
-            .filter(|pull| pull.head.sha == head)
-            .map(|pull| repo.issue(pull.number))
-            .collect())
+        let at_head = pulls.into_iter().filter(|pull| pull.head.sha == head);
+        Ok(at_head.map(|pull| repo.issue(pull.number)).collect())
     }
 }

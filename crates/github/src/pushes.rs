@@ -7,9 +7,9 @@ use perfsheriff_core::model::{IssueRef, Repo};
 use serde::Deserialize;
 
 use crate::client::escape;
-use crate::{Client, Error, Result};
+use crate::{Client, Error, Result, unless_missing};
 
-/// The events by which a pull request gets another head, be it one that was pushed long before.
+/// The events by which a pull request gets another head, which may have been pushed long before.
 const HEAD_EVENTS: [&str; 3] = ["head_ref_force_pushed", "head_ref_restored", "reopened"];
 
 #[derive(Deserialize)]
@@ -68,10 +68,7 @@ impl Client {
         time: Timestamp,
     ) -> Result<bool> {
         let path = format!("/repos/{}/issues/{}/events?per_page=100", pull.repo, pull.number);
-        let events: Vec<Event> = match self.all_pages(&path).await {
-            Err(error) if error.is_missing() => Vec::new(),
-            events => events?,
-        };
+        let events: Vec<Event> = unless_missing(self.all_pages(&path).await)?;
         if events.iter().any(|it| it.created_at >= time && HEAD_EVENTS.contains(&it.event.as_str())) {
             return Ok(false);
         }

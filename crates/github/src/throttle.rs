@@ -2,9 +2,9 @@
 
 use std::time::{Duration, SystemTime};
 
-/// With one write a second after these, no minute holds 80.
+/// So many writes need not wait. With one write a second after them, no minute holds 80.
 const BURST: usize = 15;
-const PER_HOUR: usize = 450;
+const MAX_PER_HOUR: usize = 450;
 
 pub struct WriteThrottle {
     interval: Duration,
@@ -24,7 +24,7 @@ impl WriteThrottle {
         let age = |write: SystemTime| now.duration_since(write).unwrap_or_default();
         self.writes.retain(|&write| age(write) < hour);
         let age_of_last = |count: usize| Some(age(self.writes[self.writes.len().checked_sub(count)?]));
-        if let Some(age) = age_of_last(PER_HOUR) {
+        if let Some(age) = age_of_last(MAX_PER_HOUR) {
             return hour - age;
         }
         match (age_of_last(BURST), age_of_last(1)) {

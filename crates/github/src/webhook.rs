@@ -3,23 +3,20 @@
 use perfsheriff_core::ticket::marker::CommentMarker;
 use serde::Deserialize;
 
+use crate::issues::User;
+
 /// Whether `signature`, as `X-Hub-Signature-256` gives it, is that of `body`.
 pub fn is_signed(body: &[u8], signature: &str, secret: &str) -> bool {
     octocrab::models::webhook_events::verify_signature(signature, secret, body).is_ok()
 }
 
-/// As much of a delivery as tells whether it is news.
+/// The parts of a delivery that tell whether it needs a tick.
 #[derive(Default, Deserialize)]
 pub struct Event {
     #[serde(skip)]
     name: String,
-    sender: Option<Sender>,
+    sender: Option<User>,
     comment: Option<Comment>,
-}
-
-#[derive(Deserialize)]
-struct Sender {
-    login: String,
 }
 
 #[derive(Deserialize)]
@@ -28,7 +25,7 @@ struct Comment {
 }
 
 impl Event {
-    /// A body of another shape is an event of which nothing but the name is known.
+    /// If the body has another shape, only the event's name is known.
     pub fn read(name: &str, body: &[u8]) -> Self {
         Self { name: name.to_owned(), ..serde_json::from_slice(body).unwrap_or_default() }
     }
@@ -37,8 +34,8 @@ impl Event {
         self.name == "ping"
     }
 
-    /// Whether the bot's own writes cause such events. A maintainer who shares its login writes
-    /// comments without a marker.
+    /// Whether one of the bot's own writes may have caused the event. A comment needs a marker for that, as a
+    /// maintainer may share the bot's login.
     pub fn may_be_echo(&self) -> bool {
         match &self.comment {
             Some(comment) => CommentMarker::of_comment(&comment.body).is_some(),

@@ -8,10 +8,10 @@ use encoding_rs::{Encoding, UTF_8};
 use perfsheriff_core::text;
 
 /// Little enough to stay in the processor's cache.
-const BYTES_A_CORE: usize = 1 << 18;
+const BYTES_PER_CORE: usize = 1 << 18;
 
 pub struct Batches {
-    /// In bytes, or 0 where that is not known.
+    /// The size of the input in bytes, or 0 if that is not known.
     pub size: usize,
     input: Box<dyn BufRead>,
 }
@@ -27,7 +27,7 @@ impl Batches {
         };
         let mut start = Vec::new();
         input.by_ref().take(3).read_to_end(&mut start)?;
-        // UTF-16 cannot be cut at a byte.
+        // UTF-16 cannot be split into lines byte by byte, so it is decoded whole.
         if Encoding::for_bom(&start).is_some_and(|(encoding, _)| encoding != UTF_8) {
             input.read_to_end(&mut start)?;
             start = text::decode(&start).into_owned().into_bytes();
@@ -42,7 +42,7 @@ impl Batches {
             let line = line?;
             bytes += line.len() + 1;
             lines.push(line);
-            if lines.len() >= cores && bytes >= cores * BYTES_A_CORE {
+            if lines.len() >= cores && bytes >= cores * BYTES_PER_CORE {
                 break;
             }
         }

@@ -5,7 +5,6 @@ mod series;
 
 use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
-use std::process::ExitCode;
 
 use anyhow::Context;
 use perfsheriff_core::detect::{Alert, Detector, Settings};
@@ -32,7 +31,7 @@ Examples:
 #[command(after_help = EXAMPLES)]
 pub struct Args {
     /// The method [default: `detect.detector` in the config, or adaptive]
-    #[arg(long, value_parser = super::detectors())]
+    #[arg(long, value_parser = super::detector_parser())]
     detector: Option<Detector>,
     /// See one more point at a time, as ticks do, and print what would have been filed
     #[arg(long)]
@@ -50,36 +49,37 @@ struct Output {
     error: Option<String>,
 }
 
-pub fn run(args: &Args, config: &Config) -> anyhow::Result<ExitCode> {
+pub fn run(args: &Args, config: &Config) -> anyhow::Result<()> {
     let name = args.file.display();
     let mut input = Batches::open(&args.file).with_context(|| name.to_string())?;
     let settings =
         Settings { detector: args.detector.unwrap_or(config.detect.detector), ..config.detect.clone() };
     let progress = progress_bar("Detecting, in KB", input.size >> 10);
     let mut stdout = BufWriter::new(io::stdout().lock());
-    let (mut numbers, mut code) = (1.., ExitCode::SUCCESS);
+    let (mut numbers, mut has_failed) = (1.., false);
     while let Some(lines) = input.next().with_context(|| name.to_string())? {
         let outputs: Vec<Option<Output>> = lines
             .par_iter()
             .map(|line| Some(text::decode(line)).filter(|line| !line.trim().is_empty()))
-            .map(|line| Some(answer(line?.trim_end(), &settings, args.online)))
+            .map(|line| Some(detect_line(line?.trim_end(), &settings, args.online)))
             .collect();
         for (output, number) in outputs.iter().zip(&mut numbers) {
             let Some(output) = output else { continue };
             writeln!(stdout, "{}", serde_json::to_string(output)?)?;
             if let Some(error) = &output.error {
                 tracing::error!("{name}: line {number}: {error}");
-                code = ExitCode::FAILURE;
+                has_failed = true;
             }
         }
         progress.suspend(|| stdout.flush())?;
         progress.inc(lines.iter().map(|line| line.len() as u64).sum::<u64>() >> 10);
     }
-    Ok(code)
+    anyhow::ensure!(!has_failed, super::AlreadyReported);
+    Ok(())
 }
 
 /// A bad line gets a line of output too, so that the two files stay in step.
-fn answer(line: &str, settings: &Settings, online: bool) -> Output {
+fn detect_line(line: &str, settings: &Settings, online: bool) -> Output {
     match series::read(line, settings.detector) {
         (id, Ok(series)) if online => Output { id, changes: series.online(settings), error: None },
         (id, Ok(series)) => Output { id, changes: series.whole(settings), error: None },

@@ -16,7 +16,7 @@ struct Line<'a> {
 
 #[derive(Deserialize)]
 struct Point<'a> {
-    /// One that is not understood counts as unknown.
+    /// A time that is not understood counts as unknown.
     #[serde(borrow)]
     time: Option<&'a RawValue>,
     /// A null is a gap, as is an empty list.

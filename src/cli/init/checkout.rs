@@ -5,12 +5,11 @@ use std::path::{Path, PathBuf};
 use itertools::Itertools;
 use perfsheriff_core::model::{DEFAULT_BRANCH, Repo};
 use regex::Regex;
-use url::Url;
 
 use super::harness::{self, BenchmarkStep};
 use crate::git::Git;
 
-const OTHER_CODE: [&str; 5] = [".git", "node_modules", "target", "third_party", "vendor"];
+const SKIPPED_FOLDERS: [&str; 5] = [".git", "node_modules", "target", "third_party", "vendor"];
 
 pub struct Checkout {
     pub root: PathBuf,
@@ -45,23 +44,21 @@ impl Checkout {
         };
         let branch = branch.or(ask(&["symbolic-ref", "--short", "HEAD"]).await).unwrap_or_default();
         let paths = files_below(&root);
+        let mut workflows = paths.iter().filter(|path| path.starts_with(".github/workflows/"));
         Self {
             remote: url.as_deref().and_then(parse_remote),
             branch: branch.lines().next().unwrap_or(DEFAULT_BRANCH).to_owned(),
             benchmark_step: harness::benchmark_step(&root, &paths),
-            pages: paths
-                .iter()
-                .filter(|path| path.starts_with(".github/workflows/"))
-                .find_map(|path| pages(&root, path)),
+            pages: workflows.find_map(|path| pages(&root, path)),
             root,
         }
     }
 }
 
-/// Those nearest to the root come first.
+/// The paths of the checkout's files. Those nearest to the root come first.
 fn files_below(root: &Path) -> Vec<String> {
     let mut walk = ignore::WalkBuilder::new(root);
-    walk.hidden(false).filter_entry(|entry| !OTHER_CODE.iter().any(|name| entry.file_name() == *name));
+    walk.hidden(false).filter_entry(|entry| !SKIPPED_FOLDERS.iter().any(|name| entry.file_name() == *name));
     let below = |entry: ignore::DirEntry| {
         Some(entry.path().strip_prefix(root).ok()?.iter().map(|part| part.to_string_lossy()).join("/"))
     };
@@ -70,17 +67,10 @@ fn files_below(root: &Path) -> Vec<String> {
 }
 
 fn parse_remote(remote: &str) -> Option<(String, Repo)> {
-    let as_url = if remote.contains("://") {
-        remote.to_owned()
-    } else {
-        format!("ssh://{}", remote.replacen(':', "/", 1))
-    };
-    let url = Url::parse(&as_url).ok()?;
+    let (host, repo) = github::parse_remote(remote)?;
     // An ssh alias such as `github.com-work` stands for GitHub itself.
-    let host = url
-        .host_str()
-        .map(|host| if host.contains("github.com") || !host.contains('.') { "github.com" } else { host })?;
-    Some((host.to_owned(), url.path().trim_matches('/').trim_end_matches(".git").parse().ok()?))
+    let is_github = host.contains("github.com") || !host.contains('.');
+    Some((if is_github { "github.com".to_owned() } else { host }, repo))
 }
 
 fn pages(root: &Path, path: &str) -> Option<Pages> {

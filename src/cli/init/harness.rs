@@ -96,7 +96,7 @@ pub struct BenchmarkStep {
     pub result: String,
 }
 
-/// `paths` are below `root`, with `/` between their parts.
+/// The step for the first harness in `paths`, which are below `root` and have `/` between their parts.
 pub fn benchmark_step(root: &Path, paths: &[String]) -> BenchmarkStep {
     let found = HARNESSES.iter().find_map(|harness| {
         let patterns: Vec<WildMatch> = harness.files.iter().map(|pattern| WildMatch::new(pattern)).collect();
@@ -109,11 +109,8 @@ pub fn benchmark_step(root: &Path, paths: &[String]) -> BenchmarkStep {
         let folder =
             shlex::try_quote(folder).ok().filter(|folder| !folder.contains(['\n', '$', '#', ':']))?;
         let fill = |text: &str| text.replace("{}", &folder).replace(" --manifest-path ./Cargo.toml", "");
-        Some(BenchmarkStep {
-            harness: Some(harness.name),
-            run: fill(harness.run),
-            result: fill(harness.result),
-        })
+        let (run, result) = (fill(harness.run), fill(harness.result));
+        Some(BenchmarkStep { harness: Some(harness.name), run, result })
     });
     found.unwrap_or_else(|| BenchmarkStep {
         harness: None,

@@ -6,7 +6,6 @@ mod harness;
 use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use perfsheriff_core::model::{DEFAULT_BRANCH, Repo};
@@ -43,19 +42,18 @@ pub struct Args {
     force: bool,
 }
 
-pub async fn run(args: &Args, config: Option<&Path>) -> Result<ExitCode> {
+pub async fn run(args: &Args, config: Option<&Path>) -> Result<()> {
     let checkout = Checkout::of(&std::env::current_dir()?).await;
     let config = config.map_or_else(|| Ok(checkout.root.join(DEFAULT_FILE)), std::path::absolute)?;
     let action = args.action.clone().or_else(own_action).unwrap_or_else(|| PLACEHOLDER.to_owned());
     let files = files(args, &checkout, config, &action);
     if let Some((path, _)) = files.iter().find(|(path, _)| path.exists() && !args.force) {
-        return Err(UsageError(format!("{} exists; --force replaces it", path.display())).into());
+        anyhow::bail!(UsageError(format!("{} exists; --force replaces it", path.display())));
     }
     for (path, text) in &files {
-        let write = || {
-            fs::create_dir_all(path.parent().unwrap_or(&checkout.root)).and_then(|()| fs::write(path, text))
-        };
-        write().with_context(|| format!("cannot write {}", path.display()))?;
+        let written =
+            fs::create_dir_all(path.parent().unwrap_or(&checkout.root)).and_then(|()| fs::write(path, text));
+        written.with_context(|| format!("cannot write {}", path.display()))?;
         tracing::info!("Wrote {}", path.strip_prefix(&checkout.root).unwrap_or(path).display());
     }
     ignore_the_database(&checkout.root.join(".gitignore")).context("cannot add to .gitignore")?;
@@ -77,10 +75,10 @@ pub async fn run(args: &Args, config: Option<&Path>) -> Result<ExitCode> {
         );
     }
     tracing::info!("Next: perfsheriff check, then commit and push these files.");
-    Ok(ExitCode::SUCCESS)
+    Ok(())
 }
 
-/// A local run leaves a database. Once committed, it would stand in wherever the cache has none.
+/// Keeps a local run's database out of git, or it would be used wherever the cache has none.
 fn ignore_the_database(path: &Path) -> std::io::Result<()> {
     let mut file = fs::File::options().create(true).append(true).open(path)?;
     let known = perfsheriff_core::text::decode(&fs::read(path)?).into_owned();
@@ -97,20 +95,18 @@ fn own_action() -> Option<String> {
     Some(format!("{home}@v{}", env!("CARGO_PKG_VERSION_MAJOR")))
 }
 
-/// The workflows are complete examples, in which what differs is replaced.
+/// Each file's path and text. The workflows are complete examples, in which what differs is replaced.
 fn files(args: &Args, checkout: &Checkout, config: PathBuf, action: &str) -> Vec<(PathBuf, String)> {
     let quoted = |text: &str| format!("'{}'", text.replace('\'', "''"));
     let adapt = |text: &str| text.replace("'main'", &quoted(&checkout.branch)).replace(PLACEHOLDER, action);
     let place = |name: &str| checkout.root.join(WORKFLOWS).join(name);
     let config_name =
         config.strip_prefix(&checkout.root).unwrap_or(&config).to_string_lossy().replace('\\', "/");
-    let tick = adapt(include_str!("perfsheriff.yml")).replace(&quoted(DEFAULT_FILE), &quoted(&config_name));
-    let tick = match config_name.rsplit_once('/') {
-        Some((folder, _)) => {
-            format!("{tick}          database: {}\n", quoted(&format!("{folder}/perfsheriff.db")))
-        }
-        None => tick,
-    };
+    let mut tick =
+        adapt(include_str!("perfsheriff.yml")).replace(&quoted(DEFAULT_FILE), &quoted(&config_name));
+    if let Some((folder, _)) = config_name.rsplit_once('/') {
+        tick += &format!("          database: {}\n", quoted(&format!("{folder}/perfsheriff.db")));
+    }
     let mut files = vec![(config, config_text(args, checkout))];
     if let Some(pages) = &checkout.pages {
         files.push((place("perfsheriff.yml"), tick.replace("'Benchmarks'", &quoted(&pages.workflow))));

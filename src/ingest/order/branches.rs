@@ -19,16 +19,16 @@ use crate::state::exclusions::{self, Tip};
 const INTERVAL: Duration = Duration::seconds(15 * 60);
 /// …for this long after its last commit.
 const ACTIVE_FOR: Duration = Duration::days(30);
-/// One question settles a whole line of dropped commits.
-const MOST_QUESTIONS: usize = 10;
+/// The most comparisons that one check asks GitHub for. Each settles a whole line of dropped commits.
+const MAX_COMPARISONS: usize = 10;
 
-/// What the last look at a branch found.
+/// What the last check of a branch found.
 #[derive(Default, Serialize, Deserialize)]
-struct Checked {
+struct CheckedBranch {
     branch: String,
     at: Timestamp,
     tip: Option<Tip>,
-    /// What the clone had for it.
+    /// The revisions that the clone had for the branch.
     revisions: Vec<String>,
     /// Whether GitHub had another tip than the clone, and answered in its place.
     is_clone_stale: bool,
@@ -38,7 +38,7 @@ struct Checked {
     absent: BTreeMap<String, Presence>,
 }
 
-impl Record for Checked {
+impl Record for CheckedBranch {
     const KIND: &'static str = "checked-branch";
 
     fn key(&self) -> String {
@@ -46,7 +46,7 @@ impl Record for Checked {
     }
 }
 
-impl Checked {
+impl CheckedBranch {
     fn is_due(&self, now: Timestamp) -> bool {
         let is_active = |tip: &Tip| tip.committed >= ACTIVE_FOR.before(now).as_microsecond();
         self.tip.as_ref().is_some_and(is_active) && now >= INTERVAL.after(self.at)
@@ -57,7 +57,7 @@ impl Checked {
         self.tip.as_ref().is_some_and(|tip| walk.graph.find(&tip.hash).is_some())
     }
 
-    /// Whether the walk lacks the run's commit, and this look does not tell where that is.
+    /// Whether the walk lacks the run's commit, and this check does not say whether the branch has it.
     fn doubts(&self, walk: &Walk, run: &RunEntry) -> bool {
         let has_seen = self.runs.get(&run.platform.0).is_some_and(|last| run.number <= *last);
         walk.graph.find(&run.commit.hash).is_none() && !(has_seen && self.is_kept_in(walk))
@@ -84,21 +84,21 @@ impl BranchCheck<'_> {
             None => {}
         }
         let (mut batch, mut all_runs) = (self.store.batch(), None::<Vec<RunEntry>>);
-        let mut checks: HashMap<String, Checked> =
-            batch.all::<Checked>().await?.into_iter().map(|one| (one.key(), one)).collect();
+        let mut checks: HashMap<String, CheckedBranch> =
+            batch.all::<CheckedBranch>().await?.into_iter().map(|one| (one.key(), one)).collect();
         let platforms = self.store.platforms().await?;
         for of_branch in platforms.chunk_by(|a, b| a.platform.branch == b.platform.branch) {
             let branch = &of_branch[0].platform.branch;
             let last = checks
                 .remove(branch)
-                .unwrap_or_else(|| Checked { branch: branch.clone(), ..Checked::default() });
+                .unwrap_or_else(|| CheckedBranch { branch: branch.clone(), ..CheckedBranch::default() });
             let revisions = match &self.clone {
                 Some(clone) => clone.revisions(branch).await,
                 None => Vec::new(),
             };
             let needs_github = self.walks.is_some() && (revisions.is_empty() || last.is_clone_stale);
             let has_moved = revisions != last.revisions || (needs_github && last.is_due(self.now));
-            if !has_moved && last.runs == last_runs(of_branch) {
+            if !has_moved && last.runs == run_counts(of_branch) {
                 continue;
             }
             let runs = match &mut all_runs {
@@ -107,16 +107,11 @@ impl BranchCheck<'_> {
             };
             let is_here = |run: &&RunEntry| of_branch.iter().any(|platform| platform.id == run.platform);
             let runs = runs.iter().filter(is_here).filter(|run| is_hash(&run.commit.hash)).collect_vec();
-            match self.look(&last, &runs, &revisions).await {
+            match self.check(&last, &runs, &revisions).await {
                 Ok(found) => {
-                    let checked = Checked {
-                        branch: branch.clone(),
-                        at: self.now,
-                        runs: last_runs(of_branch),
-                        revisions,
-                        ..found
-                    };
-                    note(&mut batch, &checked, &runs).await?;
+                    let (branch, counts) = (branch.clone(), run_counts(of_branch));
+                    let checked = CheckedBranch { branch, at: self.now, runs: counts, revisions, ..found };
+                    record_dropped(&mut batch, &checked, &runs).await?;
                 }
                 Err(error) => {
                     tracing::warn!("cannot tell for now whether `{branch}` was rewritten: {error:#}");
@@ -129,9 +124,14 @@ impl BranchCheck<'_> {
     }
 
     /// Finds the branch's tip, and the measured commits that it lacks.
-    async fn look(&mut self, last: &Checked, runs: &[&RunEntry], revisions: &[String]) -> Result<Checked> {
+    async fn check(
+        &mut self,
+        last: &CheckedBranch,
+        runs: &[&RunEntry],
+        revisions: &[String],
+    ) -> Result<CheckedBranch> {
         if runs.is_empty() {
-            return Ok(Checked::default());
+            return Ok(CheckedBranch::default());
         }
         let mut local_walk = match &self.clone {
             Some(clone) => clone.walk(revisions).await?,
@@ -161,17 +161,19 @@ impl BranchCheck<'_> {
             Some(walks) if local_walk.is_none() => walks.of(&last.branch, is_lacking).await?,
             _ => local_walk.as_ref(),
         };
-        let Some(walk) = walk else { return Ok(Checked { is_clone_stale, ..Checked::default() }) };
+        let Some(walk) = walk else {
+            return Ok(CheckedBranch { is_clone_stale, ..CheckedBranch::default() });
+        };
 
         let was_rewritten = local_walk.is_none() && last.tip.is_some() && !last.is_kept_in(walk);
         let mut absent = last.absent.clone();
         absent.retain(|hash, _| walk.graph.find(hash).is_none());
         let doubtful =
             runs.iter().filter(|run| is_doubtful(walk, run) && walk.has_passed(run.commit.position));
-        let (mut others, mut questions) = (Vec::<String>::new(), 0..MOST_QUESTIONS);
+        let (mut others, mut comparisons) = (Vec::<String>::new(), 0..MAX_COMPARISONS);
         // After one commit that GitHub does not know, it is unlikely to know the older ones.
         let mut has_missed = false;
-        // Once the branch proves to have a commit that the walk lacks, the walk's silence means nothing.
+        // Once the branch proves to have a commit that the walk lacks, absence from the walk proves nothing.
         let mut is_walk_short = false;
         for run in doubtful.rev().unique_by(|run| &run.commit.hash).collect_vec() {
             let hash = &run.commit.hash;
@@ -179,16 +181,16 @@ impl BranchCheck<'_> {
                 local_others.find(hash).is_some() || others.iter().any(|other| other.starts_with(hash));
             let presence = match github {
                 _ if is_off => Presence::OffBranch,
-                Some(github) if !has_missed && questions.next().is_some() => {
+                Some(github) if !has_missed && comparisons.next().is_some() => {
                     let base = if local_walk.is_some() { &last.branch } else { &walk.tip.hash };
                     let may_mean_default = last.branch == DEFAULT_BRANCH && !run.has_landed;
-                    let lacked = match lacked_by(github, base, hash).await {
+                    let lacked = match missing_from(github, base, hash).await {
                         // GitHub can fail on a large comparison, and its listing has shown the rewrite.
                         Err(_) if run.has_landed && was_rewritten => None,
                         // A database that is new at every tick cannot wait that out, so it asks just once more.
-                        Err(error) if last.tip.is_none() && is_unanswered(&error) => {
-                            match lacked_by(github, base, hash).await {
-                                Err(error) if is_unanswered(&error) => None,
+                        Err(error) if last.tip.is_none() && error.is_unanswered() => {
+                            match missing_from(github, base, hash).await {
+                                Err(error) if error.is_unanswered() => None,
                                 answer => answer?,
                             }
                         }
@@ -199,7 +201,7 @@ impl BranchCheck<'_> {
                         Some(lacked) if lacked.is_empty() => Presence::OnBranch,
                         Some(_)
                             if may_mean_default
-                                && lacked_by(github, "HEAD", hash).await? == Some(Vec::new()) =>
+                                && missing_from(github, "HEAD", hash).await? == Some(Vec::new()) =>
                         {
                             Presence::OnBranch
                         }
@@ -219,12 +221,12 @@ impl BranchCheck<'_> {
                 _ => absent.insert(hash.clone(), presence),
             };
         }
-        Ok(Checked { tip: Some(walk.tip.clone()), absent, is_clone_stale, ..Checked::default() })
+        Ok(CheckedBranch { tip: Some(walk.tip.clone()), absent, is_clone_stale, ..CheckedBranch::default() })
     }
 
     /// Whether GitHub has the measured branch at another tip than the clone. A clone that has every
     /// measured commit costs no request.
-    async fn is_stale(&mut self, local: &Walk, last: &Checked, runs: &[&RunEntry]) -> bool {
+    async fn is_stale(&mut self, local: &Walk, last: &CheckedBranch, runs: &[&RunEntry]) -> bool {
         let is_in_doubt = last.is_clone_stale || runs.iter().any(|run| last.doubts(local, run));
         let remote = match &mut self.walks {
             Some(walks) if is_in_doubt => walks.of(&last.branch, |_| false).await.ok().flatten(),
@@ -240,16 +242,12 @@ impl BranchCheck<'_> {
     }
 }
 
-fn last_runs(platforms: &[StoredPlatform]) -> BTreeMap<String, i64> {
+fn run_counts(platforms: &[StoredPlatform]) -> BTreeMap<String, i64> {
     platforms.iter().map(|platform| (platform.id.0.clone(), platform.runs)).collect()
 }
 
-fn is_unanswered(error: &github::Error) -> bool {
-    matches!(error, github::Error::Unclear { .. } | github::Error::TimedOut { .. })
-}
-
 /// The commits up to `hash` that `base` lacks, or `None` if GitHub cannot relate the two.
-async fn lacked_by(
+async fn missing_from(
     (github, repo): (&github::Client, &Repo),
     base: &str,
     hash: &str,
@@ -261,7 +259,8 @@ async fn lacked_by(
     }
 }
 
-async fn note(batch: &mut Batch, checked: &Checked, runs: &[&RunEntry]) -> Result<()> {
+/// Stores a check, and records in the journal which commits have left the branch or come back.
+async fn record_dropped(batch: &mut Batch, checked: &CheckedBranch, runs: &[&RunEntry]) -> Result<()> {
     batch.put(checked)?;
     let Some(tip) = checked.tip.clone() else { return Ok(()) };
     let before = exclusions::dropped_commits(batch).await?.remove(&checked.branch).unwrap_or_default();

@@ -20,14 +20,15 @@ const USUAL_DEFAULTS: [&str; 3] = ["master", "trunk", "develop"];
 pub(super) struct LocalClone(Git);
 
 impl LocalClone {
-    /// `None` if it is shallow.
+    /// `None` if the clone is shallow.
     pub async fn open(folder: &Path) -> Result<Option<Self>> {
         let git = Git::at(folder);
         let is_shallow = git.text(&["rev-parse", "--is-shallow-repository"]).await? == "true";
         Ok((!is_shallow).then_some(Self(git)))
     }
 
-    /// The commits with those hashes that it has, and their ancestors, but for those of `without`.
+    /// The commits with those hashes that the clone has, and their ancestors. `without` and its ancestors are
+    /// left out.
     pub async fn ancestors(&self, hashes: &[&str], without: Option<&str>) -> Result<Graph> {
         let mut input: String = hashes.iter().flat_map(|hash| [*hash, "\n"]).collect();
         input.extend(without.map(|hash| format!("^{hash}\n")));
@@ -55,7 +56,7 @@ impl LocalClone {
         }
         let mut revisions = Vec::new();
         for name in names.iter().unique().collect_vec() {
-            // A fetch moves only the remote branch, so of the local one only what was never pushed counts.
+            // A fetch moves only the remote branch. So only the local commits that were never pushed count.
             let [remote, local] = find(name);
             revisions.extend(remote.or(local).map(str::to_owned));
             if let Some((_, local)) = remote.zip(local).filter(|(remote, local)| remote != local) {

@@ -21,7 +21,7 @@ pub use branches::BranchCheck;
 /// Gives new commits their places. Fails only on the database:
 /// without an answer on ancestry, times serve until the next tick.
 ///
-/// The check goes by platform, so it is to be run once aliases and pools have placed the runs.
+/// The returned check goes by platform, so run it once aliases and pools have placed the runs.
 pub async fn arrange<'a>(bot: &'a Bot, clock: &Clock, github: Option<&'a Client>) -> Result<BranchCheck<'a>> {
     let can_ask = bot.config.github.clone.is_some() || github.is_some();
     let mut walks =
@@ -38,7 +38,8 @@ pub async fn arrange<'a>(bot: &'a Bot, clock: &Clock, github: Option<&'a Client>
         let before = bot.store.placements().await?;
         let mut commits = before.clone();
         place_by_time(&mut commits);
-        let failures = ask(&clone, walks.as_mut(), &mut commits, clock.wall.as_microsecond()).await;
+        let failures =
+            place_by_ancestry(&clone, walks.as_mut(), &mut commits, clock.wall.as_microsecond()).await;
         let asked = can_ask && failures.is_empty();
         outage = failures.iter().find_map(as_outage);
         for commit in &mut commits {
@@ -69,21 +70,19 @@ fn place_by_time(commits: &mut [Placement]) {
     }
 }
 
-/// Returns the failures of those who could be asked.
-async fn ask(
+/// Asks the clone and then GitHub, and returns their failures.
+async fn place_by_ancestry(
     clone: &Result<Option<LocalClone>>,
     walks: Option<&mut Walks<'_>>,
     commits: &mut [Placement],
     now: Position,
 ) -> Vec<anyhow::Error> {
     let of_clone = match clone {
-        Ok(Some(clone)) => {
-            ancestry::ask_clone(clone, commits, now).await.err().map(|error| format!("{error:#}"))
-        }
+        Ok(Some(clone)) => ancestry::ask_clone(clone, commits, now).await.err(),
         Ok(None) => None,
-        Err(error) => Some(format!("{error:#}")),
+        Err(error) => Some(anyhow!("{error:#}")),
     };
-    let mut failures = Vec::from_iter(of_clone.map(|error| anyhow!("`github.clone`: {error}")));
+    let mut failures = Vec::from_iter(of_clone.map(|error| error.context("`github.clone`")));
     if let Some(walks) = walks {
         failures.extend(ancestry::ask_github(walks, commits, now).await.err());
     }

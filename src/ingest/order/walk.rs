@@ -13,9 +13,9 @@ use crate::state::exclusions::Tip;
 
 /// With 100 commits a page, this is how far below a branch's tip GitHub is asked.
 const MAX_PAGES: usize = 50;
-const PATIENCE: Duration = Duration::from_secs(60);
-/// A commit that is not among those committed from this long before its time is not on the branch.
-const SLACK: i64 = 7 * 86_400_000_000;
+const TIME_LIMIT: Duration = Duration::from_secs(60);
+/// How far before a commit's time a walk must reach to be sure that the branch lacks the commit.
+const SLACK_MICROSECONDS: i64 = 7 * 86_400_000_000;
 
 /// The newest part of a branch.
 pub(super) struct Walk {
@@ -48,7 +48,7 @@ impl Walk {
 
     /// Whether a commit at `position` would have been read by now, if the branch had it.
     pub fn has_passed(&self, position: Position) -> bool {
-        self.next.is_none() || position.saturating_sub(SLACK) > self.reached
+        self.next.is_none() || position.saturating_sub(SLACK_MICROSECONDS) > self.reached
     }
 }
 
@@ -62,15 +62,15 @@ pub(super) struct Walks<'a> {
 
 impl<'a> Walks<'a> {
     pub fn new(github: &'a Client, repo: &'a Repo) -> Self {
-        Self { github, repo, deadline: Instant::now() + PATIENCE, walks: HashMap::new() }
+        Self { github, repo, deadline: Instant::now() + TIME_LIMIT, walks: HashMap::new() }
     }
 
-    /// Other work has come between, which must not count against GitHub.
+    /// Starts the time limit afresh, so that other work of the tick does not count against GitHub.
     pub fn renew_deadline(&mut self) {
-        self.deadline = Instant::now() + PATIENCE;
+        self.deadline = Instant::now() + TIME_LIMIT;
     }
 
-    /// Reads on while `is_lacking` holds. `None` if GitHub shows no such branch.
+    /// The walk of a branch, read further while `is_lacking` holds. `None` if GitHub shows no such branch.
     pub async fn of(&mut self, branch: &str, is_lacking: impl Fn(&Walk) -> bool) -> Result<Option<&Walk>> {
         if !self.walks.contains_key(branch) {
             let first = timeout_at(self.deadline, self.first_page(branch)).await;

@@ -16,21 +16,21 @@ use serde::{Deserialize, Serialize};
 use store::{Record, Store};
 
 use super::branch::BranchFiles;
-use super::poll::{Poll, Stop};
-use super::records::Seen;
+use super::poll::{Poll, PollError};
+use super::records::SeenFile;
 use super::{journal_files, parts};
 use crate::config::Config;
 use crate::git::Snapshot;
 
 /// Each file is one push, and is closed by the run that takes it past this size.
 const MAX_UNPACKED_BYTES: usize = 32 << 20;
-const RUNS_AT_A_TIME: usize = 8;
+const RUNS_PER_CHUNK: usize = 8;
 
-/// How many runs were stored, and what the branch was, when it was last found to have them all.
+/// The number of stored runs and the branch's tip, when the branch was last found to have all runs.
 #[derive(Default, PartialEq, Serialize, Deserialize)]
-struct Complete(i64, Option<String>);
+struct ArchivedUpTo(i64, Option<String>);
 
-impl Record for Complete {
+impl Record for ArchivedUpTo {
     const KIND: &'static str = "archive";
 }
 
@@ -40,55 +40,51 @@ pub async fn append_journal(config: &Config, store: &Store, now: Timestamp) -> R
     let mut batch = store.batch();
     match journal_files::append(config, &source, store, &mut batch, now).await {
         Ok(()) => batch.commit().await,
-        Err(Stop::Source(error)) => Err(error.context(source.label())),
-        Err(Stop::Store(error)) => Err(error),
+        Err(PollError::Source(error)) => Err(error.context(source.label())),
+        Err(PollError::Store(error)) => Err(error),
     }
 }
 
 /// Appends the stored journal entries and runs that the branch lacks. `poll` has just read it.
-pub(super) async fn publish(poll: &mut Poll<'_>, now: Timestamp) -> Result<(), Stop> {
-    let bot = poll.bot;
-    journal_files::append(&bot.config, poll.source, &bot.store, &mut poll.batch, now).await?;
-    publish_runs(poll, now).await
-}
-
-async fn publish_runs(poll: &mut Poll<'_>, now: Timestamp) -> Result<(), Stop> {
-    let store = &poll.bot.store;
-    let platforms = store.platforms().await.map_err(Stop::Store)?;
-    let complete = Complete(store.run_count().await.map_err(Stop::Store)?, poll.status.bookmark.clone());
-    if poll.batch.single::<Complete>().await.map_err(Stop::Store)? == complete {
+pub(super) async fn publish(poll: &mut Poll<'_>, now: Timestamp) -> Result<(), PollError> {
+    let (config, store) = (&poll.bot.config, &poll.bot.store);
+    journal_files::append(config, poll.source, store, &mut poll.batch, now).await?;
+    let platforms = store.platforms().await.map_err(PollError::Store)?;
+    let archived_up_to =
+        ArchivedUpTo(store.run_count().await.map_err(PollError::Store)?, poll.status.bookmark.clone());
+    if poll.batch.single::<ArchivedUpTo>().await.map_err(PollError::Store)? == archived_up_to {
         return Ok(());
     }
     let archived: HashSet<String> = poll.seen_files().await?.into_iter().flat_map(|file| file.runs).collect();
-    let mut parcel = Parcel { now, snapshot: None, lines: Vec::new(), runs: Vec::new() };
+    let mut next_file = NextFile { now, snapshot: None, lines: Vec::new(), runs: Vec::new() };
     for platform in &platforms {
-        let mut missing = store.digests(&platform.id).await.map_err(Stop::Store)?;
+        let mut missing = store.digests(&platform.id).await.map_err(PollError::Store)?;
         missing.retain(|(_, digest)| !archived.contains(digest));
-        for runs in missing.chunks(RUNS_AT_A_TIME) {
+        for runs in missing.chunks(RUNS_PER_CHUNK) {
             let (numbers, digests): (Vec<i64>, Vec<String>) = runs.iter().cloned().unzip();
-            let runs = store.original_runs(&platform.platform, &numbers).await.map_err(Stop::Store)?;
+            let runs = store.original_runs(&platform.platform, &numbers).await.map_err(PollError::Store)?;
             for (stored, digest) in runs.iter().zip(digests) {
-                parcel.add(&stored.run, digest).map_err(Stop::Store)?;
-                if parcel.lines.len() >= MAX_UNPACKED_BYTES {
-                    parcel.push(poll).await?;
+                next_file.add(&stored.run, digest).map_err(PollError::Store)?;
+                if next_file.lines.len() >= MAX_UNPACKED_BYTES {
+                    next_file.push(poll).await?;
                 }
             }
         }
     }
-    parcel.push(poll).await?;
-    poll.batch.put(&Complete(complete.0, poll.status.bookmark.clone())).map_err(Stop::Store)
+    next_file.push(poll).await?;
+    poll.batch.put(&ArchivedUpTo(archived_up_to.0, poll.status.bookmark.clone())).map_err(PollError::Store)
 }
 
 /// The runs that go into the next file.
-struct Parcel {
+struct NextFile {
     now: Timestamp,
     snapshot: Option<Snapshot>,
     lines: Vec<u8>,
-    /// Their digests.
+    /// The digests of the runs in `lines`.
     runs: Vec<String>,
 }
 
-impl Parcel {
+impl NextFile {
     fn add(&mut self, run: &Run, digest: String) -> Result<()> {
         serde_json::to_writer(&mut self.lines, run)?;
         self.lines.push(b'\n');
@@ -96,18 +92,18 @@ impl Parcel {
         Ok(())
     }
 
-    async fn push(&mut self, poll: &mut Poll<'_>) -> Result<(), Stop> {
+    async fn push(&mut self, poll: &mut Poll<'_>) -> Result<(), PollError> {
         if self.runs.is_empty() {
             return Ok(());
         }
-        let file =
-            self.write(poll).await.map_err(|error| Stop::Source(error.context("cannot append to it")))?;
+        let written = self.write(poll).await;
+        let written = written.map_err(|error| PollError::Source(error.context("cannot append to it")))?;
         // The next poll reads the branch again, and so sees that the file is there.
         poll.status.bookmark = None;
-        poll.batch.put(&file).map_err(Stop::Store)
+        poll.batch.put(&written).map_err(PollError::Store)
     }
 
-    async fn write(&mut self, poll: &Poll<'_>) -> Result<Seen> {
+    async fn write(&mut self, poll: &Poll<'_>) -> Result<SeenFile> {
         let mut packer = GzEncoder::new(Vec::new(), Compression::default());
         packer.write_all(&std::mem::take(&mut self.lines))?;
         let (bytes, runs) = (packer.finish()?, std::mem::take(&mut self.runs));
@@ -119,6 +115,6 @@ impl Parcel {
         };
         let message = format!("Add {}", count(runs.len(), "run", "runs"));
         snapshot.push(&message, self.now, &parts::split(&path, bytes)).await?;
-        Ok(Seen { source: poll.status.id, path, digest, runs, ..Seen::default() })
+        Ok(SeenFile { source: poll.status.id, path, digest, runs, ..SeenFile::default() })
     }
 }

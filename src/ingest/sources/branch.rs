@@ -13,7 +13,7 @@ use crate::git::{Branch, Remote, Snapshot, TooLarge};
 
 pub(super) struct BranchFiles {
     pub branch: Branch,
-    /// Whether it is no fault if the branch is missing.
+    /// Whether the branch may be missing.
     optional: bool,
     /// The folder that paths start at, with its `/`.
     root: String,

@@ -10,6 +10,8 @@ use itertools::Itertools;
 use walkdir::WalkDir;
 
 use super::files::{COMPANION_ABOVE, Fetched, Files, Listing};
+use crate::config::Config;
+use crate::config::sources::Settings;
 
 /// File systems keep times as coarsely as this, so a younger file can change again unnoticed.
 const TIME_RESOLUTION: Duration = Duration::from_secs(2);
@@ -21,7 +23,8 @@ pub(super) struct Directory {
 }
 
 impl Directory {
-    pub fn open(path: &Path) -> Result<Self> {
+    pub fn open(config: &Config, source: &Settings) -> Result<Self> {
+        let path = config.folder.join(source.path.as_deref().unwrap_or_default());
         let real = path.canonicalize().with_context(|| format!("cannot read {}", path.display()))?;
         Ok(match (real.parent(), real.file_name()) {
             (Some(root), Some(name)) if real.is_file() => {
@@ -88,7 +91,7 @@ fn version(metadata: &Metadata, now: SystemTime) -> Option<String> {
     settled.then(|| format!("{}:{}:{}", metadata.len(), modified.as_nanos(), changed.as_nanos()))
 }
 
-/// Copying tools can set a file's time of modification, but not this one.
+/// When the file's status last changed. Copying tools can set the time of modification, but not this one.
 #[cfg(unix)]
 fn changed(metadata: &Metadata) -> Option<Duration> {
     use std::os::unix::fs::MetadataExt;

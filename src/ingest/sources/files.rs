@@ -11,13 +11,13 @@ use perfsheriff_core::model::{SourceFile, digest};
 use perfsheriff_core::text::units::count;
 use store::Record;
 
-use super::poll::{Failures, Poll, Stop, fault, too_large};
-use super::records::Seen;
+use super::poll::{Failures, Poll, PollError, fault, too_large};
+use super::records::SeenFile;
 use crate::config::sources;
 
 const MAX_COMPANION_BYTES: usize = 32 << 20;
 
-/// asv keeps it above the folder of a machine, which may be all that a source names.
+/// asv's list of benchmarks. It lies above a machine's folder, which may be all that a source names.
 pub(super) const COMPANION_ABOVE: &str = "../benchmarks.json";
 
 /// Files by their paths below the source, each with a version if the list gives one to rely on.
@@ -25,7 +25,7 @@ pub(super) type Listing = BTreeMap<String, Option<String>>;
 
 pub(super) enum Fetched {
     Unchanged,
-    /// `version` counts where the listing gave none.
+    /// `version` is used if the listing gave none.
     Content {
         bytes: Vec<u8>,
         version: Option<String>,
@@ -41,19 +41,19 @@ impl Fetched {
 }
 
 pub(super) trait Files {
-    /// What changes whenever any file does, if that is cheaper to learn than the list.
+    /// A tag that changes whenever any file does, if that is cheaper to learn than the list.
     async fn version(&mut self) -> Result<Option<String>> {
         Ok(None)
     }
 
     async fn list(&mut self) -> Result<Listing>;
 
-    /// Is told which files are about to be fetched.
+    /// Prepares for fetching these files.
     async fn prefetch(&mut self, _paths: &[&str]) -> Result<()> {
         Ok(())
     }
 
-    /// `known` is the version that was read last.
+    /// Fetches a file. `known` is the version that was read last.
     async fn fetch(&mut self, path: &str, known: Option<&str>) -> Result<Fetched>;
 
     /// What messages call the file.
@@ -81,16 +81,16 @@ pub(super) async fn check(source: &sources::Settings, mut files: impl Files) -> 
     Ok(format!("{} that may hold results", count(wanted.len(), "file", "files")))
 }
 
-pub(super) async fn poll(poll: &mut Poll<'_>, files: &mut impl Files) -> Result<(), Stop> {
+pub(super) async fn poll(poll: &mut Poll<'_>, files: &mut impl Files) -> Result<(), PollError> {
     let is_archive = poll.source.is_archive;
     if !std::mem::replace(&mut poll.status.names_files, true) && !is_archive {
         poll.status.bookmark = None;
     }
-    let version = files.version().await.map_err(Stop::Source)?;
+    let version = files.version().await.map_err(PollError::Source)?;
     if version.is_some() && version == poll.status.bookmark {
         return Ok(());
     }
-    let mut listing = files.list().await.map_err(Stop::Source)?;
+    let mut listing = files.list().await.map_err(PollError::Source)?;
     listing.retain(|path, _| is_wanted(poll.source, path) || formats::is_companion(path));
     let whole = version.unwrap_or_else(|| digest(format!("{listing:?}").as_bytes()));
     if poll.status.bookmark.take().is_some_and(|bookmark| bookmark == whole) {
@@ -102,40 +102,41 @@ pub(super) async fn poll(poll: &mut Poll<'_>, files: &mut impl Files) -> Result<
         if listing.contains_key(&file.path) {
             seen.insert(file.path.clone(), file);
         } else {
-            poll.batch.delete::<Seen>(&file.key());
+            poll.batch.delete::<SeenFile>(&file.key());
         }
     }
     let is_stale = |path: &&String| {
         seen.get(*path).is_none_or(|seen| seen.version != listing[*path] || !(seen.is_traced || is_archive))
     };
     let stale: Vec<&str> = listing.keys().filter(is_stale).map(String::as_str).collect();
-    files.prefetch(&stale).await.map_err(Stop::Source)?;
-    let mut pass = Pass { poll, files, listing: &listing, seen, companions: HashMap::new() };
-    pass.visit_all().await?;
+    files.prefetch(&stale).await.map_err(PollError::Source)?;
+    let mut reader = FileReader { poll, files, listing: &listing, seen, companions: HashMap::new() };
+    reader.visit_all().await?;
     let settled = listing.iter().all(|(path, version)| {
-        version.is_some() && pass.seen.get(path).is_some_and(|seen| seen.version == *version)
+        version.is_some() && reader.seen.get(path).is_some_and(|seen| seen.version == *version)
     });
     poll.status.bookmark = settled.then_some(whole);
     Ok(())
 }
 
-/// asv gives the unit `unit` to a benchmark that its companion does not list yet.
+/// Whether a newer companion could improve a reading. asv gives the unit `unit` to a benchmark that its
+/// companion does not list yet.
 fn is_incomplete(reading: &Reading) -> bool {
     let benchmarks = reading.runs.iter().flat_map(|run| &run.benchmarks);
     !reading.errors.is_empty() || benchmarks.flat_map(|one| &one.metrics).any(|metric| metric.unit == "unit")
 }
 
-struct Pass<'a, 'b, F> {
+struct FileReader<'a, 'b, F> {
     poll: &'a mut Poll<'b>,
     files: &'a mut F,
     listing: &'a Listing,
-    seen: HashMap<String, Seen>,
-    /// Those fetched lately; `None` for one that was refused.
+    seen: HashMap<String, SeenFile>,
+    /// The companions that were fetched lately; `None` for one that was refused.
     companions: HashMap<String, Option<Arc<[u8]>>>,
 }
 
-impl<F: Files> Pass<'_, '_, F> {
-    async fn visit_all(&mut self) -> Result<(), Stop> {
+impl<F: Files> FileReader<'_, '_, F> {
+    async fn visit_all(&mut self) -> Result<(), PollError> {
         // Companions go first, so that the files that wait for them can tell that they changed.
         let (first, rest): (Vec<&String>, Vec<&String>) =
             self.listing.keys().partition(|path| formats::is_companion(path));
@@ -148,36 +149,34 @@ impl<F: Files> Pass<'_, '_, F> {
         failures.first()
     }
 
-    async fn visit(&mut self, path: &str) -> Result<(), Stop> {
+    async fn visit(&mut self, path: &str) -> Result<(), PollError> {
         let before = self.seen.get(path).cloned().unwrap_or_default();
-        let helped = before.awaits.iter().any(|(companion, had)| self.digest_of(companion) != *had);
+        let has_new_companion =
+            before.awaits.iter().any(|(companion, had)| self.digest_of(companion) != *had);
         let listed = self.listing[path].clone();
         let is_traced = before.is_traced || self.poll.source.is_archive;
-        let known = before.version.as_deref().filter(|_| is_traced && !helped);
+        let known = before.version.as_deref().filter(|_| is_traced && !has_new_companion);
         if listed.is_some() && listed.as_deref() == known {
             return Ok(());
         }
-        let mut now =
-            Seen { source: self.poll.status.id, path: path.to_owned(), is_traced: true, ..Seen::default() };
-        let reading = match self.files.fetch(path, known).await.map_err(Stop::Source)? {
+        let source = self.poll.status.id;
+        let mut now = SeenFile { source, path: path.to_owned(), is_traced: true, ..SeenFile::default() };
+        let reading = match self.files.fetch(path, known).await.map_err(PollError::Source)? {
             Fetched::Unchanged => return Ok(()),
             Fetched::Refused(cause) => fault(self.files.name(path), cause),
             Fetched::Content { bytes, version } => {
                 (now.version, now.digest) = (listed.or(version), digest(&bytes));
-                if now.digest == before.digest && !helped {
+                if now.digest == before.digest && !has_new_companion {
                     if !is_traced {
-                        let mut reading = self.read(&mut now, &bytes).await.map_err(Stop::Source)?;
-                        self.name_file_of(&mut reading, path);
-                        self.poll.bot.store.note_files(&reading.runs).await.map_err(Stop::Store)?;
+                        let reading = self.read(&mut now, &bytes).await.map_err(PollError::Source)?;
+                        self.poll.bot.store.note_files(&reading.runs).await.map_err(PollError::Store)?;
                     }
-                    let now = Seen { version: now.version, is_traced: true, ..before };
-                    self.poll.batch.put(&now).map_err(Stop::Store)?;
+                    let now = SeenFile { version: now.version, is_traced: true, ..before };
+                    self.poll.batch.put(&now).map_err(PollError::Store)?;
                     self.seen.insert(path.to_owned(), now);
                     return Ok(());
                 }
-                let mut reading = self.read(&mut now, &bytes).await.map_err(Stop::Source)?;
-                self.name_file_of(&mut reading, path);
-                reading
+                self.read(&mut now, &bytes).await.map_err(PollError::Source)?
             }
         };
         self.poll.take(&mut now, reading, &before.faults).await?;
@@ -185,8 +184,9 @@ impl<F: Files> Pass<'_, '_, F> {
         Ok(())
     }
 
-    /// Runs on the data branch name the file that they first came from.
-    fn name_file_of(&self, reading: &mut Reading, path: &str) {
+    /// Notes in each run which file it is from. Runs on the data branch keep the file that they first came
+    /// from.
+    fn set_source_file(&self, reading: &mut Reading, path: &str) {
         if !self.poll.source.is_archive {
             let id = digest(format!("{}\n{path}", self.poll.source.label()).as_bytes());
             let file = SourceFile { id, read_at: Timestamp::now(), is_first_hand: true };
@@ -194,8 +194,9 @@ impl<F: Files> Pass<'_, '_, F> {
         }
     }
 
-    /// A format asks for companions as it reads, so the file is read again once those are fetched.
-    async fn read(&mut self, file: &mut Seen, bytes: &[u8]) -> Result<Reading> {
+    /// Reads a file's runs. A format asks for companions as it reads, so the file is read again once those
+    /// are fetched.
+    async fn read(&mut self, file: &mut SeenFile, bytes: &[u8]) -> Result<Reading> {
         if !is_wanted(self.poll.source, &file.path) {
             return Ok(Reading::default());
         }
@@ -207,13 +208,14 @@ impl<F: Files> Pass<'_, '_, F> {
             self.companions.clear();
         }
         loop {
-            let (reading, asked) = self.read_with_companions_at_hand(&file.path, bytes, &options);
+            let (mut reading, asked) = self.read_with_fetched_companions(&file.path, bytes, &options);
             let listed = |path: &&String| self.listing.contains_key(*path);
             let Some(lacking) = asked.iter().filter(listed).find(|path| !self.companions.contains_key(*path))
             else {
                 if is_incomplete(&reading) || !asked.iter().any(|path| listed(&path)) {
                     file.awaits = asked.iter().map(|path| (path.clone(), self.digest_of(path))).collect();
                 }
+                self.set_source_file(&mut reading, &file.path);
                 return Ok(reading);
             };
             let content = match self.files.fetch(lacking, None).await? {
@@ -224,7 +226,7 @@ impl<F: Files> Pass<'_, '_, F> {
         }
     }
 
-    fn read_with_companions_at_hand(
+    fn read_with_fetched_companions(
         &self,
         path: &str,
         bytes: &[u8],

@@ -1,4 +1,4 @@
-//! Tells lasting machines from throw-away hosts, by how their names recur. Pure.
+//! Tells lasting machines from throw-away hosts, by how their names recur.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -8,13 +8,13 @@ use itertools::Itertools;
 /// that takes a few jobs does not.
 const LASTING_COMMITS: usize = 8;
 const LASTING_SPAN: usize = 20;
-/// A new name that keeps measuring, beside the pool or for longer than its hosts, is a new machine after
-/// this many.
+/// A new name that keeps measuring, beside the pool or for longer than its hosts, is a new machine after this
+/// many commits.
 const JOINING_COMMITS: usize = 3;
 /// So many brief names, one after another, are a pool if they measured half of the commits.
-pub const FEWEST_IN_POOL: usize = 3;
+pub const MIN_POOL_NAMES: usize = 3;
 /// So many are a pool however little they measured.
-const SURELY_A_POOL: usize = 10;
+const CERTAIN_POOL_NAMES: usize = 10;
 
 /// The names whose runs belong on one platform together.
 ///
@@ -33,22 +33,22 @@ pub fn throw_away<'a, Commit: Ord>(runs: &[(Option<&'a str>, Commit)]) -> BTreeS
     let total = by_commit.len();
     hosts.retain(|_, host| !host.lasts(total));
     let hosts_at = hosts.values().flat_map(|host| host.places.iter().copied()).counts();
-    let gone = hosts.values().filter(|host| !host.keeps_on(total));
+    let gone = hosts.values().filter(|host| !host.keeps_measuring(total));
     let longest = gone.map(|host| host.places.len()).max().unwrap_or(0);
     hosts.retain(|_, host| {
         let shared = host.places.iter().filter(|place| hosts_at[*place] > 1).count();
         let outlasts = host.places.len() >= JOINING_COMMITS.max(2 * longest);
-        !(host.keeps_on(total) && (shared >= JOINING_COMMITS || outlasts))
+        !(host.keeps_measuring(total) && (shared >= JOINING_COMMITS || outlasts))
     });
     let starts = hosts.values().map(|host| host.places[0]).unique().count();
     let measured = hosts.values().flat_map(|host| &host.places).unique().count();
-    let is_pool = starts >= SURELY_A_POOL || (starts >= FEWEST_IN_POOL && 2 * measured >= total);
+    let is_pool = starts >= CERTAIN_POOL_NAMES || (starts >= MIN_POOL_NAMES && 2 * measured >= total);
     hosts.into_keys().filter(|_| is_pool).collect()
 }
 
 #[derive(Default)]
 struct Host {
-    /// Of the commits that it measured, in order.
+    /// The places in the history of the commits that it measured, in order.
     places: Vec<usize>,
 }
 
@@ -62,7 +62,7 @@ impl Host {
     }
 
     /// Whether it has measured half of the commits since its first.
-    fn keeps_on(&self, total: usize) -> bool {
+    fn keeps_measuring(&self, total: usize) -> bool {
         2 * self.places.len() >= total - self.places[0]
     }
 }

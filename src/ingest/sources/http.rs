@@ -15,7 +15,7 @@ use url::Url;
 
 use super::files::{self, Fetched, Files, Listing};
 use super::index::{self, Page};
-use super::poll::{Poll, Stop};
+use super::poll::{Poll, PollError};
 use super::records::SourceId;
 use crate::config::sources::{Settings, is_web, without_secrets};
 
@@ -32,7 +32,7 @@ pub(super) struct Http {
     token: Option<String>,
     is_index: bool,
     immutable: bool,
-    /// By path.
+    /// The address of each listed file, by its path.
     addresses: HashMap<String, Url>,
     id: SourceId,
     /// The pages of the index that earlier polls kept, by `address`, and those that this one keeps.
@@ -58,14 +58,14 @@ impl Http {
         })
     }
 
-    pub async fn poll(mut self, poll: &mut Poll<'_>) -> Result<(), Stop> {
+    pub async fn poll(mut self, poll: &mut Poll<'_>) -> Result<(), PollError> {
         self.id = poll.status.id;
-        let kept: Vec<Page> = poll.batch.ranked(self.id..=self.id).await.map_err(Stop::Store)?;
+        let kept: Vec<Page> = poll.batch.ranked(self.id..=self.id).await.map_err(PollError::Store)?;
         self.old_pages = kept.into_iter().map(|page| (page.address.clone(), page)).collect();
         files::poll(poll, &mut self).await?;
         for page in &self.pages {
             if self.old_pages.remove(&page.address).as_ref() != Some(page) {
-                poll.batch.put(page).map_err(Stop::Store)?;
+                poll.batch.put(page).map_err(PollError::Store)?;
             }
         }
         self.old_pages.values().for_each(|gone| poll.batch.delete::<Page>(&gone.key()));
@@ -141,7 +141,7 @@ impl Http {
         Ok(listing)
     }
 
-    /// Gives the path that the file at `url` goes by.
+    /// Notes the address of a file, and returns the path that the file goes by.
     fn remember(&mut self, root: &Url, url: Url) -> String {
         let path = below(root, &url).unwrap_or_else(|| url.path().trim_start_matches('/').to_owned());
         let mut path = percent_decode_str(&path).decode_utf8_lossy().into_owned();
@@ -190,8 +190,8 @@ fn text_of(headers: &HeaderMap, name: header::HeaderName) -> Option<&str> {
     headers.get(name)?.to_str().ok()
 }
 
-/// What the next request can be conditional on. Servers make both kinds from a time in whole
-/// seconds, so a file that has only just changed has none.
+/// The ETag or time that the next request can be conditional on. Servers make both from a time in whole
+/// seconds, so a file that has only just changed has neither.
 fn validator(headers: &HeaderMap) -> Option<String> {
     let second =
         |name| Some(jiff::fmt::rfc2822::parse(text_of(headers, name)?).ok()?.timestamp().as_second());

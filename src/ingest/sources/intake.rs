@@ -10,7 +10,7 @@ const BATCH_WEIGHT: usize = 500_000;
 /// A metric with its names takes about as much room as this many samples.
 const METRIC_WEIGHT: usize = 25;
 /// After so many batches, reading waits for storing, so that the caller can note how far it has got.
-const BATCHES_A_PAUSE: usize = 10;
+const BATCHES_PER_PAUSE: usize = 10;
 
 /// Gathers runs in batches, so that memory stays bounded, and stores each while the next is gathered.
 pub struct Intake<'a> {
@@ -31,7 +31,7 @@ impl<'a> Intake<'a> {
         Self { store, pending, weight: 0, batches: 0, storing, runs: 0, new_runs: 0 }
     }
 
-    /// Says whether all runs so far are now stored.
+    /// Takes in runs, and says whether all runs so far are now stored.
     pub async fn add(&mut self, runs: Vec<Run>) -> Result<bool> {
         self.runs += runs.len();
         self.weight += runs.iter().map(weight_of).sum::<usize>();
@@ -41,7 +41,7 @@ impl<'a> Intake<'a> {
         }
         self.start_storing().await?;
         self.batches += 1;
-        let is_pause = self.batches.is_multiple_of(BATCHES_A_PAUSE);
+        let is_pause = self.batches.is_multiple_of(BATCHES_PER_PAUSE);
         if is_pause {
             self.finish_storing().await?;
         }

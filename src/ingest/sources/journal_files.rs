@@ -9,20 +9,20 @@ use serde::{Deserialize, Serialize};
 use store::{Batch, Record, Store};
 
 use super::branch::BranchFiles;
-use super::poll::{Poll, Stop};
+use super::poll::{Poll, PollError};
 use crate::config::Config;
 use crate::config::sources::Settings as Source;
 use crate::git::Snapshot;
 use crate::state::journal::StoredEntry;
 
-/// What the branch was when it was last read or appended to, and how many stored entries it had.
+/// The branch's tip when it was last read, and how many of the stored entries it has.
 #[derive(Default, Serialize, Deserialize)]
-struct OnBranch {
+struct JournalOnBranch {
     tip: Option<String>,
     entries: usize,
 }
 
-impl Record for OnBranch {
+impl Record for JournalOnBranch {
     const KIND: &'static str = "journal-on-branch";
 }
 
@@ -39,30 +39,31 @@ async fn snapshot(config: &Config, source: &Source) -> Result<Snapshot> {
 }
 
 /// Stores the entries that only the branch has. `poll` has just read the branch's runs.
-pub(super) async fn read(poll: &mut Poll<'_>) -> Result<(), Stop> {
-    let known: OnBranch = poll.batch.single().await.map_err(Stop::Store)?;
+pub(super) async fn read(poll: &mut Poll<'_>) -> Result<(), PollError> {
+    let known: JournalOnBranch = poll.batch.single().await.map_err(PollError::Store)?;
     if known.tip.is_some() && known.tip == poll.status.bookmark {
         return Ok(());
     }
-    let snapshot = snapshot(&poll.bot.config, poll.source).await.map_err(Stop::Source)?;
+    let snapshot = snapshot(&poll.bot.config, poll.source).await.map_err(PollError::Source)?;
     let mut unread = snapshot.files.clone();
     unread.retain(|path, _| kind_and_id(path).is_some());
-    let stored = poll.batch.all::<StoredEntry>().await.map_err(Stop::Store)?;
+    let stored = poll.batch.all::<StoredEntry>().await.map_err(PollError::Store)?;
     let mut entries = stored.iter().filter_map(|entry| unread.remove(&path_of(entry))).count();
 
     let unread: Vec<String> = unread.into_keys().collect();
-    snapshot.prefetch(&unread).await.map_err(Stop::Source)?;
+    snapshot.prefetch(&unread).await.map_err(PollError::Source)?;
     for (path, (kind, id)) in unread.iter().filter_map(|path| Some((path, kind_and_id(path)?))) {
-        match serde_json::from_slice(&snapshot.read(path).await.map_err(Stop::Source)?) {
+        match serde_json::from_slice(&snapshot.read(path).await.map_err(PollError::Source)?) {
             Ok(content) => {
                 let entry = StoredEntry { kind: kind.to_owned(), id: id.to_owned(), content };
-                poll.batch.put(&entry).map_err(Stop::Store)?;
+                poll.batch.put(&entry).map_err(PollError::Store)?;
                 entries += 1;
             }
             Err(error) => tracing::warn!("{}: {path} is damaged: {error}", poll.source.label()),
         }
     }
-    poll.batch.put(&OnBranch { tip: Some(snapshot.tip.unwrap_or_default()), entries }).map_err(Stop::Store)
+    let tip = Some(snapshot.tip.unwrap_or_default());
+    poll.batch.put(&JournalOnBranch { tip, entries }).map_err(PollError::Store)
 }
 
 /// Pushes the stored entries that the branch lacks, and notes that in `batch`.
@@ -72,16 +73,16 @@ pub(super) async fn append(
     store: &Store,
     batch: &mut Batch,
     now: Timestamp,
-) -> Result<(), Stop> {
-    let known: OnBranch = batch.single().await.map_err(Stop::Store)?;
-    if store.count::<StoredEntry>().await.map_err(Stop::Store)? == known.entries as i64 {
+) -> Result<(), PollError> {
+    let known: JournalOnBranch = batch.single().await.map_err(PollError::Store)?;
+    if store.count::<StoredEntry>().await.map_err(PollError::Store)? == known.entries as i64 {
         return Ok(());
     }
-    let stored = batch.all::<StoredEntry>().await.map_err(Stop::Store)?;
+    let stored = batch.all::<StoredEntry>().await.map_err(PollError::Store)?;
     let pushed = push_missing(config, source, &stored, now).await;
-    pushed.map_err(|error| Stop::Source(error.context("cannot append to its journal")))?;
+    pushed.map_err(|error| PollError::Source(error.context("cannot append to its journal")))?;
     // Another process may have appended too, so the next poll reads the journal again.
-    batch.put(&OnBranch { tip: None, entries: stored.len() }).map_err(Stop::Store)
+    batch.put(&JournalOnBranch { tip: None, entries: stored.len() }).map_err(PollError::Store)
 }
 
 async fn push_missing(

@@ -15,11 +15,11 @@ use crate::config::aliases::{self, Alias, Renames};
 
 /// A moved run is looked at again in its new place. What is left after so many rounds waits for the
 /// next tick, so that uploads cannot keep this going.
-const ROUNDS: usize = 6;
-const RUNS_AT_A_TIME: usize = 16;
+const MAX_ROUNDS: usize = 6;
+const RUNS_PER_CHUNK: usize = 16;
 
-/// Only the writer may place runs. `judged` gives the last run that detection has seen on each
-/// platform, and is asked just before the first move.
+/// Moves the runs that are not where they belong. Only the writer may call this. `judged` gives the last run
+/// that detection has seen on each platform, and is awaited just before the first move.
 pub async fn place_runs<F>(store: &Store, aliases: &[Alias], judged: F) -> Result<()>
 where
     F: Future<Output = Result<Vec<(PlatformId, i64)>>>,
@@ -28,7 +28,7 @@ where
     let digest = aliases::digest(aliases);
     let mut placer =
         Placer { store, aliases, digest, platforms: Vec::new(), ask: Some(judged), judged: BTreeMap::new() };
-    for round in 0..ROUNDS {
+    for round in 0..MAX_ROUNDS {
         let unplaced = store.unplaced(&placer.digest).await?;
         if unplaced.is_empty() {
             break;
@@ -68,6 +68,7 @@ struct Placer<'a, F> {
     aliases: &'a [Alias],
     digest: String,
     platforms: Vec<StoredPlatform>,
+    /// Gives `judged`, and is awaited before the first move.
     ask: Option<F>,
     judged: BTreeMap<PlatformId, i64>,
 }
@@ -87,19 +88,17 @@ impl<F: Future<Output = Result<Vec<(PlatformId, i64)>>>> Placer<'_, F> {
         let may_move = aliases::may_rename(self.aliases, &stored.platform);
         let is_due =
             |place: &RunPlace| place.moved_under.as_ref().map_or(may_move, |under| *under != self.digest);
-        let due = places
-            .into_iter()
-            .filter(is_due)
-            .map(|place| (place.number, Goal::AsBefore(place.pool)))
-            .collect();
-        self.move_runs(&stored.platform, due).await
+        let due = places.into_iter().filter(is_due);
+        let goals = due.map(|place| (place.number, Goal::AsBefore(place.pool))).collect();
+        self.move_runs(&stored.platform, goals).await
     }
 
-    /// `pool` has no machine. Runs enter it and leave it as their hosts' names turn out to recur.
+    /// Moves runs into and out of `pool`, a platform without a machine, as their hosts' names turn out to
+    /// recur.
     async fn pool_hosts(&mut self, pool: &Platform) -> Result<()> {
         let members = self.members_of(pool).cloned().collect_vec();
         let pooled = self.store.places_in_pool(&pool.id()).await?;
-        if pooled.is_empty() && members.len() < hosts::FEWEST_IN_POOL {
+        if pooled.is_empty() && members.len() < hosts::MIN_POOL_NAMES {
             return Ok(());
         }
         let mut runs =
@@ -107,9 +106,8 @@ impl<F: Future<Output = Result<Vec<(PlatformId, i64)>>>> Placer<'_, F> {
         for member in members {
             let name = member.platform.machine.filter(|name| name != SELF_HOSTED);
             let places = self.store.places_after(&member.id, 0).await?;
-            runs.extend(
-                places.into_iter().filter(|place| place.pool.is_none()).map(|place| (name.clone(), place)),
-            );
+            let unpooled = places.into_iter().filter(|place| place.pool.is_none());
+            runs.extend(unpooled.map(|place| (name.clone(), place)));
         }
         let host_runs = runs.iter().map(|(name, place)| (name.as_deref(), &place.commit)).collect_vec();
         let throw_away = hosts::throw_away(&host_runs);
@@ -141,19 +139,16 @@ impl<F: Future<Output = Result<Vec<(PlatformId, i64)>>>> Placer<'_, F> {
         let mut places = Vec::new();
         for partner in partners.cloned().collect_vec() {
             let beside = self.store.places_beside(&partner.id, &stored.id, placed).await?;
-            places.extend(
-                beside.into_iter().map(|place| (place.commit.clone(), (partner.platform.clone(), place))),
-            );
+            for place in beside {
+                places.push((place.commit.clone(), (partner.platform.clone(), place)));
+            }
         }
         let mut duplicates: BTreeMap<Platform, Vec<(i64, Goal)>> = BTreeMap::new();
         for (_, mut runs) in places.into_iter().into_group_map().into_iter().sorted_by(|a, b| a.0.cmp(&b.0)) {
             // The run that says most of where it came from is kept.
             runs.sort_by_key(|(on, place)| {
-                (
-                    on.machine.is_none() && place.pool.is_none(),
-                    place.pool.is_none(),
-                    place.moved_under.is_none(),
-                )
+                let is_unpooled = place.pool.is_none();
+                (on.machine.is_none() && is_unpooled, is_unpooled, place.moved_under.is_none())
             });
             if !runs.iter().array_combinations().any(|[kept, other]| may_repeat(kept, other)) {
                 continue;
@@ -182,10 +177,10 @@ impl<F: Future<Output = Result<Vec<(PlatformId, i64)>>>> Placer<'_, F> {
     }
 
     async fn move_runs(&mut self, from: &Platform, goals: Vec<(i64, Goal)>) -> Result<()> {
-        for some in goals.chunks(RUNS_AT_A_TIME) {
-            let numbers = some.iter().map(|(number, _)| *number).collect_vec();
+        for chunk in goals.chunks(RUNS_PER_CHUNK) {
+            let numbers = chunk.iter().map(|(number, _)| *number).collect_vec();
             let mut moves = Vec::new();
-            for (stored, (_, goal)) in self.store.runs(from, &numbers).await?.into_iter().zip(some) {
+            for (stored, (_, goal)) in self.store.runs(from, &numbers).await?.into_iter().zip(chunk) {
                 let original = self.store.original_of(&stored).await?;
                 let (wanted, pool) = self.wanted(&original, goal);
                 let is_duplicate = matches!(goal, Goal::DuplicateOn(_));
@@ -223,7 +218,7 @@ impl<F: Future<Output = Result<Vec<(PlatformId, i64)>>>> Placer<'_, F> {
             Goal::Own | Goal::DuplicateOn(_) => false,
         });
         if pool.is_some() {
-            // Runners without a name of their own are there already.
+            // If runners without a name of their own have a platform already, the pool joins it.
             let mut names = self.members_of(&unnamed).filter_map(|one| one.platform.machine.as_ref());
             run.machine.name = names.find(|name| *name == SELF_HOSTED).cloned();
             aliases::apply(self.aliases, &mut run);
@@ -235,8 +230,8 @@ impl<F: Future<Output = Result<Vec<(PlatformId, i64)>>>> Placer<'_, F> {
     }
 }
 
-/// Runs that came under one name are reruns whatever their values, unless they ran at the same time.
-/// So are the runs of two hosts.
+/// Whether `other` may be a copy of `kept`. Runs that came under one name are reruns whatever their values,
+/// unless they ran at the same time. The runs of two hosts are never copies.
 fn may_repeat((kept_on, kept): &(Platform, RunPlace), (on, other): &(Platform, RunPlace)) -> bool {
     let is_one_execution = kept.measured_at.is_some() && kept.measured_at == other.measured_at;
     other.pool.is_none()
@@ -263,8 +258,6 @@ fn values_of(run: &Run) -> Values {
     let (_, names, failed) = names_of(run);
     let metrics = run.benchmarks.iter().flat_map(|one| &one.metrics);
     let values = metrics.map(|metric| (metric.value.to_bits(), metric.samples.is_empty()));
-    (
-        names.into_iter().map(|name| name.map(String::clone)).zip(values).collect(),
-        failed.iter().cloned().collect(),
-    )
+    let names = names.into_iter().map(|name| name.map(String::clone));
+    (names.zip(values).collect(), failed.iter().cloned().collect())
 }

@@ -10,7 +10,7 @@ use store::{Batch, Record};
 
 use crate::config::sources::Settings;
 
-/// Stands for all that decides how a source's files are read, so a change in that reads them again.
+/// A digest of all that decides how a source's files are read, so that they are read again if that changes.
 pub(super) type SourceId = i64;
 
 pub(super) fn id_of(source: &Settings, formats: &formats::Settings) -> SourceId {
@@ -31,11 +31,10 @@ pub struct Status {
     /// Whether the last poll ended in `last_error`.
     pub failing: bool,
     /// When its first reading broke off, having stored only a part of its history.
-    #[serde(default)]
     pub(super) broke_off: Option<Timestamp>,
     /// The source's own note of how far it has been read.
     pub(super) bookmark: Option<String>,
-    /// Whether the bookmark is of a reading that noted which file each run is in.
+    /// Whether the poll that set the bookmark noted which file each run is in. The first release did not.
     pub(super) names_files: bool,
 }
 
@@ -45,13 +44,19 @@ pub struct Failure {
     pub message: String,
 }
 
+#[derive(Debug, Serialize)]
+pub struct BadFile {
+    pub file: String,
+    pub cause: String,
+}
+
 impl Status {
     /// The faults that its files had when they were last read.
-    pub(crate) async fn faults(&self, records: &Batch) -> Result<Vec<formats::ReadError>> {
-        let files = records.ranked::<Seen>(self.id..=self.id).await?;
-        let faults_of = |Seen { path, faulty_file, faults, .. }| {
+    pub(crate) async fn bad_files(&self, batch: &Batch) -> Result<Vec<BadFile>> {
+        let files = batch.ranked::<SeenFile>(self.id..=self.id).await?;
+        let faults_of = |SeenFile { path, faulty_file, faults, .. }| {
             let file = faulty_file.unwrap_or(path);
-            faults.into_iter().map(move |cause| formats::ReadError { file: file.clone(), cause })
+            faults.into_iter().map(move |cause| BadFile { file: file.clone(), cause })
         };
         Ok(files.into_iter().flat_map(faults_of).collect())
     }
@@ -68,16 +73,16 @@ impl Record for Status {
 /// A file as it was when it was last read.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub(super) struct Seen {
+pub(super) struct SeenFile {
     pub source: SourceId,
     pub path: String,
-    /// What tells of a change without reading the file, if anything does.
+    /// A tag that changes with the file and is known without reading it, if the source has one.
     pub version: Option<String>,
     pub digest: String,
-    /// What was reported of it.
+    /// The faults that were reported for the file.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub faults: Vec<String>,
-    /// What the first of those reports calls it. The path of an artifact is only numbers.
+    /// The file's name in the first of those reports. The path of an artifact is only numbers.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub faulty_file: Option<String>,
     /// The companions that may yet let it be read in full, each with the digest that it had.
@@ -90,7 +95,7 @@ pub(super) struct Seen {
     pub is_traced: bool,
 }
 
-impl Record for Seen {
+impl Record for SeenFile {
     const KIND: &'static str = "source-file";
 
     fn key(&self) -> String {

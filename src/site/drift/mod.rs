@@ -1,4 +1,4 @@
-//! Then against now: what has got worse since a commit, in steps of any size.
+//! Drift: what has got worse since a commit, in steps of any size.
 
 mod since;
 mod view;
@@ -21,19 +21,20 @@ use crate::state::Bot;
 
 pub use since::resolve;
 
+#[derive(Default)]
 pub struct Drift {
     /// The tag or commit as it was asked for.
     pub name: String,
     /// The measured commit that stands for it.
     pub since: Commit,
     /// The newest commit that was compared with it.
-    pub newest: Commit,
+    newest: Commit,
     /// The series that are worse, the least explained first.
     pub rows: Vec<Row>,
-    pub compared: usize,
-    pub better: usize,
+    compared: usize,
+    better: usize,
     /// Series that are measured now and were not then, or have too few points to tell.
-    pub not_compared: usize,
+    not_compared: usize,
     notes: Vec<(String, Note)>,
 }
 
@@ -58,7 +59,6 @@ pub struct Row {
 }
 
 /// A move of a series that an incident records: a change, or the end of one.
-#[derive(Clone)]
 struct Step {
     incident: IncidentId,
     issue: Option<IssueRef>,
@@ -78,16 +78,7 @@ pub async fn since(bot: &Bot, name: &str, since: Commit) -> Result<Drift> {
     let platforms = bot.store.platforms().await?;
     let names = platforms::distinct_names(&platforms.iter().map(|one| &one.platform).collect_vec());
     let commits = bot.store.commits(Position::MIN..=Position::MAX).await?;
-    let mut drift = Drift {
-        name: name.to_owned(),
-        newest: since.clone(),
-        since,
-        rows: Vec::new(),
-        compared: 0,
-        better: 0,
-        not_compared: 0,
-        notes: Vec::new(),
-    };
+    let mut drift = Drift { name: name.to_owned(), newest: since.clone(), since, ..Drift::default() };
     for (stored, platform_name) in platforms.iter().zip(names) {
         drift.add_platform(bot, stored, platform_name, &commits, &mut steps).await?;
     }
@@ -178,15 +169,15 @@ impl Drift {
         }
         if !blind_spots.is_empty() {
             let commits = blind_spots.iter().map(|[_, after]| (*after).clone()).dedup().collect();
-            self.notes.push((name, Note::Switched(commits, doubtful(effects))));
+            self.notes.push((name, Note::Switched(commits, worse_than_peers(effects))));
         }
         Ok(())
     }
 }
 
-/// The series that did worse at a change of CPU than the others of their kind. Each comes with the
-/// CPU's effect on it and the margin of that.
-fn doubtful(effects: Vec<(Series, (f64, f64))>) -> Vec<Series> {
+/// The series that did worse at a change of CPU than the others of their kind. `effects` holds the CPU's
+/// effect on each series, and that effect's margin of error.
+fn worse_than_peers(effects: Vec<(Series, (f64, f64))>) -> Vec<Series> {
     let (counts, speeds): (Vec<_>, Vec<_>) =
         effects.into_iter().partition(|(series, _)| quantity::is_count_or_size(&series.unit));
     let unlike = cpus::high_outliers(&speeds.iter().map(|it| it.1).collect_vec());
@@ -222,10 +213,10 @@ async fn windows(bot: &Bot, platform: &StoredPlatform, since: &Commit) -> Result
 }
 
 async fn steps_after(bot: &Bot, since: &Commit) -> Result<Steps> {
-    let records = bot.store.batch();
+    let batch = bot.store.batch();
     let mut steps = Steps::new();
-    for incident in records.incidents().await? {
-        let issue = records.ticket(&incident.id.ticket()).await?.issue;
+    for incident in batch.incidents().await? {
+        let issue = batch.ticket(&incident.id.ticket()).await?.issue;
         for change in incident.changes.iter().filter(|change| change.verdict != Some(Verdict::Noise)) {
             let Some((range, ratio)) = move_after(change, since) else { continue };
             steps.entry((change.platform.clone(), change.series_index)).or_default().push(Step {

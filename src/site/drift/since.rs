@@ -10,8 +10,8 @@ use crate::git::Git;
 use crate::state::Bot;
 
 /// As many as GitHub gives in one reply.
-const ANCESTORS: usize = 100;
-const SHORTEST_HASH: usize = 4;
+const MAX_ANCESTORS: usize = 100;
+const MIN_HASH_LENGTH: usize = 4;
 
 /// A commit and then its ancestors, each with its time in microseconds.
 type Ancestry = Vec<(String, Position)>;
@@ -27,7 +27,7 @@ pub async fn resolve(bot: &Bot, name: &str) -> Result<Result<Commit, String>> {
         return Ok(Ok(commit.clone()));
     }
     let start = name.to_ascii_lowercase();
-    let is_hash = start.len() >= SHORTEST_HASH && start.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let is_hash = start.len() >= MIN_HASH_LENGTH && start.bytes().all(|byte| byte.is_ascii_hexdigit());
     let abbreviated =
         measured.iter().filter(|commit| is_hash && commit.hash.starts_with(&start)).collect_vec();
     match abbreviated[..] {
@@ -36,9 +36,9 @@ pub async fn resolve(bot: &Bot, name: &str) -> Result<Result<Commit, String>> {
         _ => return Ok(Err(format!("{} measured commits start with `{name}`", abbreviated.len()))),
     }
 
-    let mut ancestry = in_clone(bot, name).await;
+    let mut ancestry = ancestry_in_clone(bot, name).await;
     if ancestry.is_empty() {
-        ancestry = on_github(bot, name).await?;
+        ancestry = ancestry_on_github(bot, name).await?;
     }
     let Some((_, time)) = ancestry.first() else {
         return Ok(Err(format!(
@@ -55,9 +55,9 @@ pub async fn resolve(bot: &Bot, name: &str) -> Result<Result<Commit, String>> {
 }
 
 /// Empty if there is no clone, or it does not know the name.
-async fn in_clone(bot: &Bot, name: &str) -> Ancestry {
+async fn ancestry_in_clone(bot: &Bot, name: &str) -> Ancestry {
     let git = Git::at(bot.config.github.clone.as_ref().unwrap_or(&bot.config.folder));
-    let (count, commit) = (format!("--max-count={ANCESTORS}"), format!("{name}^{{commit}}"));
+    let (count, commit) = (format!("--max-count={MAX_ANCESTORS}"), format!("{name}^{{commit}}"));
     let arguments = ["rev-list", "--first-parent", "--timestamp", &count, "--end-of-options", &commit, "--"];
     let lines =
         git.text(&arguments).await.inspect_err(|error| tracing::debug!("{error:#}")).unwrap_or_default();
@@ -68,13 +68,11 @@ async fn in_clone(bot: &Bot, name: &str) -> Ancestry {
     commits.collect()
 }
 
-async fn on_github(bot: &Bot, name: &str) -> Result<Ancestry> {
+async fn ancestry_on_github(bot: &Bot, name: &str) -> Result<Ancestry> {
     let Some((client, repo)) = bot.github.as_ref().zip(bot.config.github.source_repo()) else {
         return Ok(Ancestry::new());
     };
-    let page = client
-        .history(repo, Some(name))
-        .await
-        .with_context(|| format!("cannot look up `{name}` on GitHub"))?;
+    let page = client.history(repo, Some(name)).await;
+    let page = page.with_context(|| format!("cannot look up `{name}` on GitHub"))?;
     Ok(page.into_iter().flat_map(|page| page.items).map(|node| (node.hash, node.committed)).collect())
 }

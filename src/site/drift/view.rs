@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::{Drift, Note, Row, Step};
 use crate::render::TemplateError;
+use crate::site::pages::commit_view;
 use crate::state::Bot;
 
 impl Drift {
@@ -14,16 +15,9 @@ impl Drift {
         bot.renderer.template("drift", &self.view(bot, |_| None))
     }
 
-    /// All of it is plain text. `address_of` says where a step's incident can be read.
+    /// The data for the templates, as plain text. `address_of` says where a step's incident can be read.
     pub fn view(&self, bot: &Bot, address_of: impl Fn(&IncidentId) -> Option<String>) -> Value {
-        let source = bot.config.github.source_url();
-        let commit = |commit: &Commit| {
-            json!({
-                "short": markdown::short_hash(&commit.hash),
-                "date": units::date(commit.landed()),
-                "url": source.as_ref().map(|url| format!("{url}/commit/{}", markdown::path_segment(&commit.hash))),
-            })
-        };
+        let commit = |commit: &Commit| commit_view(bot, commit);
         let step = |step: &Step| {
             json!({
                 "issue": step.issue.as_ref().map(|issue| issue.seen_from(&bot.repo())),
@@ -83,13 +77,9 @@ impl Note {
                 let commits = commits.iter().map(commit).join(" and ");
                 let name = |series: &Series| format!("{} ({})", series.benchmark, series.metric);
                 let names = doubtful.iter().map(name).join(", ");
-                let doubts = if names.is_empty() {
-                    names
-                } else {
-                    format!(
-                        " These did worse there than the rest, so check them: {}.",
-                        markdown::shorten(&names, 2000)
-                    )
+                let doubts = match &*markdown::shorten(&names, 2000) {
+                    "" => String::new(),
+                    names => format!(" These did worse there than the rest, so check them: {names}."),
                 };
                 format!(
                     "{platform} changed its CPU model at {commits}, where the code cannot be told from the CPU.{doubts}"

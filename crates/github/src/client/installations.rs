@@ -12,13 +12,13 @@ use tokio::sync::OnceCell;
 
 use super::{Client, Error, Result};
 
-/// Only owners that the config names are here. Strangers may have installed the App too, and a
-/// command must not reach their repositories by naming one.
+/// The App's installations for the owners that the config names. Strangers may have installed the App too,
+/// and a command must not reach their repositories by naming one.
 #[derive(Default)]
-pub(super) struct Installations {
-    /// That of `github.repo`.
+pub(crate) struct Installations {
+    /// The installation for `github.repo`.
     main: OnceCell<Octocrab>,
-    /// Those of other owners, each with the repository to look it up by.
+    /// The installations for other owners, each with the repository to look it up by.
     others: Vec<(Repo, OnceCell<Octocrab>)>,
     /// Indexes into `others`, by [`scope_of`] an address.
     by_scope: Mutex<HashMap<String, usize>>,
@@ -32,7 +32,8 @@ impl Installations {
         }
     }
 
-    /// The link to a list's next page names the repository by its number, and not its owner.
+    /// Has a list's next page use the same installation. Its link names the repository by number, not by
+    /// owner.
     pub fn note_link(&self, path: &str, next: &str) {
         if let Some((index, scope)) = self.index_for(path).zip(scope_of(next)) {
             self.by_scope.lock().insert(scope, index);

@@ -9,9 +9,10 @@ use crate::config::sources::Settings;
 /// Options by their names in `object_store`. Each inner list is one whole credential.
 pub(super) struct Cloud {
     prefix: &'static str,
-    /// What only a user sets.
+    /// The credentials that only a user sets.
     keys: &'static [&'static [&'static str]],
-    /// What a cluster may put in any pod's environment, so it counts only in the config's `options`.
+    /// The credentials that a cluster may put in any pod's environment. They count only in the config's
+    /// `options`.
     identities: &'static [&'static [&'static str]],
 }
 
@@ -89,7 +90,7 @@ impl Cloud {
     }
 }
 
-/// Also takes the names that Azure's own command line reads.
+/// Parses an option's name. It also takes the names that Azure's own command line reads.
 fn key<Key: FromStr>(name: &str) -> Option<Key> {
     match name.to_lowercase().as_str() {
         "azure_storage_key" => "access_key",

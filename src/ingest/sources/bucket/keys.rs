@@ -18,7 +18,7 @@ pub(super) fn listed(location: &Path) -> String {
     bytes.and_then(|bytes| String::from_utf8(bytes).ok()).unwrap_or_else(|| location.to_string())
 }
 
-/// What asks for exactly that key, if anything can. Unlike parsing, joining keeps a `//`.
+/// The location that asks for exactly that key, if there is one. Unlike parsing, joining keeps a `//`.
 pub(super) fn location_of(key: &str) -> Option<Path> {
     let join = |path: Path, part| Some(path.join(PathPart::parse(part).ok()?));
     key.split('/').try_fold(Path::default(), join).filter(|path| path.as_ref() == key)

@@ -30,7 +30,7 @@ pub(super) struct Bucket {
     is_anonymous: bool,
     url: String,
     prefix: Path,
-    /// By path.
+    /// The key of each listed file, by its path.
     keys: HashMap<String, String>,
 }
 
@@ -75,7 +75,7 @@ fn explain_listing(error: impl Display, is_anonymous: bool) -> anyhow::Error {
     if is_anonymous && is_refusal { error.context(ANONYMOUS) } else { error }
 }
 
-/// An address in the message may hold a signature.
+/// The error on one line, without the query of any address in it, which may hold a signature.
 fn explain(error: impl Display) -> anyhow::Error {
     let line = error.to_string().replace(['\r', '\n'], " ");
     anyhow!("{}", regex!(r"(://[^\s?]*)\?[^\s)]*").replace_all(&line, "$1"))

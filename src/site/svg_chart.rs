@@ -15,7 +15,7 @@ const TOP: f64 = 28.0;
 const BOTTOM: f64 = 216.0;
 
 #[derive(Debug, Default, PartialEq)]
-pub struct Sketch {
+pub struct SvgChart {
     x_title: String,
     y_title: String,
     /// What the x axis calls each point.
@@ -24,7 +24,7 @@ pub struct Sketch {
     levels: Vec<f64>,
 }
 
-impl Sketch {
+impl SvgChart {
     /// `None` unless `history` has points on both sides of the step.
     pub fn of_change(change: &Change, history: &[(Commit, f64)]) -> Option<Self> {
         let is_after = |(commit, _): &(Commit, f64)| *commit > change.range.baseline;
@@ -38,11 +38,9 @@ impl Sketch {
             _ => change.before,
         };
         let y_title = format!("{} ({})", change.series.metric, unit.trim());
+        let step = markdown::short_hash(&change.range.compare.hash);
         Some(Self {
-            x_title: format!(
-                "measured commits; the step is at {}",
-                markdown::short_hash(&change.range.compare.hash)
-            ),
+            x_title: format!("measured commits; the step is at {step}"),
             y_title: markdown::shorten(y_title.trim_end_matches(" ()"), 80).into_owned(),
             names: history.iter().map(|(commit, _)| units::date(commit.landed())).collect(),
             points: history.iter().map(|(_, value)| value / divisor).collect(),
@@ -52,7 +50,7 @@ impl Sketch {
 
     /// Reads the charts that issues hold: an `xychart` with a line of points, then one of levels.
     pub fn of_mermaid(source: &str) -> Option<Self> {
-        let (mut sketch, mut first, mut lines) = (Self::default(), 0_i32, Vec::new());
+        let (mut chart, mut first, mut lines) = (Self::default(), 0_i32, Vec::new());
         for line in source.lines().map(str::trim) {
             if let Some(values) = line.strip_prefix("line [").and_then(|rest| rest.strip_suffix(']')) {
                 let numbers =
@@ -61,15 +59,14 @@ impl Sketch {
             }
             let axis = regex!(r#"^([xy])-axis "([^"]*)" (\S+) --> \S+$"#).captures(line);
             match axis.map(|found| found.extract().1) {
-                Some(["x", title, from]) => (sketch.x_title, first) = (title.to_owned(), from.parse().ok()?),
-                Some([_, title, _]) => title.clone_into(&mut sketch.y_title),
+                Some(["x", title, from]) => (chart.x_title, first) = (title.to_owned(), from.parse().ok()?),
+                Some([_, title, _]) => title.clone_into(&mut chart.y_title),
                 None => {}
             }
         }
-        (sketch.points, sketch.levels) = lines.into_iter().collect_tuple()?;
-        sketch.names =
-            (i64::from(first)..).take(sketch.points.len()).map(|place| place.to_string()).collect();
-        (sketch.points.len() > 1 && sketch.points.len() == sketch.levels.len()).then_some(sketch)
+        (chart.points, chart.levels) = lines.into_iter().collect_tuple()?;
+        chart.names = (i64::from(first)..).take(chart.points.len()).map(|place| place.to_string()).collect();
+        (chart.points.len() > 1 && chart.points.len() == chart.levels.len()).then_some(chart)
     }
 
     pub fn svg(&self, renderer: &Renderer) -> Result<String, TemplateError> {
@@ -144,10 +141,10 @@ mod tests {
     #[test]
     fn only_a_history_chart_is_read_as_one() {
         let chart = "xychart-beta\n x-axis \"commits\" -1 --> 1\n y-axis \"time\" 0 --> 3\n line [1, 2.1, 2]\n line [1, 2, 2]";
-        let sketch = Sketch::of_mermaid(chart).unwrap();
-        assert_eq!((sketch.names.join(" "), sketch.points), ("-1 0 1".to_owned(), vec![1.0, 2.1, 2.0]));
+        let read = SvgChart::of_mermaid(chart).unwrap();
+        assert_eq!((read.names.join(" "), read.points), ("-1 0 1".to_owned(), vec![1.0, 2.1, 2.0]));
         for other in ["graph TD\n a --> b", &chart.replace("2.1", "NaN"), &chart.replace("2.1, ", "")] {
-            assert_eq!(Sketch::of_mermaid(other), None);
+            assert_eq!(SvgChart::of_mermaid(other), None);
         }
     }
 }

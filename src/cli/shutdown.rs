@@ -4,19 +4,20 @@ use std::pin::pin;
 use std::time::Duration;
 
 use anyhow::Result;
+use futures_util::{Stream, StreamExt, stream};
 use store::Store;
 use tokio::sync::watch;
 
-/// Beyond the time-out of the request in hand: for storing what came of it.
+/// The time for storing the outcome of the last request, on top of that request's time-out.
 const GRACE: Duration = Duration::from_secs(10);
 
 #[derive(Clone)]
-pub struct Stop(watch::Receiver<bool>);
+pub struct Shutdown(watch::Receiver<bool>);
 
-impl Stop {
+impl Shutdown {
     /// A second signal ends the process at once.
     pub fn on_signal() -> Result<Self> {
-        let (mut signals, (sender, receiver)) = (Signals::new()?, watch::channel(false));
+        let (mut signals, (sender, receiver)) = (signals()?, watch::channel(false));
         tokio::spawn(async move {
             signals.next().await;
             tracing::info!("Stopping.");
@@ -31,7 +32,7 @@ impl Stop {
         self.0.wait_for(|requested| *requested).await.ok();
     }
 
-    /// What `work` comes to, or `None` once the process is to stop.
+    /// The outcome of `work`, or `None` once the process is to stop.
     pub async fn unless_requested<T>(&self, work: impl Future<Output = T>) -> Option<T> {
         tokio::select! {
             biased;
@@ -40,8 +41,9 @@ impl Stop {
         }
     }
 
-    /// A tick can be dropped anywhere and the next goes on from there. But one that is writing to
-    /// GitHub first finishes and records the write in hand, which takes at most `timeout`.
+    /// Runs a tick until the process is to stop. A tick can be dropped anywhere, and the next goes on from
+    /// there. But one that is writing to GitHub first finishes and records that write, which takes at most
+    /// `timeout`.
     pub async fn tick<T>(
         &self,
         store: &Store,
@@ -58,31 +60,15 @@ impl Stop {
 }
 
 #[cfg(unix)]
-struct Signals([tokio::signal::unix::Signal; 2]);
-
-#[cfg(unix)]
-impl Signals {
-    fn new() -> Result<Self> {
-        use tokio::signal::unix::{SignalKind, signal};
-        Ok(Self([signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?]))
-    }
-
-    async fn next(&mut self) {
-        let [terminate, interrupt] = &mut self.0;
-        tokio::select! { _ = terminate.recv() => (), _ = interrupt.recv() => () }
-    }
+fn signals() -> Result<impl Stream<Item = ()> + Send + Unpin> {
+    use tokio::signal::unix::{Signal, SignalKind, signal};
+    let as_stream = |mut signal: Signal| stream::poll_fn(move |context| signal.poll_recv(context));
+    let (terminate, interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    Ok(stream::select(as_stream(terminate), as_stream(interrupt)))
 }
 
 #[cfg(windows)]
-struct Signals(tokio::signal::windows::CtrlC);
-
-#[cfg(windows)]
-impl Signals {
-    fn new() -> Result<Self> {
-        Ok(Self(tokio::signal::windows::ctrl_c()?))
-    }
-
-    async fn next(&mut self) {
-        self.0.recv().await;
-    }
+fn signals() -> Result<impl Stream<Item = ()> + Send + Unpin> {
+    let mut ctrl_c = tokio::signal::windows::ctrl_c()?;
+    Ok(stream::poll_fn(move |context| ctrl_c.poll_recv(context)))
 }

@@ -3,18 +3,20 @@
 use std::collections::HashMap;
 
 use anyhow::Result;
+use itertools::Itertools;
 use perfsheriff_core::model::{Change, Direction, Incident, IncidentId, Position, TicketId};
 use perfsheriff_core::text::units::count;
 use perfsheriff_core::ticket::Ticket;
+use store::Batch;
 
 use crate::state::Bot;
 
-pub struct Case {
+pub struct IncidentReport {
     pub incident: Incident,
     /// Blank until the incident is filed.
     pub ticket: Ticket,
     pub comments: Vec<String>,
-    /// Its test report, from the site's root.
+    /// The path of its page, from the site's root.
     pub page: String,
     /// The values of its worst change next to the step.
     pub trend: Vec<f32>,
@@ -25,25 +27,26 @@ pub struct Case {
 pub fn linked_page(incident: &IncidentId) -> String {
     // An id comes back from a marker as any text.
     let is_plain = incident.0.len() <= 64 && incident.0.bytes().all(|byte| byte.is_ascii_hexdigit());
-    format!(
-        "incidents/{}.html",
-        if is_plain { incident.0.clone() } else { super::catalog::key_of(&incident.0) }
-    )
+    let name = if is_plain { incident.0.clone() } else { super::catalog::key_of(&incident.0) };
+    format!("incidents/{name}.html")
 }
 
-/// Newest first.
-pub async fn read(bot: &Bot, horizon: Position) -> Result<Vec<Case>> {
-    let records = bot.store.batch();
-    let mut comments: HashMap<TicketId, Vec<String>> = HashMap::new();
-    for posted in records.posted_comments().await? {
-        comments.entry(posted.thread.ticket()).or_default().push(posted.note.text);
-    }
+/// The text of the comments that the bot has posted on each ticket's issue.
+pub async fn comments_by_ticket(batch: &Batch) -> Result<HashMap<TicketId, Vec<String>>> {
+    let posted = batch.posted_comments().await?;
+    Ok(posted.into_iter().map(|posted| (posted.thread.ticket(), posted.note.text)).into_group_map())
+}
+
+/// The incidents up to `horizon`, newest first.
+pub async fn read(bot: &Bot, horizon: Position) -> Result<Vec<IncidentReport>> {
+    let batch = bot.store.batch();
+    let mut comments = comments_by_ticket(&batch).await?;
     let mut tickets: HashMap<TicketId, Ticket> =
-        records.tickets().await?.into_iter().map(|ticket| (ticket.id.clone(), ticket)).collect();
+        batch.tickets().await?.into_iter().map(|ticket| (ticket.id.clone(), ticket)).collect();
     let is_linked = bot.config.report.url.is_some() || bot.config.report.branch.is_some();
 
-    let mut cases = Vec::new();
-    for incident in records.incidents().await? {
+    let mut reports = Vec::new();
+    for incident in batch.incidents().await? {
         let ticket = tickets.remove(&incident.id.ticket()).unwrap_or_default();
         let is_hidden = incident.range().is_some_and(|range| range.compare.position > horizon);
         if is_hidden || (incident.changes.is_empty() && ticket.draft.is_none()) {
@@ -56,21 +59,16 @@ pub async fn read(bot: &Bot, horizon: Position) -> Result<Vec<Case>> {
             None if !is_linked => format!("incidents/unfiled-{}.html", incident.sequence),
             _ => linked_page(&incident.id),
         };
-        cases.push(Case {
-            comments: comments.remove(&ticket.id).unwrap_or_default(),
-            incident,
-            ticket,
-            page,
-            trend: Vec::new(),
-        });
+        let comments = comments.remove(&ticket.id).unwrap_or_default();
+        reports.push(IncidentReport { incident, ticket, comments, page, trend: Vec::new() });
     }
-    cases.sort_by_cached_key(|case| {
-        std::cmp::Reverse((case.incident.range().map(|range| range.compare.position), case.incident.sequence))
+    reports.sort_by_cached_key(|IncidentReport { incident, .. }| {
+        std::cmp::Reverse((incident.range().map(|range| range.compare.position), incident.sequence))
     });
-    Ok(cases)
+    Ok(reports)
 }
 
-impl Case {
+impl IncidentReport {
     /// `open`, `closed` or `unfiled`.
     pub fn state(&self) -> &'static str {
         match &self.ticket.issue {
@@ -80,12 +78,16 @@ impl Case {
         }
     }
 
+    pub fn is_open_regression(&self) -> bool {
+        self.state() == "open" && self.incident.direction == Direction::Regression
+    }
+
     /// The text of its issue. A database that was rebuilt may not have it.
     pub fn body(&self) -> Option<&String> {
         self.ticket.draft.as_ref().map(|draft| &draft.body).or(self.ticket.written.as_ref())
     }
 
-    /// Its issue's, or else one that says as much.
+    /// The title of its issue, or else a like one for an incident that has none.
     pub fn title(&self) -> String {
         if let Some(marker) = self.ticket.intended_marker() {
             return marker.title;

@@ -1,17 +1,17 @@
-//! What the recent points say of a benchmark's or a platform's health. Pure.
+//! Which benchmarks are failing, and since when, going by the recent points.
 
 use std::collections::{BTreeMap, HashSet};
 
 use perfsheriff_core::model::{Commit, Point, Series};
 
-/// In these a crash ends the program, so the benchmarks after it do not run.
+/// In these harnesses a crash ends the program, so the benchmarks after it do not run.
 const STOPPED_BY_A_CRASH: [&str; 5] = ["go", "criterion", "divan", "libtest", "cargo"];
 
 /// For each benchmark whose newest result is a failure, the commits of its failures in a row, oldest
 /// first. A point that does not name it, such as one of another class's run, breaks no streak.
 pub fn failure_streaks<'a>(points: &'a [Point], series: &'a [Series]) -> BTreeMap<&'a str, Vec<&'a Commit>> {
     let mut streaks: BTreeMap<&str, Vec<&Commit>> = BTreeMap::new();
-    let mut cut_off: BTreeMap<usize, Vec<&Commit>> = BTreeMap::new();
+    let mut not_reached: BTreeMap<usize, Vec<&Commit>> = BTreeMap::new();
     for (at, point) in points.iter().enumerate() {
         let failed: HashSet<&str> =
             point.runs.iter().flat_map(|run| &run.failed).map(String::as_str).collect();
@@ -23,31 +23,31 @@ pub fn failure_streaks<'a>(points: &'a [Point], series: &'a [Series]) -> BTreeMa
         }
         for (index, one) in series.iter().enumerate() {
             let has_result = |point: &Point| point.values(index).next().is_some();
-            let among = |packages: &HashSet<&str>| match one.harness.as_deref() {
+            let is_hit_by = |packages: &HashSet<&str>| match one.harness.as_deref() {
                 Some("go") => packages.contains(go_package(&one.benchmark)),
                 harness => !packages.is_empty() && harness.is_some_and(|it| STOPPED_BY_A_CRASH.contains(&it)),
             };
             if has_result(point) {
-                cut_off.remove(&index);
+                not_reached.remove(&index);
                 if !streaks.is_empty() {
                     streaks.remove(one.benchmark.as_str());
                     for name in wider_names(one).iter().filter(|name| !failed.contains(name.as_str())) {
                         streaks.remove(name.as_str());
                     }
                 }
-            } else if !among(&packages) {
-                cut_off.remove(&index);
-            } else if cut_off.contains_key(&index)
-                || among(&newly) && points[..at].last().is_some_and(has_result)
+            } else if !is_hit_by(&packages) {
+                not_reached.remove(&index);
+            } else if not_reached.contains_key(&index)
+                || is_hit_by(&newly) && points[..at].last().is_some_and(has_result)
             {
-                cut_off.entry(index).or_default().push(&point.commit);
+                not_reached.entry(index).or_default().push(&point.commit);
             }
         }
     }
     // A Go package that fails as a whole may have no benchmarks at all.
     let has_series = |start: &str| series.iter().any(|one| one.benchmark.starts_with(start));
     streaks.retain(|name, _| !name.ends_with("Benchmark*") || has_series(name.trim_end_matches('*')));
-    for (index, commits) in cut_off {
+    for (index, commits) in not_reached {
         let one = &series[index];
         let is_named = wider_names(one).first().is_some_and(|bare| streaks.contains_key(bare.as_str()));
         if !is_named {
@@ -57,7 +57,7 @@ pub fn failure_streaks<'a>(points: &'a [Point], series: &'a [Series]) -> BTreeMa
     streaks
 }
 
-/// With the dot that ends it. It is empty for a name that has none.
+/// The package of a Go benchmark's name, with the dot that ends it. It is empty for a name that has none.
 fn go_package(name: &str) -> &str {
     name.find(".Benchmark").map_or("", |dot| &name[..=dot])
 }
@@ -76,14 +76,6 @@ fn wider_names(series: &Series) -> Vec<String> {
         .map_or(name, |(bare, _)| bare);
     let parents = name.match_indices('/').filter(|(at, _)| *at > package.len()).map(|(at, _)| &name[..at]);
     [bare].into_iter().chain(parents).map(str::to_owned).chain([format!("{package}Benchmark*")]).collect()
-}
-
-/// How many of its branch's commits a platform may miss in a row: `at_least`, or more for one that
-/// habitually skips many, as a nightly run does. Both lists are in order.
-pub fn allowed_gap(own: &[Commit], branch: &[Commit], at_least: usize) -> usize {
-    let place = |commit: &Commit| branch.partition_point(|other| other < commit);
-    let longest = own.windows(2).map(|pair| place(&pair[1]) - place(&pair[0])).max().unwrap_or(0);
-    at_least.max(3 * longest).max(1)
 }
 
 #[cfg(test)]
