@@ -1,7 +1,6 @@
-//! Takes one command from the check of its author's permission to its reaction and reply.
+//! Carries out one command, and queues its reaction and its reply.
 
 use github::{Access, Client};
-use http::StatusCode;
 use jiff::Timestamp;
 use perfsheriff_core::model::Incident;
 use perfsheriff_core::outbox::{Thread, Write};
@@ -15,6 +14,7 @@ use super::effect::{self, Effect};
 use super::reading::Call;
 use super::{handlers, threads};
 use crate::issues::replies::{Receipt, framed};
+use crate::issues::sending::stops_the_tick;
 use crate::state::{Mistake, Result, TickContext, TickError, decisions, imports, mistake};
 
 /// What a command's handler works with. Nothing that it changes is kept if it fails.
@@ -31,7 +31,7 @@ pub struct Context<'a, 'bot> {
 impl Context<'_, '_> {
     /// Fails with a [`Mistake`] unless the command's author may triage where it was given. If GitHub
     /// does not tell, `github.repo` counts, where the author could give the same command.
-    async fn require_triage_permission(&self) -> Result<()> {
+    pub async fn require_triage_permission(&self) -> Result<()> {
         let (here, home) = (&self.call.comment.issue.repo, self.tick.bot.repo());
         let mut access = self.github.access_of(here, &self.call.author).await?;
         let mut why = "That needs triage or write permission in this repository".to_owned();
@@ -57,12 +57,7 @@ impl Context<'_, '_> {
         Ok(Reply::new(self.tick.bot.renderer.template(&format!("comments/{template}"), data)?))
     }
 
-    /// Whether the command was given on an incident's issue.
-    pub fn is_about_changes(&self) -> bool {
-        self.ticket.as_ref().is_some_and(|ticket| ticket.incident_subject().is_some())
-    }
-
-    /// The issue that took this one's rows, as it is written here.
+    /// A reference to the issue that this one was merged into, if any.
     pub async fn moved_to(&self) -> Result<Option<String>> {
         let id = self.thread.ticket().incident();
         let Some(survivor) = self.tick.survivor_of(&id).await?.filter(|one| one.id != id) else {
@@ -101,7 +96,7 @@ pub struct Reply {
 }
 
 impl Reply {
-    pub fn new(text: String) -> Self {
+    fn new(text: String) -> Self {
         Self { text: Some(text), effect: None }
     }
 
@@ -115,17 +110,17 @@ impl Reply {
     }
 }
 
-/// The tick's batch must hold nothing that is not committed.
+/// Answers one command. The batch must be committed first, because a failure discards it.
 pub(super) async fn answer(tick: &mut TickContext<'_>, github: &Client, call: &Call) -> Result<()> {
     let thread = threads::thread_at(tick, &call.comment.issue).await?;
     let ticket = tick.batch.ticket_at(&call.comment.issue).await?;
     let imports = imports::for_marker(tick).await?;
     let mut context = Context { tick, github, call, thread, ticket, imports };
-    let (reply, reaction) = match carry_out(&mut context).await {
+    let (reply, reaction) = match handlers::handle(&mut context).await {
         Ok(reply) => (reply, "+1"),
         Err(error) => {
             context.tick.batch.discard();
-            (Reply::new(as_mistake(error)?.0), "confused")
+            (Reply::new(explain(error)?), "confused")
         }
     };
     let receipt = context.receipt(reply.effect.as_ref());
@@ -135,24 +130,22 @@ pub(super) async fn answer(tick: &mut TickContext<'_>, github: &Client, call: &C
         tick.batch.queue_refresh(&thread.ticket().incident());
     }
     let (repo, comment) = (call.comment.issue.repo.clone(), call.comment.id);
-    tick.batch
-        .queue_write(thread.clone(), Write::React { repo, comment, content: reaction.to_owned() })
-        .await?;
+    let reaction = Write::React { repo, comment, content: reaction.to_owned() };
+    tick.batch.queue_write(thread.clone(), reaction).await?;
     let text = reply.text.map(|text| framed(tick.bot, &call.words, &text)).transpose()?;
-    conclude(tick, thread, &receipt, text).await
+    conclude(tick, thread, receipt, text).await
 }
 
 /// Applies a receipt's effect, notes the command as answered, and queues the reply.
 pub(super) async fn conclude(
     tick: &mut TickContext<'_>,
     thread: Thread,
-    receipt: &Receipt,
+    mut receipt: Receipt,
     text: Option<String>,
 ) -> Result<()> {
-    effect::apply(tick, &thread, receipt).await?;
+    effect::apply(tick, &thread, &receipt).await?;
     threads::note_answer(tick, &thread, receipt.stamp.clone()).await?;
     let Some(text) = text else { return Ok(()) };
-    let mut receipt = receipt.clone();
     if matches!(Effect::deserialize(&receipt.effect), Ok(Effect::Rulings(_) | Effect::Waited(_)))
         && let Some(mut incident) = tick.batch.incident(&thread.ticket().incident()).await?
     {
@@ -161,23 +154,13 @@ pub(super) async fn conclude(
     Ok(tick.batch.queue_write(thread, Write::Comment(receipt.note(text))).await?)
 }
 
-async fn carry_out(context: &mut Context<'_, '_>) -> Result<Reply> {
-    let command = context.call.command.clone()?;
-    if command.needs_triage_permission() {
-        context.require_triage_permission().await?;
-    }
-    handlers::handle(context, command).await
-}
-
-/// What to tell the person, unless another try may go better. A fault's details stay in the log.
-fn as_mistake(error: TickError) -> Result<Mistake> {
+/// The reply for an error, unless a later try may succeed. GitHub's message goes only to the log.
+fn explain(error: TickError) -> Result<String> {
     match error {
-        TickError::Mistake(mistake) => Ok(mistake),
-        TickError::GitHub(error)
-            if error.status().is_some_and(|status| status != StatusCode::UNAUTHORIZED) =>
-        {
+        TickError::Mistake(Mistake(text)) => Ok(text),
+        TickError::GitHub(error) if error.status().is_some() && !stops_the_tick(&error) => {
             tracing::warn!("{error}");
-            Ok(Mistake::new("GitHub refused a request that this needs, so nothing was changed."))
+            Ok("GitHub refused a request that this needs, so nothing was changed.".to_owned())
         }
         error => Err(error),
     }

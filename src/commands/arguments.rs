@@ -1,15 +1,16 @@
 //! Reads the arguments of commands as people write them. An error tells the person what is wrong.
 
+use itertools::Itertools;
 use perfsheriff_core::model::{Duration, Pattern};
-use perfsheriff_core::text::markdown;
 use regex::regex;
 
 use super::reference::{Numbered, Reference};
 use crate::ingest::discard::Request;
+use crate::issues::replies::quoted;
 
 /// Markers hold what commands say, and must stay small.
-const LONGEST_PATTERN: usize = 1000;
-const MOST_CANDIDATES: usize = 10;
+const MAX_PATTERN_BYTES: usize = 1000;
+const MAX_CANDIDATES: usize = 10;
 
 /// For a command that takes no argument.
 pub fn nothing(text: &str) -> Result<(), String> {
@@ -26,8 +27,8 @@ fn unquoted(text: &str) -> String {
 pub fn pattern(text: &str) -> Result<Pattern, String> {
     match unquoted(text) {
         glob if glob.is_empty() => Err("That needs a pattern, such as `Json.*`.".to_owned()),
-        glob if glob.len() > LONGEST_PATTERN => {
-            Err(format!("A pattern holds at most {LONGEST_PATTERN} bytes."))
+        glob if glob.len() > MAX_PATTERN_BYTES => {
+            Err(format!("A pattern holds at most {MAX_PATTERN_BYTES} bytes."))
         }
         glob => Ok(Pattern::new(&glob)),
     }
@@ -62,10 +63,9 @@ pub fn runs(text: &str, is_undo: bool) -> Result<Request, String> {
 }
 
 pub fn duration(text: &str) -> Result<Duration, String> {
-    let length = unquoted(text.trim_end_matches('.')).parse().ok();
-    length
-        .filter(|length| *length > Duration::default())
-        .ok_or_else(|| "That needs a length of time such as `12h`, `7d` or `2w`.".to_owned())
+    let length = unquoted(text.trim_end_matches('.')).parse::<Duration>().ok();
+    let length = length.filter(|length| *length > Duration::default());
+    length.ok_or_else(|| "That needs a length of time such as `12h`, `7d` or `2w`.".to_owned())
 }
 
 pub fn area(text: &str) -> Result<String, String> {
@@ -75,16 +75,14 @@ pub fn area(text: &str) -> Result<String, String> {
 
 pub fn references(text: &str) -> Result<Vec<Reference>, String> {
     let words = text.split(|letter: char| letter.is_whitespace() || letter == ',');
-    let read = |word| {
-        let shown = markdown::code(&markdown::shorten(word, 80));
-        Reference::parse(word).ok_or_else(|| format!("{shown} is no issue, pull request or commit."))
+    let read = |word: &str| {
+        Reference::parse(word).ok_or_else(|| format!("{} is no issue, pull request or commit.", quoted(word)))
     };
-    let found =
-        words.filter(|word| !["", "or", "and"].contains(word)).map(read).collect::<Result<Vec<_>, _>>()?;
+    let found: Vec<_> = words.filter(|word| !["", "or", "and"].contains(word)).map(read).try_collect()?;
     match found.len() {
         0 => Err("That needs a number or an address.".to_owned()),
-        1..=MOST_CANDIDATES => Ok(found),
-        _ => Err(format!("Name at most {MOST_CANDIDATES}.")),
+        1..=MAX_CANDIDATES => Ok(found),
+        _ => Err(format!("Name at most {MAX_CANDIDATES}.")),
     }
 }
 

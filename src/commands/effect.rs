@@ -2,17 +2,18 @@
 
 use jiff::Timestamp;
 use perfsheriff_core::job::JobId;
-use perfsheriff_core::model::{Culprit, IncidentId, IssueRef};
+use perfsheriff_core::model::{Culprit, Incident, IncidentId, IssueRef};
 use perfsheriff_core::outbox::Thread;
 use perfsheriff_core::triage::decisions::{Decisions, Outcome, Rows, Ruling};
 use perfsheriff_core::triage::mutes::MuteChange;
 use serde::{Deserialize, Serialize};
+use store::Batch;
 
 use super::handlers::recheck::Wait;
 use super::handlers::{moves, mutes};
 use crate::issues::owners::{Subscription, Subscriptions};
 use crate::issues::replies::Receipt;
-use crate::jobs::{self, Accepted};
+use crate::jobs::accepted::{self, Accepted};
 use crate::state::exclusions::RunExclusion;
 use crate::state::{Result, TickContext, decisions, imports, journal};
 
@@ -51,67 +52,58 @@ pub(super) async fn apply(tick: &mut TickContext<'_>, thread: &Thread, receipt: 
     let Ok(effect) = Effect::deserialize(&receipt.effect) else { return Ok(()) };
     let (at, id) = (receipt.at, thread.ticket().incident());
     decisions::adopt_phases(tick, &id, &receipt.phases).await?;
-    let turn = (at, receipt.stamp.comment);
+    let order = (at, receipt.stamp.comment);
     match effect {
-        Effect::Mute(change) => mutes::log(tick, turn, change).await,
+        Effect::Mute(change) => mutes::log(tick, order, change).await,
         Effect::Subscription(subscription) => {
             let mut all: Subscriptions = tick.batch.single().await?;
-            all.add(turn, subscription);
+            all.add(order, subscription);
             Ok(tick.batch.put(&all)?)
         }
-        Effect::Rulings(rulings) => rule(tick, &id, at, rulings).await,
+        Effect::Rulings(rulings) => add_rulings(&mut tick.batch, &id, at, rulings).await,
         Effect::Wait { until } => Ok(tick.batch.put(&Wait { incident: id, until, given_at: at })?),
         Effect::Waited(rulings) => {
             tick.batch.delete::<Wait>(&id.0);
-            rule(tick, &id, at, rulings).await
+            add_rulings(&mut tick.batch, &id, at, rulings).await
         }
         Effect::Culprits(culprits) => recall_culprits(tick, &id, culprits).await,
-        Effect::Area(label) => decide(tick, &id, |decisions| decisions.area = Some(label)).await,
+        Effect::Area(label) => decide(&mut tick.batch, &id, |decisions| decisions.area = Some(label)).await,
         Effect::Duplicate { of, into } => {
             if let Some(into) = into {
-                pass_rulings_on(tick, &id, &into).await?;
+                copy_rulings(&mut tick.batch, &id, &into).await?;
                 moves::note_merge(tick, &id, into).await?;
             }
-            rule(tick, &id, at, vec![Ruling { rows: Rows::ALL, outcome: Outcome::Duplicate(of) }]).await
+            let ruling = Ruling { rows: Rows::ALL, outcome: Outcome::Duplicate(of) };
+            add_rulings(&mut tick.batch, &id, at, vec![ruling]).await
         }
         Effect::Jobs(accepted) => accepted.store(tick, thread, at).await,
-        Effect::JobsCancelled(ids) => jobs::note_cancelled(tick, &ids).await,
+        Effect::JobsCancelled(ids) => accepted::note_cancelled(tick, &ids).await,
         Effect::Discard(entry) => Ok(journal::record(&mut tick.batch, &entry)?),
-        Effect::Split { into } => pass_rulings_on(tick, &id, &into).await,
+        Effect::Split { into } => copy_rulings(&mut tick.batch, &id, &into).await,
     }
 }
 
-async fn decide(
-    tick: &mut TickContext<'_>,
-    id: &IncidentId,
-    change: impl FnOnce(&mut Decisions),
-) -> Result<()> {
-    let mut decisions = tick.batch.decisions(id).await?;
-    change(&mut decisions);
-    tick.batch.save_decisions(&decisions);
-    Ok(tick.batch.queue_triage(id).await?)
+/// Changes an incident's decisions, and has it triaged again.
+async fn decide(batch: &mut Batch, id: &IncidentId, edit: impl FnOnce(&mut Decisions)) -> Result<()> {
+    let mut decisions = batch.decisions(id).await?;
+    edit(&mut decisions);
+    batch.save_decisions(&decisions);
+    Ok(batch.queue_triage(id).await?)
 }
 
-async fn rule(
-    tick: &mut TickContext<'_>,
-    id: &IncidentId,
-    at: Timestamp,
-    rulings: Vec<Ruling>,
-) -> Result<()> {
-    decide(tick, id, |decisions| rulings.into_iter().for_each(|ruling| decisions.add(at, ruling))).await
+async fn add_rulings(batch: &mut Batch, id: &IncidentId, at: Timestamp, rulings: Vec<Ruling>) -> Result<()> {
+    decide(batch, id, |decisions| rulings.into_iter().for_each(|ruling| decisions.add(at, ruling))).await
 }
 
-async fn pass_rulings_on(tick: &mut TickContext<'_>, from: &IncidentId, to: &IncidentId) -> Result<()> {
-    let theirs = tick.batch.decisions(from).await?;
-    decide(tick, to, |decisions| decisions.take_over(&theirs)).await
+async fn copy_rulings(batch: &mut Batch, from: &IncidentId, to: &IncidentId) -> Result<()> {
+    let theirs = batch.decisions(from).await?;
+    decide(batch, to, |decisions| decisions.take_over(&theirs)).await
 }
 
-/// The issue's marker has the last word, since a bisection names a culprit without a command.
+/// Keeps any culprits that the issue's marker names, since a bisection can name one without a command.
 async fn recall_culprits(tick: &mut TickContext<'_>, id: &IncidentId, culprits: Vec<Culprit>) -> Result<()> {
-    match tick.batch.incident(id).await?.filter(|incident| incident.culprits.is_empty()) {
-        Some(incident) => {
-            Ok(tick.save_incident(&perfsheriff_core::model::Incident { culprits, ..incident }).await?)
-        }
-        None => Ok(()),
-    }
+    let Some(incident) = tick.batch.incident(id).await?.filter(|one| one.culprits.is_empty()) else {
+        return Ok(());
+    };
+    Ok(tick.save_incident(&Incident { culprits, ..incident }).await?)
 }

@@ -12,15 +12,16 @@ use store::Record;
 
 use super::reading::{calls_in, own_marker, receipt_in};
 use super::threads;
+use crate::jobs::bisections;
 use crate::state::records::Unread;
 use crate::state::{Result, TickContext};
 
 /// How long before the first reading a command can have been given and still get its answer.
-pub(super) const PATIENCE: Duration = Duration::days(7);
-/// A first reading goes back this many pages, and further only within [`PATIENCE`]…
+pub(super) const MAX_COMMAND_AGE: Duration = Duration::days(7);
+/// A first reading goes back this many pages, and further only within [`MAX_COMMAND_AGE`]…
 const FIRST_PAGES: usize = 10;
 /// …up to this many.
-const MOST_FIRST_PAGES: usize = 50;
+const MAX_FIRST_PAGES: usize = 50;
 /// The commands whose effect outlasts the thread in which they were given.
 /// A reply to `restore` names `discard` too, so one search finds both.
 const LASTING_COMMANDS: [&str; 5] = ["mute", "unmute", "subscribe", "unsubscribe", "discard"];
@@ -46,7 +47,7 @@ impl Record for CommentsRead {
     }
 }
 
-/// Threads that polling happened to get whole, by their issue's key.
+/// The threads of which polling happened to get every comment, by their issue's key.
 pub(super) type WholeThreads = HashMap<String, Vec<Comment>>;
 
 struct Listed {
@@ -58,12 +59,8 @@ struct Listed {
 /// Marks as [`Unread`] each thread with a command or a reply that the database does not know.
 pub(super) async fn poll(tick: &mut TickContext<'_>, github: &Client, repo: &Repo) -> Result<WholeThreads> {
     let stored: Option<CommentsRead> = tick.batch.get(&repo.key()).await?;
-    let first = CommentsRead {
-        repo: repo.clone(),
-        heeded_from: PATIENCE.before(tick.clock.wall),
-        until: None,
-        searches: Vec::new(),
-    };
+    let heeded_from = MAX_COMMAND_AGE.before(tick.clock.wall);
+    let first = CommentsRead { repo: repo.clone(), heeded_from, until: None, searches: Vec::new() };
     let mut read = stored.clone().unwrap_or(first);
     let Listed { comments, is_whole } = match list(github, &read, stored.is_none()).await {
         Err(error) if error.is_missing() => list_thread_by_thread(tick, github, repo).await?,
@@ -71,14 +68,14 @@ pub(super) async fn poll(tick: &mut TickContext<'_>, github: &Client, repo: &Rep
     };
     if stored.is_none() {
         let last_write = last_write(tick, repo, &comments).await?;
-        read.heeded_from = last_write.map_or(read.heeded_from, |time| time.min(read.heeded_from));
+        read.heeded_from = last_write.map_or(heeded_from, |time| time.min(heeded_from));
     }
     if stored.is_none() && !is_whole {
         let commands = LASTING_COMMANDS.map(str::to_owned);
         read.searches = tick.logins.0.iter().cloned().cartesian_product(commands).collect();
     }
     for comment in &comments {
-        if is_news(tick, comment).await? {
+        if needs_reading(tick, comment).await? {
             tick.batch.put(&Unread(comment.issue.clone()))?;
         }
     }
@@ -106,9 +103,10 @@ fn place(comment: &Comment) -> (Timestamp, u64) {
     (comment.updated_at, comment.id)
 }
 
-async fn is_news(tick: &TickContext<'_>, comment: &Comment) -> Result<bool> {
+/// Whether a comment holds a command, a reply or a bisection's step that the database does not know.
+async fn needs_reading(tick: &TickContext<'_>, comment: &Comment) -> Result<bool> {
     if let Some(marker) = own_marker(comment, &tick.logins)
-        && crate::jobs::is_bisection_ahead(tick, &threads::thread_at(tick, &comment.issue).await?, &marker)
+        && bisections::is_ahead(&tick.batch, &threads::thread_at(tick, &comment.issue).await?, &marker)
             .await?
     {
         return Ok(true);
@@ -122,7 +120,7 @@ async fn is_news(tick: &TickContext<'_>, comment: &Comment) -> Result<bool> {
     Ok(stamps.iter().any(|stamp| !answered.stamps.contains(stamp)))
 }
 
-/// Newest first, as far back as is needed.
+/// The comments that changed since the last reading, newest first.
 async fn list(github: &Client, read: &CommentsRead, is_first: bool) -> github::Result<Listed> {
     let mut page = github.changed_comments(&read.repo, read.until.map(|(time, _)| time)).await?;
     let (mut comments, mut pages) = (Vec::new(), 1);
@@ -130,7 +128,7 @@ async fn list(github: &Client, read: &CommentsRead, is_first: bool) -> github::R
         comments.append(&mut page.items);
         let is_enough = comments.last().is_none_or(|oldest| {
             let is_far = pages >= FIRST_PAGES && oldest.updated_at < read.heeded_from;
-            Some(place(oldest)) <= read.until || (is_first && (is_far || pages >= MOST_FIRST_PAGES))
+            Some(place(oldest)) <= read.until || (is_first && (is_far || pages >= MAX_FIRST_PAGES))
         });
         match page.next {
             Some(next) if !is_enough => page = github.comment_page(&next).await?,

@@ -51,7 +51,8 @@ pub async fn answer_commands(tick: &mut TickContext<'_>, github: &Client) -> Res
         }
         match answer::answer(tick, github, call).await {
             Ok(()) => tick.batch.commit().await?,
-            Err(TickError::GitHub(error)) if is_passing(&error) => {
+            // Other requests may still succeed, so this holds up only its own thread.
+            Err(TickError::GitHub(error)) if error.is_unanswered() => {
                 tracing::warn!("{error}; a later tick will answer on {}", call.comment.issue);
                 tick.batch.discard();
                 held.insert(unread.key());
@@ -66,7 +67,7 @@ pub async fn answer_commands(tick: &mut TickContext<'_>, github: &Client) -> Res
     Ok(tick.batch.commit().await?)
 }
 
-/// Takes in the effects of replies that this database did not write. Commands wait for [`answer_commands`].
+/// Applies the effects of replies that this database did not write. Commands wait for [`answer_commands`].
 pub async fn recall_replies(tick: &mut TickContext<'_>, github: &Client) -> Result<()> {
     read_threads(tick, github).await.map(drop)
 }
@@ -98,9 +99,4 @@ async fn awaits_results(tick: &TickContext<'_>, id: &IncidentId) -> Result<bool>
     let incident = tick.batch.incident(id).await?;
     let has_no_rows = incident.is_some_and(|one| one.changes.is_empty() && one.merged_into.is_none());
     Ok(has_no_rows && sources::any_unread(&tick.batch).await?)
-}
-
-/// Whether a failure says nothing of other requests, so that it need hold up only its own thread.
-fn is_passing(error: &github::Error) -> bool {
-    matches!(error, github::Error::Unclear { .. } | github::Error::TimedOut { .. })
 }

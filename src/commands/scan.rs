@@ -1,4 +1,4 @@
-//! Finds the lines of a comment that speak to the bot. Pure.
+//! Finds the lines of a comment that are addressed to the bot. Pure.
 
 use std::ops::Range;
 
@@ -7,27 +7,16 @@ use pulldown_cmark::{Event, Parser, Tag, TagEnd};
 use crate::issues::replies::PREFIX;
 
 /// A line that starts with [`PREFIX`] or a mention of the bot.
-#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Line {
     /// What follows, as it was typed.
     pub text: String,
     pub by_mention: bool,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct CodeBlock {
-    pub code: String,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Scan {
-    pub lines: Vec<Line>,
-    /// Those outside quotes.
-    pub code_blocks: Vec<CodeBlock>,
-}
-
+/// The lines for the bot, and the first code block outside quotes.
+///
 /// Lines are taken from the source, since Markdown would read a glob's `*` as emphasis.
-pub fn scan(body: &str, logins: &[String]) -> Scan {
+pub fn scan(body: &str, logins: &[String]) -> (Vec<Line>, Option<String>) {
     let body = perfsheriff_core::ticket::region::unix_lines(body);
     let (inert, code_blocks) = inert_parts(&body);
     let mut lines = Vec::new();
@@ -38,13 +27,13 @@ pub fn scan(body: &str, logins: &[String]) -> Scan {
         let is_live = || !inert.iter().any(|part| part.contains(&(end - line.len())));
         lines.extend(addressed(line, logins).filter(|_| is_live()));
     }
-    Scan { lines, code_blocks }
+    (lines, code_blocks.into_iter().next())
 }
 
-/// Where the quotes, code and HTML are.
-fn inert_parts(body: &str) -> (Vec<Range<usize>>, Vec<CodeBlock>) {
+/// Where the quotes, code and HTML are, and the text of each code block outside quotes.
+fn inert_parts(body: &str) -> (Vec<Range<usize>>, Vec<String>) {
     let (mut inert, mut blocks) = (Vec::new(), Vec::new());
-    let (mut quoted_until, mut open_block) = (0, None);
+    let (mut quoted_until, mut open_block) = (0, None::<String>);
     for (event, range) in Parser::new(body).into_offset_iter() {
         match event {
             Event::Start(Tag::BlockQuote(_)) => {
@@ -52,10 +41,10 @@ fn inert_parts(body: &str) -> (Vec<Range<usize>>, Vec<CodeBlock>) {
                 inert.push(range);
             }
             Event::Start(Tag::CodeBlock(_)) => {
-                open_block = (range.start >= quoted_until).then(CodeBlock::default);
+                open_block = (range.start >= quoted_until).then(String::new);
                 inert.push(range);
             }
-            Event::Text(text) => open_block.iter_mut().for_each(|block| block.code.push_str(&text)),
+            Event::Text(text) => open_block.iter_mut().for_each(|block| block.push_str(&text)),
             Event::End(TagEnd::CodeBlock) => blocks.extend(open_block.take()),
             Event::Start(Tag::HtmlBlock) | Event::Code(_) | Event::InlineHtml(_) => inert.push(range),
             _ => {}
@@ -85,7 +74,7 @@ mod tests {
     use super::*;
 
     fn lines(body: &str) -> Vec<String> {
-        scan(body, &["Perfbot[bot]".to_owned()]).lines.into_iter().map(|line| line.text).collect()
+        scan(body, &["Perfbot[bot]".to_owned()]).0.into_iter().map(|line| line.text).collect()
     }
 
     #[test]
@@ -117,7 +106,6 @@ mod tests {
     #[test]
     fn code_blocks_are_kept_unless_quoted() {
         let body = "> ```\n> old\n> ```\n\n/perf bench\n```cs title\r\nint a;\r\n\r\nint b;\r\n```";
-        let block = CodeBlock { code: "int a;\n\nint b;\n".into() };
-        assert_eq!(scan(body, &[]).code_blocks, [block]);
+        assert_eq!(scan(body, &[]).1.as_deref(), Some("int a;\n\nint b;\n"));
     }
 }

@@ -3,21 +3,21 @@
 use itertools::Itertools;
 use perfsheriff_core::text::markdown;
 
-use super::handlers::{Command, JobCommand, USAGES, Usage};
+use super::handlers::{Command, USAGES, Usage};
 use super::scan::{Line, first_word};
 use crate::issues::replies::PREFIX;
 use crate::state::Mistake;
 
-/// These are long and harmless enough to be suggested for a word that is two keystrokes off. Any
-/// other, such as one that closes the issue, takes a word that is one off.
+/// Long and harmless commands, which are suggested for a word that is two edits away. Any other, such as
+/// one that closes the issue, is suggested only for a word that is one edit away.
 const LOOSELY_MATCHED: [&str; 4] = ["recheck", "culprit", "subscribe", "unsubscribe"];
 
-/// `None` for talk: with a personal token, a mention of the bot is also one of a person.
+/// `None` if the line is no command. With a personal token, a mention of the bot may be meant for a person.
 pub fn parse(line: &Line, has_code: bool) -> Option<Result<Command, Mistake>> {
     let (word, rest) = first_word(&line.text);
     let is_flag = word.starts_with('-') && word.trim_start_matches('-').starts_with(char::is_alphabetic);
     if is_flag || (word.is_empty() && has_code && line.by_mention) {
-        return Some(Ok(Command::Job(JobCommand::Bench(line.text.clone()))));
+        return Some(Ok(Command::Bench(line.text.clone())));
     }
     if word.is_empty() {
         return (!line.by_mention).then_some(Ok(Command::Help));
@@ -33,12 +33,12 @@ pub fn parse(line: &Line, has_code: bool) -> Option<Result<Command, Mistake>> {
         Some(usage) => Err(format!("{unknown} Did you mean {}?", written(usage))),
         None => Err(format!("{unknown} `{PREFIX} help` lists the commands.")),
     };
-    let is_slip = meant.is_some_and(|usage| distance(usage, &name) <= name.len() / 4)
+    let is_typo = meant.is_some_and(|usage| distance(usage, &name) <= name.len() / 4)
         && !rest.contains(char::is_whitespace);
-    (parsed.is_ok() || is_slip || !line.by_mention).then(|| parsed.map_err(Mistake))
+    (parsed.is_ok() || is_typo || !line.by_mention).then(|| parsed.map_err(Mistake))
 }
 
-/// The command of that name, or the only one that it is a slip of the fingers for.
+/// The command of that name, or the only one that it is a typo of.
 fn meant_by(name: &str) -> Option<&'static Usage> {
     let nearest = USAGES.iter().min_set_by_key(|usage| distance(usage, name));
     let is_near = |usage: &&Usage| {
@@ -80,7 +80,7 @@ mod tests {
             ("mute \"wait for it\"", Command::Mute(glob("wait for it"), None)),
             ("wait for 2w", Command::Wait(Duration::days(14))),
             ("area \"needs design\"", Command::Area("needs design".into())),
-            ("-amd --pr 5", Command::Job(JobCommand::Bench("-amd --pr 5".into()))),
+            ("-amd --pr 5", Command::Bench("-amd --pr 5".into())),
         ] {
             assert_eq!(said(text, false), Some(Ok(command)), "{text}");
         }
@@ -128,6 +128,6 @@ mod tests {
         assert_eq!(said("status", true), Some(Ok(Command::Status)));
         assert!(said("rechekc", true).is_some_and(|parsed| parsed.is_err()));
         let alone = Line { text: String::new(), by_mention: true };
-        assert_eq!(parse(&alone, true), Some(Ok(Command::Job(JobCommand::Bench(String::new())))));
+        assert_eq!(parse(&alone, true), Some(Ok(Command::Bench(String::new()))));
     }
 }

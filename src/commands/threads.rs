@@ -1,4 +1,4 @@
-//! Reads a thread whole: takes in the bot's earlier replies, and finds the commands that have none.
+//! Reads a thread whole: applies the bot's earlier replies, and finds the commands that have none.
 
 use perfsheriff_core::model::{Comment, IssueRef};
 use perfsheriff_core::outbox::{Note, Posted, Thread};
@@ -6,13 +6,29 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use store::Record;
 
-use super::effect;
-use super::handlers::{Command, JobCommand};
-use super::inbox::{CommentsRead, PATIENCE};
+use super::effect::{self, Effect};
+use super::handlers::Command;
+use super::inbox::{CommentsRead, MAX_COMMAND_AGE};
 use super::reading::{Call, calls_in, own_marker, receipt_in};
-use crate::issues::replies::{Answered, Receipt, Stamp};
+use crate::issues::replies::{Receipt, Stamp};
+use crate::jobs::bisections;
 use crate::state::records::{JournaledReceipt, Unread};
 use crate::state::{Result, TickContext, journal};
+
+/// The commands of one thread that need no further answer.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Answered {
+    thread: String,
+    pub stamps: Vec<Stamp>,
+}
+
+impl Record for Answered {
+    const KIND: &'static str = "answered";
+
+    fn key(&self) -> String {
+        self.thread.clone()
+    }
+}
 
 /// The key of a command that had no reply and was not due one. The journal may yet have its effect.
 #[derive(Serialize, Deserialize)]
@@ -50,10 +66,10 @@ pub(super) async fn read(tick: &mut TickContext<'_>, comments: &[Comment]) -> Re
     let mut newest_reply = None;
     for comment in comments {
         remember_as_posted(tick, &thread, comment).await?;
-        let Some(receipt) = receipt_in(comment, &tick.logins) else { continue };
+        let Some(mut receipt) = receipt_in(comment, &tick.logins) else { continue };
         newest_reply = newest_reply.max(Some(comment.created_at));
         if !answered.stamps.contains(&receipt.stamp) {
-            let receipt = with_confirmed_jobs(tick, receipt, comments).await?;
+            verify_jobs(tick, &mut receipt, comments).await?;
             effect::apply(tick, &thread, &receipt).await?;
             answered.stamps.push(receipt.stamp);
         }
@@ -62,11 +78,12 @@ pub(super) async fn read(tick: &mut TickContext<'_>, comments: &[Comment]) -> Re
     let ticket = tick.batch.ticket_at(issue).await?;
     // A repository that an issue was transferred to has no first reading.
     let read = tick.batch.get::<CommentsRead>(&issue.repo.key()).await?;
-    let heeded_from = Some(read.map_or_else(|| PATIENCE.before(tick.clock.wall), |read| read.heeded_from));
+    let heeded_from =
+        Some(read.map_or_else(|| MAX_COMMAND_AGE.before(tick.clock.wall), |read| read.heeded_from));
     let is_due = |call: &Call| {
         let given = Some(call.comment.updated_at);
         match &ticket {
-            // However old, a command here was meant for the bot, unless the talk has moved on.
+            // However old, a command here was meant for the bot, unless the bot has replied since.
             Some(ticket) => !ticket.is_read_only() && (given >= heeded_from || given > newest_reply),
             None => given >= heeded_from,
         }
@@ -76,7 +93,11 @@ pub(super) async fn read(tick: &mut TickContext<'_>, comments: &[Comment]) -> Re
         if answered.stamps.contains(&call.stamp) {
             continue;
         }
-        if is_due(&call) && !answered.has_twin(&call.stamp, comments) {
+        // A transfer gives comments new ids, so the command may have been answered under its old one.
+        let is_old_copy = |old: &Stamp| {
+            old.command == call.stamp.command && comments.iter().all(|comment| comment.id != old.comment)
+        };
+        if is_due(&call) && !answered.stamps.iter().any(is_old_copy) {
             waiting.push(call);
         } else {
             tick.batch.put(&PassedOver(call.stamp.key()))?;
@@ -89,27 +110,21 @@ pub(super) async fn read(tick: &mut TickContext<'_>, comments: &[Comment]) -> Re
     Ok(waiting)
 }
 
-/// Holds the jobs of a reply that this database did not write against the command among `comments`.
-async fn with_confirmed_jobs(
-    tick: &TickContext<'_>,
-    receipt: Receipt,
-    comments: &[Comment],
-) -> Result<Receipt> {
-    let Ok(effect::Effect::Jobs(accepted)) = effect::Effect::deserialize(&receipt.effect) else {
-        return Ok(receipt);
-    };
+/// Checks the jobs of a reply that this database did not write against their command among `comments`.
+async fn verify_jobs(tick: &TickContext<'_>, receipt: &mut Receipt, comments: &[Comment]) -> Result<()> {
+    let Ok(Effect::Jobs(mut accepted)) = Effect::deserialize(&receipt.effect) else { return Ok(()) };
     let comment = comments.iter().find(|comment| comment.id == receipt.stamp.comment);
     let calls = comment.map(|comment| calls_in(comment, &tick.logins)).unwrap_or_default();
-    let command = calls.iter().find(|call| {
-        call.stamp == receipt.stamp && matches!(call.command, Ok(Command::Job(JobCommand::Bench(_))))
-    });
-    let command =
-        command.map(|call| (call.author.as_str(), call.code_blocks.first().map(|block| &block.code)));
-    let accepted = accepted.confirmed_by(tick, command).await?;
-    Ok(Receipt { effect: json!(effect::Effect::Jobs(Box::new(accepted))), ..receipt })
+    let call = calls.iter().find(|call| call.stamp == receipt.stamp);
+    let bench = call.filter(|call| matches!(call.command, Ok(Command::Bench(_))));
+    let is_same =
+        bench.is_some_and(|call| call.author == accepted.user && call.code == accepted.request.code);
+    accepted.verify(tick, is_same).await?;
+    receipt.effect = json!(Effect::Jobs(accepted));
+    Ok(())
 }
 
-/// Takes in the replies that only the journal has, and drops their commands from `waiting`.
+/// Applies the replies that only the journal has, and drops their commands from `waiting`.
 pub(super) async fn recall_lost_replies(
     tick: &mut TickContext<'_>,
     waiting: &mut [(Unread, Vec<Call>)],
@@ -132,17 +147,17 @@ pub(super) async fn recall_lost_replies(
         tick.batch.delete::<PassedOver>(&receipt.stamp.key());
         waiting.iter_mut().for_each(|(_, calls)| calls.retain(|call| call.stamp != receipt.stamp));
         // Whoever can push to the data branch must not be able to run code through it.
-        if !matches!(serde_json::from_value(receipt.effect.clone()), Ok(effect::Effect::Jobs(_))) {
+        if !matches!(Effect::deserialize(&receipt.effect), Ok(Effect::Jobs(_))) {
             effect::apply(tick, &thread, &receipt).await?;
         }
     }
     Ok(tick.batch.commit().await?)
 }
 
-/// Spares a new database one look at GitHub for each comment that it would otherwise think of.
+/// Stores one of the bot's comments as posted, which saves a new database a request to look for it.
 async fn remember_as_posted(tick: &mut TickContext<'_>, thread: &Thread, comment: &Comment) -> Result<()> {
     let Some(marker) = own_marker(comment, &tick.logins) else { return Ok(()) };
-    crate::jobs::recall_bisection(tick, thread, &marker).await?;
+    bisections::recall(tick, thread, &marker).await?;
     let text = comment.body.split_once('\n').map_or("", |(_, text)| text).to_owned();
     let note = Note { effect: marker.effect, ..Note::once(marker.key, text) };
     if tick.batch.posted_comment(thread, &note.key).await?.is_none() {

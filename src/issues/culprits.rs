@@ -7,8 +7,8 @@ use perfsheriff_core::text::markdown;
 
 use crate::state::{Result, TickContext};
 
-/// For an unknown hash GitHub answers 422.
-pub fn found<T>(outcome: github::Result<T>) -> github::Result<Option<T>> {
+/// `None` if GitHub does not have the commit or pull request. For an unknown hash it answers 422.
+pub fn if_found<T>(outcome: github::Result<T>) -> github::Result<Option<T>> {
     match outcome {
         Err(error) if error.status() == Some(http::StatusCode::UNPROCESSABLE_ENTITY) => Ok(None),
         outcome => unless_missing(outcome.map(Some)),
@@ -17,20 +17,15 @@ pub fn found<T>(outcome: github::Result<T>) -> github::Result<Option<T>> {
 
 /// A commit of the source repository, with the pull request that brought it if GitHub knows one.
 pub async fn identify_commit(tick: &TickContext<'_>, hash: &str) -> Result<Culprit> {
-    let mut culprit = Culprit { pull: None, commit: Some(hash.to_owned()) };
+    let mut pull = None;
     if let (Some(github), Some(repo)) = (&tick.bot.github, tick.bot.config.github.source_repo()) {
-        culprit.pull =
-            found(github.pull_of_commit(repo, hash).await)?.flatten().map(|number| repo.issue(number));
+        pull = if_found(github.pull_of_commit(repo, hash).await)?.flatten().map(|number| repo.issue(number));
     }
-    Ok(culprit)
+    Ok(Culprit { pull, commit: Some(hash.to_owned()) })
 }
 
-/// Replaces the incident's culprits. Its issue then names them, and a sole one's pull request is told.
-pub async fn record_culprits(
-    tick: &mut TickContext<'_>,
-    id: &IncidentId,
-    culprits: Vec<Culprit>,
-) -> Result<()> {
+/// Replaces the incident's culprits. If there is just one, its author may be assigned to the issue.
+pub async fn record(tick: &mut TickContext<'_>, id: &IncidentId, culprits: Vec<Culprit>) -> Result<()> {
     let Some(mut incident) = tick.survivor_of(id).await? else { return Ok(()) };
     incident.culprits = culprits;
     tick.save_incident(&incident).await?;
@@ -39,9 +34,9 @@ pub async fn record_culprits(
         return Ok(());
     };
     let origin = match (tick.bot.writer(), culprit, tick.bot.config.github.source_repo()) {
-        (Some(github), Culprit { pull: Some(pull), .. }, _) => found(github.origin_of_pull(pull).await)?,
+        (Some(github), Culprit { pull: Some(pull), .. }, _) => if_found(github.origin_of_pull(pull).await)?,
         (Some(github), Culprit { commit: Some(hash), .. }, Some(repo)) => {
-            found(github.origin_of_commit(repo, hash).await)?
+            if_found(github.origin_of_commit(repo, hash).await)?
         }
         _ => None,
     };
@@ -49,8 +44,8 @@ pub async fn record_culprits(
     Ok(tick.batch.queue_write(Thread::Ticket(incident.id.ticket()), Write::Assign(author)).await?)
 }
 
-/// Each culprit as Markdown that leaves no backlink: a mere candidate is not to hear of it.
-pub fn culprit_links(settings: &github::Settings, culprits: &[Culprit]) -> Vec<String> {
+/// Each culprit as a Markdown link. It leaves no backlink, so a mere candidate is not notified.
+pub fn links(settings: &github::Settings, culprits: &[Culprit]) -> Vec<String> {
     let link = |culprit: &Culprit| match (&culprit.pull, &culprit.commit) {
         (Some(pull), _) => {
             let name = settings.repo.as_ref().map_or_else(|| pull.to_string(), |repo| pull.seen_from(repo));

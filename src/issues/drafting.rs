@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use itertools::Itertools;
+use perfsheriff_core::evidence::Evidence;
 use perfsheriff_core::model::{Change, ChangeId, Claim, Direction, Incident, Position, Range};
 use perfsheriff_core::outbox::{Note, Thread, Write};
 use perfsheriff_core::text::units;
@@ -22,13 +23,13 @@ use crate::site;
 use crate::state::records::{Alarm, Link};
 use crate::state::{Result, TickContext, decisions};
 
-/// How long after a range another that overlaps it may end: two months.
-const LONGEST_RANGE: Position = 60 * 86_400 * 1_000_000;
-/// Ends the facts of an issue that was written while GitHub failed to list its suspects.
-const SUSPECTS_OWED: char = '?';
+/// Two months. The search for overlapping ranges looks no further past a range's end.
+const MAX_RANGE_LENGTH: Position = 60 * 86_400 * 1_000_000;
+/// The last character of [`Draft::facts`] if GitHub failed to list the suspects for that draft.
+const SUSPECTS_PENDING: char = '?';
 
-/// A filed incident, with all that bears on its issue.
-pub(super) struct Case<'a> {
+/// A filed incident, with everything else that its issue depends on.
+pub struct FiledIncident<'a> {
     pub incident: &'a Incident,
     pub decisions: &'a Decisions,
     pub mutes: &'a Mutes,
@@ -36,8 +37,8 @@ pub(super) struct Case<'a> {
 }
 
 /// With `refresh`, the issue is rendered again even if it reports the same facts.
-pub(super) async fn draft_issue(tick: &mut TickContext<'_>, case: &Case<'_>, refresh: bool) -> Result<()> {
-    let Case { incident, decisions, mutes, owners } = *case;
+pub async fn draft_issue(tick: &mut TickContext<'_>, filed: &FiledIncident<'_>, refresh: bool) -> Result<()> {
+    let FiledIncident { incident, decisions, mutes, owners } = *filed;
     let config = &tick.bot.config;
     let ticket = tick.batch.ticket(&incident.id.ticket()).await?;
     if ticket.is_read_only() {
@@ -79,17 +80,17 @@ pub(super) async fn draft_issue(tick: &mut TickContext<'_>, case: &Case<'_>, ref
         phases: decisions.phases.clone(),
     });
     if incident.merged_into.is_some() {
-        return close_as_merged(tick, case, ticket, closed, subject).await;
+        return close_as_merged(tick, filed, ticket, closed, subject).await;
     }
     if (closed.is_none() || ticket.seen.reopened) && !ticket.closed_by_person() {
         notices::announce(tick, incident, &news).await?;
         notices::tag_areas(tick, incident, &ticket, owners).await?;
     }
-    draft_report(tick, case, &ticket, closed, subject, refresh).await
+    draft_report(tick, filed, &ticket, closed, subject, refresh).await
 }
 
-/// To reopen an issue takes back its verdicts, and GitHub does not show that it was ever closed. So where
-/// there are verdicts, a person's closing goes into the marker. Nothing that people see changes.
+/// Reopening an issue withdraws its verdicts, but GitHub does not show that an open issue was ever closed.
+/// So if there are verdicts, this records a person's closing in the marker. The visible text stays the same.
 async fn mark_closing(tick: &mut TickContext<'_>, ticket: &Ticket, decisions: &Decisions) -> Result<()> {
     let Some(mut draft) = ticket.current_draft().filter(|_| decisions.has_rulings_in_force()) else {
         return Ok(());
@@ -103,47 +104,52 @@ async fn mark_closing(tick: &mut TickContext<'_>, ticket: &Ticket, decisions: &D
     }
 }
 
+/// Renders and publishes the issue, unless its marker shows that it already reports the same facts.
 async fn draft_report(
     tick: &mut TickContext<'_>,
-    case: &Case<'_>,
+    filed: &FiledIncident<'_>,
     ticket: &Ticket,
     closed: Option<Closing>,
     subject: Subject,
     refresh: bool,
 ) -> Result<()> {
-    let Case { incident, decisions, mutes, owners } = *case;
+    let FiledIncident { incident, decisions, mutes, owners } = *filed;
     let config = &tick.bot.config;
     let areas = areas::labels(incident, decisions, mutes, |series| owners.areas_of(series));
     let labels = labels::labels_of(incident, decisions, &areas, &config.labels);
     let muted = incident.changes.iter().filter(|change| change.is_open() && mutes.cover(change));
     let remarks = muted.map(|change| (change.id.clone(), "muted".to_owned())).collect();
     let opposite = link_opposites(tick, incident, ticket).await?;
-    let said = json!([incident.culprits, decisions.withdrawn]);
-    let reported = digest(&json!([rows(incident, &remarks), opposite, said]));
-    let looks_right = |marker: &IssueMarker| {
+    let decided = json!([incident.culprits, decisions.withdrawn]);
+    let reported = digest(&json!([rows(incident, &remarks), opposite, decided]));
+    let has_same_state = |marker: &IssueMarker| {
         marker.closed == closed && marker.labels.iter().eq(labels.iter().map(|one| &one.name))
     };
-    let standing =
-        ticket.intended_marker().filter(|marker| !refresh && looks_right(marker)).map(|marker| marker.facts);
-    let says = |facts: &str| standing.as_ref().is_some_and(|standing| standing.starts_with(facts));
-    // New evidence alone is no reason to edit a closed issue, unless it is still owed its suspects.
-    let is_owed = standing.as_ref().is_some_and(|standing| standing.ends_with(SUSPECTS_OWED));
-    if closed.is_some() && !ticket.seen.reopened && says(&reported) && !is_owed {
+    let marker = ticket.intended_marker().filter(|marker| !refresh && has_same_state(marker));
+    let current = marker.map(|marker| marker.facts);
+    let reports = |facts: &str| current.as_ref().is_some_and(|current| current.starts_with(facts));
+    // New evidence alone is no reason to edit a closed issue, unless its suspects are still missing.
+    let lacks_suspects = current.as_ref().is_some_and(|current| current.ends_with(SUSPECTS_PENDING));
+    if closed.is_some() && !ticket.seen.reopened && reports(&reported) && !lacks_suspects {
         return Ok(());
     }
-    let mut evidence = evidence::gather(tick, incident).await?;
+    // Only this evidence is worth an edit when it changes. A new point in a graph is not.
+    let unmoved = evidence::unmoved_platforms(tick, incident).await?;
+    let mut evidence = Evidence { unmoved, ..Evidence::default() };
+    evidence::add_suspects(tick, incident, &mut evidence).await?;
     let mut facts = reported + &digest(&json!(evidence.unmoved));
     // A new database may be unable to list the suspects for now, and the issue keeps those it has.
-    let grade = evidence::grade_of_suspects(&evidence);
-    if (grade..=evidence::BEST_GRADE).any(|grade| says(&format!("{facts}{grade}"))) {
+    // The digit says how much is known of them: 0 for nothing, 1 for a part and 2 for all.
+    let known = evidence.suspects.as_ref().map_or(0, |_| 2 - u8::from(evidence.suspects_are_partial));
+    if (known..=2).any(|digit| reports(&format!("{facts}{digit}"))) {
         return Ok(());
     }
-    facts += &grade.to_string();
-    if evidence::are_suspects_owed(tick, incident).await? {
-        facts.push(SUSPECTS_OWED);
+    facts += &known.to_string();
+    if evidence::are_suspects_pending(tick, incident).await? {
+        facts.push(SUSPECTS_PENDING);
     }
 
-    evidence::complete(tick, incident, &mut evidence).await?;
+    evidence::add_measurements(tick, incident, &mut evidence).await?;
     site::add_report_links(tick, incident, &mut evidence).await?;
     let source_url = config.github.source_url();
     let issue = tick.bot.renderer.issue(&IssueInput {
@@ -152,19 +158,16 @@ async fn draft_report(
         source_url: source_url.as_deref(),
         opposite: &opposite,
         remarks: &remarks,
-        culprits: &culprits::culprit_links(&config.github, &incident.culprits),
+        culprits: &culprits::links(&config.github, &incident.culprits),
         repro: &config.repro,
     })?;
     queue_overflow(tick, ticket, issue.overflow).await?;
-    if let Some(range) = triage::recovered_in(incident).filter(|_| !ticket.seen.closed) {
-        notices::announce_recovery(tick, incident, &range).await?;
-    }
     if !ticket.seen.closed {
+        notices::announce_recovery(tick, incident).await?;
         notices::announce_departures(tick, incident).await?;
     }
-    Ok(tick
-        .publish(&ticket.id, Draft { title: issue.title, body: issue.body, labels, closed, facts, subject })
-        .await?)
+    let draft = Draft { title: issue.title, body: issue.body, labels, closed, facts, subject };
+    Ok(tick.publish(&ticket.id, draft).await?)
 }
 
 /// What the issue's table says, without ids and positions, which differ between databases.
@@ -196,14 +199,14 @@ fn digest(facts: &Value) -> String {
     hex::encode(&Sha256::digest(facts.to_string())[..8])
 }
 
-/// The issues of the opposite direction in the same range. They are told of this one in turn.
+/// The issues of the opposite direction in the same range. Each is triaged again once, to link back.
 async fn link_opposites(
     tick: &mut TickContext<'_>,
     incident: &Incident,
     ticket: &Ticket,
 ) -> Result<Vec<Related>> {
     let Some(range) = incident.range() else { return Ok(Vec::new()) };
-    let reach = range.baseline.position..=range.compare.position.saturating_add(LONGEST_RANGE);
+    let reach = range.baseline.position..=range.compare.position.saturating_add(MAX_RANGE_LENGTH);
     let opposite = match incident.direction {
         Direction::Regression => Direction::Improvement,
         Direction::Improvement => Direction::Regression,
@@ -218,8 +221,7 @@ async fn link_opposites(
         let theirs = tick.batch.ticket(&other.id.ticket()).await?;
         let Some(issue) = theirs.issue.as_ref().filter(|_| !theirs.seen.deleted) else { continue };
         related.push(Related { reference: issue.seen_from(&here) });
-        let link = ticket.issue.clone().map(|issue| Link { from: theirs.id, to: issue });
-        if let Some(link) = link
+        if let Some(link) = ticket.issue.clone().map(|to| Link { from: theirs.id, to })
             && tick.batch.get::<Link>(&link.key()).await?.is_none()
         {
             tick.batch.put(&link)?;
@@ -246,23 +248,18 @@ async fn queue_overflow(tick: &mut TickContext<'_>, ticket: &Ticket, parts: Vec<
     Ok(())
 }
 
-/// Whether the marker that the issue has names all those rows.
-fn is_marked(ticket: &Ticket, changes: &[Change]) -> bool {
-    let Some(Subject::Incident(IncidentSubject { claim, .. })) =
-        ticket.marker.as_ref().map(|one| &one.subject)
-    else {
-        return false;
-    };
-    changes.iter().all(|change| {
-        claim.benchmarks.may_hold(&change.series.benchmark)
-            && claim.platforms.may_hold(&change.platform.id().0)
-    })
+/// Whether the issue's present marker claims all those rows.
+fn marker_claims(ticket: &Ticket, rows: &[Change]) -> bool {
+    let Some(IssueMarker { subject: Subject::Incident(subject), .. }) = &ticket.marker else { return false };
+    let Claim { benchmarks, platforms, .. } = &subject.claim;
+    rows.iter()
+        .all(|row| benchmarks.may_hold(&row.series.benchmark) && platforms.may_hold(&row.platform.id().0))
 }
 
 /// The issue keeps its text; it only says where its rows went, and closes.
 async fn close_as_merged(
     tick: &mut TickContext<'_>,
-    Case { incident, decisions, .. }: &Case<'_>,
+    FiledIncident { incident, decisions, .. }: &FiledIncident<'_>,
     ticket: Ticket,
     closed: Option<Closing>,
     subject: Subject,
@@ -271,9 +268,10 @@ async fn close_as_merged(
     let Some(mut draft) = ticket.current_draft().filter(|_| !is_done) else { return Ok(()) };
     let Some(survivor) = tick.survivor_of(&incident.id).await? else { return Ok(()) };
     let other = tick.batch.ticket(&survivor.id.ticket()).await?;
-    // The other issue comes first. Were the database lost while neither marker claims the rows, they
-    // would be filed again.
-    let is_ready = other.is_read_only() || other.closed_by_person() || is_marked(&other, &survivor.changes);
+    // The other issue must be written first. If the database were lost while neither marker claims the
+    // rows, they would be filed again.
+    let is_ready =
+        other.is_read_only() || other.closed_by_person() || marker_claims(&other, &survivor.changes);
     let Some(there) = other.issue.filter(|_| is_ready) else {
         return Ok(tick.batch.queue_triage(&incident.id).await?);
     };

@@ -5,15 +5,16 @@ use perfsheriff_core::triage::mutes::Mutes;
 use perfsheriff_core::triage::{self, claims};
 use store::{Record, Triage};
 
-use super::drafting::{self, Case};
+use super::drafting::{self, FiledIncident};
 use super::owners::{self, Owners};
 use super::{evidence, retraction};
 use crate::state::records::{Alarm, BisectionWanted};
 use crate::state::{Result, TickContext, decisions};
 
-/// Lives for one tick.
+/// The state of filing during one tick.
 #[derive(Default)]
 pub struct Filing {
+    /// How many incidents this tick has given an issue.
     filed: usize,
     /// Read when the first issue is drafted, so that an idle tick asks for no file.
     owners: Option<Owners>,
@@ -22,7 +23,7 @@ pub struct Filing {
 }
 
 impl Filing {
-    /// Says whether any incident needed triage.
+    /// Triages the queued incidents, and says whether any of them has an issue.
     pub async fn triage_queued(&mut self, tick: &mut TickContext<'_>) -> Result<bool> {
         for alarm in tick.batch.ranked::<Alarm>(i64::MIN..=tick.clock.now.as_second()).await? {
             tick.batch.delete::<Alarm>(&alarm.key());
@@ -45,11 +46,9 @@ impl Filing {
         });
 
         self.waiting = 0;
-        let mut triaged = false;
         let mut changed = Vec::new();
         for (mut incident, why) in queued {
-            let is_hidden = incident.range().is_some_and(|range| range.compare.position > tick.clock.horizon);
-            if is_hidden {
+            if incident.range().is_some_and(|range| range.compare.position > tick.clock.horizon) {
                 continue;
             }
             if incident.filed.is_none() && triage::is_due(&incident, &tick.bot.config.group, &mutes) {
@@ -69,21 +68,18 @@ impl Filing {
                 tick.batch.put(&Alarm { incident: incident.id.clone(), at })?;
             }
             match incident.filed {
-                Some(_) => {
-                    self.follow(tick, &mut incident, &mutes, why == Triage::Refresh).await?;
-                    triaged = true;
-                }
+                Some(_) => self.update_issue(tick, &mut incident, &mutes, why == Triage::Refresh).await?,
                 None => tick.batch.finish_triage(&incident.id),
             }
             changed.push(incident);
         }
         evidence::update_balance_sheets(tick, &changed).await?;
         tick.batch.commit().await?;
-        Ok(triaged)
+        Ok(changed.iter().any(|incident| incident.filed.is_some()))
     }
 
     /// Brings an incident that has an issue, or is getting one, up to date.
-    async fn follow(
+    async fn update_issue(
         &mut self,
         tick: &mut TickContext<'_>,
         incident: &mut Incident,
@@ -96,7 +92,8 @@ impl Filing {
             Some(owners) => owners,
             unread => unread.insert(owners::load(tick).await?),
         };
-        drafting::draft_issue(tick, &Case { incident, decisions: &decisions, mutes, owners }, refresh).await
+        let filed = FiledIncident { incident, decisions: &decisions, mutes, owners };
+        drafting::draft_issue(tick, &filed, refresh).await
     }
 }
 
@@ -116,8 +113,7 @@ pub async fn hand_back_claimed(tick: &mut TickContext<'_>) -> Result<()> {
 
 /// Says whether any change moved.
 async fn hand_back(tick: &mut TickContext<'_>, queued: &[(Incident, Triage)]) -> Result<bool> {
-    let mut unfiled: Vec<&Incident> =
-        queued.iter().map(|(one, _)| one).filter(|one| one.filed.is_none()).collect();
+    let mut unfiled: Vec<_> = queued.iter().map(|(one, _)| one).filter(|one| one.filed.is_none()).collect();
     unfiled.sort_by_key(|incident| incident.sequence);
     let Some(start) = unfiled.iter().filter_map(|one| Some(one.hull()?.baseline.position)).min() else {
         return Ok(false);

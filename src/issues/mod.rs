@@ -1,12 +1,12 @@
 //! Turns incidents into issues: reads GitHub, decides what each issue should say, and writes it.
 
-pub mod culprits;
+pub(crate) mod culprits;
 mod drafting;
 mod evidence;
-pub mod filing;
+pub(crate) mod filing;
 mod notices;
-pub mod observe;
-pub mod owners;
+pub(crate) mod observe;
+pub(crate) mod owners;
 pub mod replies;
 mod retraction;
-pub mod sending;
+pub(crate) mod sending;

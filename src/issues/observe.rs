@@ -1,4 +1,4 @@
-//! Reads what has happened to the bot's issues, and takes up those that the database does not know as they are.
+//! Reads what has happened to the bot's issues, and rebuilds the tickets that are missing or out of date.
 
 use github::{Client, Identity};
 use jiff::Timestamp;
@@ -10,13 +10,13 @@ use store::Record;
 
 use crate::analysis::rebuild;
 use crate::state::records::{Logins, Unread};
-use crate::state::{Result, TickContext};
+use crate::state::{Result, TickContext, filed_issues};
 
 /// How far a repository's issues have been read.
 #[derive(Serialize, Deserialize)]
 struct IssuesRead {
     repo: Repo,
-    /// Whose issues those were. With a new login, all are read again.
+    /// The authors whose issues were read. When the logins change, all issues are read again.
     logins: Vec<String>,
     /// The newest change seen, by GitHub's clock.
     until: Option<Timestamp>,
@@ -39,7 +39,7 @@ pub async fn observe(tick: &mut TickContext<'_>, github: &Client) -> Result<Vec<
     }
     let mut issues = Vec::new();
     for repo in tick.bot.config.github.repos() {
-        issues.extend(changed_issues(tick, github, repo, *identity == Identity::Unnamed).await?);
+        issues.extend(changed_issues(tick, github, repo).await?);
     }
     // Where two issues carry one marker, the older is the bot's and the other a copy.
     issues.sort_by_key(|issue| (issue.created_at, issue.at.number));
@@ -47,8 +47,8 @@ pub async fn observe(tick: &mut TickContext<'_>, github: &Client) -> Result<Vec<
     let mut rebuilt = Vec::new();
     for issue in issues.iter().filter(|issue| !issue.is_pull_request) {
         let Some(stored) = ticket_of(tick, github, issue).await? else { continue };
-        let (is_unknown, mut ticket) =
-            (stored.subject().is_none() || stored.is_behind(issue), stored.clone());
+        let is_unknown = stored.subject().is_none() || stored.is_behind(issue);
+        let mut ticket = stored.clone();
         if is_unknown {
             (ticket.draft, ticket.written) = (None, None);
         }
@@ -56,8 +56,10 @@ pub async fn observe(tick: &mut TickContext<'_>, github: &Client) -> Result<Vec<
         if ticket != stored {
             tick.save_ticket(&ticket).await?;
         }
+        // A person has deleted a marker, without which a new database would file again.
         if !region::is_intact(&issue.body) {
-            repair(tick, &ticket).await?;
+            tick.save_ticket(&Ticket { draft: ticket.current_draft(), ..ticket.clone() }).await?;
+            tick.batch.queue_write(Thread::Ticket(ticket.id.clone()), Write::Publish).await?;
         }
         if (is_unknown || stored.seen.deleted) && issue.comments != Some(0) {
             tick.batch.put(&Unread(issue.at.clone()))?;
@@ -66,18 +68,14 @@ pub async fn observe(tick: &mut TickContext<'_>, github: &Client) -> Result<Vec<
             rebuilt.push(ticket);
         }
     }
-    let unlisted = crate::state::filed_issues::recall(tick, github, !rebuilt.is_empty()).await?;
+    let unlisted = filed_issues::recall(tick, github, !rebuilt.is_empty()).await?;
     rebuilt.extend(unlisted);
     rebuild::adopt(tick, &rebuilt).await?;
     Ok(rebuilt)
 }
 
-async fn changed_issues(
-    tick: &mut TickContext<'_>,
-    github: &Client,
-    repo: &Repo,
-    unnamed: bool,
-) -> Result<Vec<Issue>> {
+async fn changed_issues(tick: &mut TickContext<'_>, github: &Client, repo: &Repo) -> Result<Vec<Issue>> {
+    let unnamed = *github.identity().await? == Identity::Unnamed;
     let read = tick.batch.get::<IssuesRead>(&repo.key()).await?.filter(|read| read.logins == tick.logins.0);
     let since = read.and_then(|read| read.until);
     // Asking by author spares the first reading a large repository's other issues. After that, one
@@ -140,10 +138,4 @@ async fn ticket_of(tick: &mut TickContext<'_>, github: &Client, issue: &Issue) -
     let was_transferred = known.repo != issue.at.repo
         && github.issue_unless_gone(known).await?.is_none_or(|now| now.at == issue.at);
     Ok(was_transferred.then_some(ticket))
-}
-
-/// Puts back markers that a person deleted, without which a new database would file again.
-async fn repair(tick: &mut TickContext<'_>, ticket: &Ticket) -> Result<()> {
-    tick.save_ticket(&Ticket { draft: ticket.current_draft(), ..ticket.clone() }).await?;
-    Ok(tick.batch.queue_write(Thread::Ticket(ticket.id.clone()), Write::Publish).await?)
 }

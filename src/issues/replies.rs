@@ -9,7 +9,6 @@ use perfsheriff_core::triage::phases::Phases;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
-use store::Record;
 
 use crate::state::{Bot, Result};
 
@@ -45,7 +44,7 @@ pub struct Receipt {
     /// The command's `Effect`. One that this release cannot read still counts as an answer.
     #[serde(default, skip_serializing_if = "Value::is_null")]
     pub effect: Value,
-    /// Where there is no issue yet, only a reply shows since when the bot has been watching.
+    /// The platforms' first imports. Until the bot has filed an issue, no other marker holds them.
     #[serde(default, skip_serializing_if = "Imports::is_empty")]
     pub imports: Imports,
     /// Where in history a verdict took effect, in case the issue's own marker is never brought up to date.
@@ -54,32 +53,9 @@ pub struct Receipt {
 }
 
 impl Receipt {
-    /// The reply. Sending another for the same receipt edits it.
+    /// The reply as a comment. A later one for the same receipt edits it.
     pub fn note(&self, text: String) -> Note {
         Note { effect: Some(json!(self)), ..Note::kept_current(format!("reply-{}", self.stamp.key()), text) }
-    }
-}
-
-/// The commands of one thread that are dealt with.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Answered {
-    pub thread: String,
-    pub stamps: Vec<Stamp>,
-}
-
-impl Answered {
-    /// Whether `stamp` names a command that was answered under the id it had before a transfer.
-    pub fn has_twin(&self, stamp: &Stamp, thread: &[Comment]) -> bool {
-        let is_gone = |id: u64| thread.iter().all(|comment| comment.id != id);
-        self.stamps.iter().any(|known| known.command == stamp.command && is_gone(known.comment))
-    }
-}
-
-impl Record for Answered {
-    const KIND: &'static str = "answered";
-
-    fn key(&self) -> String {
-        self.thread.clone()
     }
 }
 
@@ -91,7 +67,7 @@ pub fn quoted(typed: &str) -> String {
     markdown::code(&markdown::shorten(typed, 80))
 }
 
-/// A reply's whole text: the command that it answers, `text`, and the way to the manual.
+/// A reply's whole text: the command that it answers, `text`, and a link to the manual.
 pub fn framed(bot: &Bot, words: &str, text: &str) -> Result<String> {
     let command = format!("{PREFIX} {}", markdown::shorten(words, 200));
     let manual_url = &bot.config.commands.manual_url;

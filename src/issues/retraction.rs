@@ -5,33 +5,32 @@ use std::collections::HashSet;
 
 use itertools::Itertools;
 use perfsheriff_core::model::{
-    Better, Change, Claim, CloseReason, Commit, Direction, Exclusion, Incident, Point, Position, Range,
-    median,
+    Better, Change, Claim, CloseReason, Direction, Exclusion, Incident, Point, Position, Range, median,
 };
 use perfsheriff_core::outbox::Thread;
 use perfsheriff_core::text::markdown;
 use perfsheriff_core::ticket::{Closing, Subject, Ticket};
 use perfsheriff_core::triage::claims;
 use serde_json::json;
-use store::{RunEntry, StoredPlatform};
+use store::{RunEntry, Store, StoredPlatform};
 
 use crate::analysis::detection;
 use crate::analysis::rejudge::{REACH, Rejudged};
 use crate::ingest::sources;
-use crate::state::{Result, TickContext, exclusions};
+use crate::state::{Bot, Result, TickContext, exclusions};
 
-/// Commits of one second stand a few microseconds apart.
+/// A margin around a commit's time: commits of the same second get positions a few microseconds apart.
 const SECOND: Position = 1_000_000;
 /// Until a step fills half of this many points, the detector may yet raise it.
 const RECENT_POINTS: usize = 16;
 /// Factors this close, as a logarithm, do not tell two changes apart.
-const LIKE_FACTORS: f64 = 0.1;
+const FACTOR_TOLERANCE: f64 = 0.1;
 
 /// An issue's incident that has lost all its rows.
 struct Orphan {
     incident: Incident,
     claim: Claim,
-    /// One that holds all its ranges.
+    /// The hull of the claim's ranges.
     range: Range,
     platforms: Vec<StoredPlatform>,
 }
@@ -46,9 +45,7 @@ async fn orphans(tick: &TickContext<'_>) -> Result<Vec<Orphan>> {
     let mut orphans = Vec::new();
     for incident in tick.batch.empty_claimants().await? {
         let Some(claim) = incident.claim.clone().filter(|claim| !claim.is_retracted) else { continue };
-        let Some(range) = claim.ranges.iter().cloned().reduce(|hull, range| hull.hull(&range)) else {
-            continue;
-        };
+        let Some(range) = Range::hull_of(claim.ranges.iter()) else { continue };
         let mut platforms = tick.bot.store.platforms().await?;
         platforms.retain(|platform| claim.platforms.may_hold(&platform.id.0));
         orphans.push(Orphan { incident, claim, range, platforms });
@@ -57,9 +54,9 @@ async fn orphans(tick: &TickContext<'_>) -> Result<Vec<Orphan>> {
 }
 
 impl Orphan {
-    /// The excluded runs of its platforms that its change can have rested on.
-    async fn near<'a>(&self, tick: &TickContext<'_>, excluded: &'a [RunEntry]) -> Result<Vec<&'a RunEntry>> {
-        let (store, mut near) = (&tick.bot.store, Vec::new());
+    /// The excluded runs of its platforms that are close enough to have caused its change.
+    async fn excluded_near<'a>(&self, store: &Store, excluded: &'a [RunEntry]) -> Result<Vec<&'a RunEntry>> {
+        let mut near = Vec::new();
         for platform in &self.platforms {
             let before = store.commits_until(&platform.id, self.range.baseline.position, REACH).await?;
             let is_earlier = |run: &RunEntry| {
@@ -81,20 +78,12 @@ impl Orphan {
 
     /// `None` unless a commit at an end of one of its ranges was dropped.
     async fn rewritten(&self, tick: &TickContext<'_>, near: &[&RunEntry]) -> Result<Option<Rewritten>> {
-        let dropped =
-            near.iter().copied().filter(|run| run.exclusion == Some(Exclusion::Dropped)).collect_vec();
-        let ends = self
-            .claim
-            .ranges
-            .iter()
-            .flat_map(|range| [&range.baseline.hash, &range.compare.hash])
-            .collect_vec();
-        let Some(lost) = dropped.iter().copied().find(|run| ends.contains(&&run.commit.hash)) else {
-            return Ok(None);
-        };
-        let Some(platform) = self.platforms.iter().find(|one| one.id == lost.platform) else {
-            return Ok(None);
-        };
+        let dropped = near.iter().filter(|run| run.exclusion == Some(Exclusion::Dropped)).collect_vec();
+        let ends = self.claim.ranges.iter().flat_map(|range| [&range.baseline.hash, &range.compare.hash]);
+        let ends = ends.collect_vec();
+        let lost = dropped.iter().find(|run| ends.contains(&&run.commit.hash));
+        let platform = lost.and_then(|run| self.platforms.iter().find(|one| one.id == run.platform));
+        let Some(platform) = platform else { return Ok(None) };
         let Some(tip) = exclusions::tip_after_rewrite(&tick.batch, &platform.platform.branch).await? else {
             return Ok(None);
         };
@@ -108,14 +97,14 @@ impl Orphan {
 }
 
 /// Moves the claims of issues whose commits were rewritten to where their changes were found again.
-pub(super) async fn follow_rewrites(tick: &mut TickContext<'_>, unfiled: &[&Incident]) -> Result<()> {
+pub async fn follow_rewrites(tick: &mut TickContext<'_>, unfiled: &[&Incident]) -> Result<()> {
     let excluded = tick.bot.store.excluded_runs().await?;
     if excluded.is_empty() {
         return Ok(());
     }
     let (mut moving, mut staying) = (Vec::new(), Vec::new());
     for orphan in orphans(tick).await? {
-        let near = orphan.near(tick, &excluded).await?;
+        let near = orphan.excluded_near(&tick.bot.store, &excluded).await?;
         match orphan.rewritten(tick, &near).await? {
             Some(rewritten) => {
                 let ticket = tick.batch.ticket(&orphan.incident.id.ticket()).await?;
@@ -125,7 +114,7 @@ pub(super) async fn follow_rewrites(tick: &mut TickContext<'_>, unfiled: &[&Inci
         }
     }
     let by = tick.bot.config.group.by;
-    let is_spoken_for = |change: &Change| {
+    let is_claimed = |change: &Change| {
         staying.iter().any(|one| {
             one.incident.direction == change.direction
                 && one.claim.names(&change.platform.id(), &change.series)
@@ -137,21 +126,18 @@ pub(super) async fn follow_rewrites(tick: &mut TickContext<'_>, unfiled: &[&Inci
         for found in unfiled.iter().filter(|found| found.direction == orphan.incident.direction) {
             let mut rows = found.worst_first();
             rows.retain(|row| {
-                (rewritten.first <= row.range.compare.position
-                    && row.range.baseline.position < rewritten.last)
+                rewritten.first <= row.range.compare.position
+                    && row.range.baseline.position < rewritten.last
                     && orphan.claim.names(&row.platform.id(), &row.series)
-                    && !is_spoken_for(row)
+                    && !is_claimed(row)
             });
             let Some(first) = rows.first().copied() else { continue };
-            let unlikeness = worst.map_or(0.0, |worst| (first.factor() / worst).ln().abs() / LIKE_FACTORS);
-            pairs.push((
-                (unlikeness as u64, orphan.range.compare.position, first.range.compare.position),
-                index,
-                rows,
-            ));
+            let distance = worst.map_or(0.0, |worst| (first.factor() / worst).ln().abs() / FACTOR_TOLERANCE);
+            let order = (distance as u64, orphan.range.compare.position, first.range.compare.position);
+            pairs.push((order, index, rows));
         }
     }
-    // Where one benchmark has several changes, each goes to the issue with its size, or else in turn.
+    // If a benchmark has several changes, each goes to the issue nearest in size. Commit order breaks ties.
     pairs.sort_by_key(|(order, ..)| *order);
     let (mut taken, mut moved) = (HashSet::new(), HashSet::new());
     for (_, index, rows) in pairs {
@@ -168,7 +154,7 @@ pub(super) async fn follow_rewrites(tick: &mut TickContext<'_>, unfiled: &[&Inci
 }
 
 /// Closes the issues whose change went with the runs that have left the series. Says whether there were any.
-pub(super) async fn retract_issues(tick: &mut TickContext<'_>) -> Result<bool> {
+pub async fn retract_issues(tick: &mut TickContext<'_>) -> Result<bool> {
     let excluded = tick.bot.store.excluded_runs().await?;
     let rejudged = tick.batch.all::<Rejudged>().await?;
     let is_needed = !excluded.is_empty() || !rejudged.is_empty();
@@ -186,7 +172,7 @@ pub(super) async fn retract_issues(tick: &mut TickContext<'_>) -> Result<bool> {
         }
     }
     for orphan in orphans {
-        let near = orphan.near(tick, &excluded).await?;
+        let near = orphan.excluded_near(&tick.bot.store, &excluded).await?;
         if near.is_empty() && tick.batch.get::<Rejudged>(&orphan.incident.id.0).await?.is_none() {
             continue;
         }
@@ -194,7 +180,7 @@ pub(super) async fn retract_issues(tick: &mut TickContext<'_>) -> Result<bool> {
         let (mut is_measured, mut may_show) = (rewritten.is_none(), false);
         for platform in &orphan.platforms {
             is_measured |= has_caught_up(tick, platform, &orphan.range).await?;
-            may_show |= shows_young_step(tick, &orphan, platform).await?;
+            may_show |= shows_recent_step(tick.bot, &orphan, platform).await?;
         }
         if is_measured && !may_show {
             let distance = |run: &RunEntry| run.commit.position.abs_diff(orphan.range.compare.position);
@@ -212,27 +198,22 @@ async fn has_caught_up(tick: &TickContext<'_>, platform: &StoredPlatform, range:
         return Ok(true);
     };
     let store = &tick.bot.store;
-    let newest = store.commits_until(&platform.id, Position::MAX, 1).await?.pop();
+    let Some(newest) = store.commits_until(&platform.id, Position::MAX, 1).await?.pop() else {
+        return Ok(false);
+    };
     let reached = match store.commit(&tip.hash).await? {
         Some(measured) => measured.position,
         None => tip.committed.saturating_add(SECOND),
     };
     // Without the journal, each new database takes the branch's newest commit for that tip.
     let is_long_ago = store.commits_after(&platform.id, &range.compare, REACH).await?.len() == REACH
-        && newest
-            .as_ref()
-            .is_some_and(|newest| tip.committed.saturating_sub(newest.position) > 3_600 * SECOND);
-    Ok(is_long_ago
-        || newest.is_some_and(|newest| newest.position >= reached || tip.hash.starts_with(&newest.hash)))
+        && tip.committed.saturating_sub(newest.position) > 3_600 * SECOND;
+    Ok(is_long_ago || newest.position >= reached || tip.hash.starts_with(&newest.hash))
 }
 
-/// Whether most of the issue's benchmarks have just moved its way, in too few runs to raise a change.
-async fn shows_young_step(
-    tick: &TickContext<'_>,
-    orphan: &Orphan,
-    platform: &StoredPlatform,
-) -> Result<bool> {
-    let (store, settings) = (&tick.bot.store, &tick.bot.config.detect);
+/// Whether most of the issue's benchmarks have just moved in its direction, too recently to be detected.
+async fn shows_recent_step(bot: &Bot, orphan: &Orphan, platform: &StoredPlatform) -> Result<bool> {
+    let (store, settings) = (&bot.store, &bot.config.detect);
     let points = store.points_until(&platform.id, Position::MAX, RECENT_POINTS).await?;
     let all = store.series(&platform.id).await?;
     let Some((newest, earlier)) = points.split_last() else { return Ok(false) };
@@ -266,12 +247,8 @@ async fn retract(
         let store = &tick.bot.store;
         let baseline = store.commits_until(&platform.id, rewritten.first, 1).await?.pop();
         let compare = store.commits_until(&platform.id, rewritten.last, 1).await?.pop();
-        claim.ranges.extend(
-            baseline
-                .zip(compare)
-                .filter(|(a, b)| a < b)
-                .map(|(baseline, compare)| Range { baseline, compare }),
-        );
+        let range = baseline.zip(compare).map(|(baseline, compare)| Range { baseline, compare });
+        claim.ranges.extend(range.filter(|range| range.baseline < range.compare));
     }
     incident.claim = Some(claim.clone());
     tick.save_incident(&incident).await?;
@@ -284,7 +261,6 @@ async fn retract(
     }
     if !ticket.seen.closed {
         let source_url = tick.bot.config.github.source_url();
-        let link = |commit: &Commit| markdown::commit(&commit.hash, source_url.as_deref());
         let is = |reason: Exclusion| cause.is_some_and(|run| run.exclusion == Some(reason));
         let platform = platforms.iter().find(|one| cause.is_some_and(|run| run.platform == one.id));
         let data = json!({
@@ -292,7 +268,7 @@ async fn retract(
             "dropped": is(Exclusion::Dropped),
             "replaced": is(Exclusion::Replaced),
             "discarded": is(Exclusion::Discarded),
-            "commit": cause.map(|run| link(&run.commit)),
+            "commit": cause.map(|run| markdown::commit(&run.commit.hash, source_url.as_deref())),
             "branch": platform.map(|one| markdown::shorten(&one.platform.branch, 100).into_owned()),
         });
         let key = format!("retracted-{}", markdown::short_hash(&range.compare.hash));
@@ -304,11 +280,7 @@ async fn retract(
 
 /// Whether an issue that was closed as recovered is to stay so for now: its fix was rewritten, and the
 /// commits that replaced it have too few runs to show it again.
-pub(super) async fn awaits_recovery(
-    tick: &TickContext<'_>,
-    incident: &Incident,
-    ticket: &Ticket,
-) -> Result<bool> {
+pub async fn awaits_recovery(tick: &TickContext<'_>, incident: &Incident, ticket: &Ticket) -> Result<bool> {
     let closing = ticket.marker.as_ref().and_then(|marker| marker.closed.as_ref());
     if !ticket.seen.closed || closing.is_none_or(|closing| closing.cause != "recovered") {
         return Ok(false);
@@ -316,11 +288,8 @@ pub(super) async fn awaits_recovery(
     let (store, mut awaits) = (&tick.bot.store, false);
     let excluded = store.excluded_runs().await?;
     for platform in store.platforms().await? {
-        let rows = incident
-            .changes
-            .iter()
-            .filter(|row| row.is_open() && row.platform == platform.platform)
-            .collect_vec();
+        let open = incident.changes.iter().filter(|row| row.is_open());
+        let rows = open.filter(|row| row.platform == platform.platform).collect_vec();
         let Some(first) = rows.first().copied() else { continue };
         let newest = store.points_until(&platform.id, Position::MAX, 1).await?.pop();
         let lost_runs = excluded.iter().any(|run| run.platform == platform.id);
@@ -334,11 +303,9 @@ pub(super) async fn awaits_recovery(
     Ok(awaits)
 }
 
+/// Whether most rows are nearer to their old level than to their new one at `point`.
 fn are_back(rows: &[&Change], point: &Point) -> bool {
-    let is_back = |row: &Change| {
-        point
-            .value(row.series_index)
-            .is_some_and(|value| (value - row.before).abs() < (value - row.after).abs())
-    };
-    2 * rows.iter().filter(|row| is_back(row)).count() > rows.len()
+    let values = rows.iter().filter_map(|row| Some((row, point.value(row.series_index)?)));
+    2 * values.filter(|(row, value)| (value - row.before).abs() < (value - row.after).abs()).count()
+        > rows.len()
 }

@@ -1,5 +1,5 @@
-//! The jobs of one `/perf bench` as the marker of its reply holds them, so that any database can
-//! take them up. A job is over once its answer or its cancellation stands on GitHub.
+//! The jobs of one `/perf bench`, as the marker of its reply holds them so that a new database can resume
+//! them. A job is over once its answer or its cancellation is on GitHub.
 
 use github::Access;
 use jiff::Timestamp;
@@ -14,11 +14,11 @@ use super::{quota, source_repo};
 use crate::state::{Result, TickContext};
 
 /// A marker shares the 65,536 characters of a comment with its text.
-const MOST_REQUEST_BYTES: usize = 30_000;
+const MAX_REQUEST_BYTES: usize = 30_000;
 /// Nobody expects an older job to start.
-const TIME_TO_START: Duration = Duration::days(7);
+const MAX_AGE_TO_START: Duration = Duration::days(7);
 /// By then GitHub has deleted a run's artifacts.
-const TIME_TO_ANSWER: Duration = Duration::days(90);
+const MAX_AGE_TO_ANSWER: Duration = Duration::days(90);
 
 /// Markers hold this, so a new field needs a default.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -26,12 +26,12 @@ pub struct Accepted {
     pub user: String,
     /// By the tick's clock.
     pub at: Timestamp,
-    /// The ticket that gets the answers, if they do not go where the command stands.
+    /// The ticket that gets the answers, if they do not go to the command's thread.
     pub tracking: Option<TicketId>,
     /// Each job's id and the name of its target.
     pub jobs: Vec<(JobId, String)>,
     pub request: Request,
-    /// Whether the request is known to be as it was asked for, without which it cannot be started.
+    /// Whether `request` is known to be complete and unaltered. If not, no job is started from it.
     pub is_whole: bool,
     pub is_unmerged: bool,
 }
@@ -49,50 +49,40 @@ impl Record for Cancelled {
 }
 
 impl Accepted {
-    pub fn for_a_marker(self) -> Self {
-        if json!(self.request).to_string().len() <= MOST_REQUEST_BYTES {
+    /// Leaves out the code and the filters if they are too large for a marker.
+    pub fn for_marker(self) -> Self {
+        if json!(self.request).to_string().len() <= MAX_REQUEST_BYTES {
             return self;
         }
         Self { request: Request { code: None, filters: Vec::new(), ..self.request }, is_whole: false, ..self }
     }
 
-    /// Any workflow can comment under the login of Actions, so a marker alone starts nothing.
-    /// `command` is the author and code of the `bench` that it claims to answer.
-    /// The author must still be allowed to give it.
-    pub async fn confirmed_by(
-        self,
-        tick: &TickContext<'_>,
-        command: Option<(&str, Option<&String>)>,
-    ) -> Result<Self> {
-        let is_same = command == Some((&self.user, self.request.code.as_ref()));
+    /// Lets the jobs start only if their command is found in the thread, and its author may still give it.
+    /// A marker alone is not enough, because any workflow can comment under the login of Actions.
+    pub async fn verify(&mut self, tick: &TickContext<'_>, has_command: bool) -> Result<()> {
         let config = &tick.bot.config;
-        let is_whole = match tick.bot.writer().filter(|_| is_same && self.can_start(tick.clock.now)) {
+        self.is_whole = match tick.bot.writer().filter(|_| has_command && self.can_start(tick.clock.now)) {
             Some(github) => {
                 config.jobs.allows(&self.user)
                     || github.access_of(source_repo(config)?, &self.user).await? >= Access::Write
             }
             None => false,
         };
-        Ok(Self { is_whole, ..self })
+        Ok(())
     }
 
     fn can_start(&self, now: Timestamp) -> bool {
-        self.is_whole && now <= TIME_TO_START.after(self.at)
+        self.is_whole && now <= MAX_AGE_TO_START.after(self.at)
     }
 
-    /// Stores the jobs that are not stored yet. The command was given on `thread`, at `asked_at`.
-    pub async fn store(
-        &self,
-        tick: &mut TickContext<'_>,
-        thread: &Thread,
-        asked_at: Timestamp,
-    ) -> Result<()> {
+    /// Stores the jobs that are not stored yet. `on` and `asked_at` say where and when the command was given.
+    pub async fn store(&self, tick: &mut TickContext<'_>, on: &Thread, asked_at: Timestamp) -> Result<()> {
         let now = tick.clock.now;
-        if now > TIME_TO_ANSWER.after(self.at) {
+        if now > MAX_AGE_TO_ANSWER.after(self.at) {
             return Ok(());
         }
-        let mut origin = Origin::new(Some(&self.user), thread, asked_at);
-        origin.answer_on = self.tracking.clone().map_or_else(|| thread.clone(), Thread::Ticket);
+        let mut origin = Origin::new(Some(&self.user), on, asked_at);
+        origin.answer_on = self.tracking.clone().map_or_else(|| on.clone(), Thread::Ticket);
         for (id, name) in &self.jobs {
             if tick.batch.job(id).await?.is_some() {
                 continue;
@@ -114,7 +104,7 @@ impl Accepted {
     }
 }
 
-/// Has the jobs stopped, without an answer.
+/// Marks the jobs as cancelled, so that they are stopped and get no answer.
 pub async fn note_cancelled(tick: &mut TickContext<'_>, ids: &[JobId]) -> Result<()> {
     for id in ids {
         tick.batch.put(&Cancelled(id.clone()))?;

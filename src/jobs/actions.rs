@@ -5,12 +5,12 @@ use github::actions::{Download, WorkflowRun};
 use itertools::Itertools;
 use perfsheriff_core::job::{Job, State};
 use perfsheriff_core::model::{Duration, Repo};
-use perfsheriff_core::text::markdown;
+use perfsheriff_core::text::{self, markdown};
 use regex::regex;
 use serde_json::{Value, json};
 use zip::ZipArchive;
 
-use super::ending::Ending;
+use super::{Ending, NEVER_STARTED, source_repo, stops_the_tick};
 use crate::bench::{Failure, MAX_OUTCOME_BYTES, OUTCOME_FILE, Outcome, process};
 use crate::config::Config;
 use crate::state::{Result, TickContext};
@@ -25,7 +25,7 @@ const TICK_JOB: &str = "tick";
 /// A dispatch that got no answer, and whose run is not listed after this long, never arrived.
 const LISTING_LAG: Duration = Duration::seconds(600);
 
-const DOWNLOAD_TIME: std::time::Duration = std::time::Duration::from_secs(30);
+const DOWNLOAD_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(30);
 
 pub(super) struct Workflow<'a> {
     github: &'a Client,
@@ -43,14 +43,14 @@ fn inputs(job: &Job) -> Value {
     })
 }
 
-/// To be asked once its run has been looked for in vain.
-fn never_arrived(job: &Job, tick: &TickContext<'_>) -> bool {
+/// Whether a job that has no run was dispatched so long ago that GitHub cannot have got the request.
+fn is_dispatch_lost(job: &Job, tick: &TickContext<'_>) -> bool {
     matches!(job.state, State::Starting { last_try, .. } if tick.clock.now >= LISTING_LAG.after(last_try))
 }
 
 impl<'a> Workflow<'a> {
     pub fn new(github: &'a Client, config: &'a Config) -> anyhow::Result<Self> {
-        Ok(Self { github, config, repo: super::source_repo(config)? })
+        Ok(Self { github, config, repo: source_repo(config)? })
     }
 
     /// Moves the job on as far as it goes without waiting.
@@ -59,9 +59,9 @@ impl<'a> Workflow<'a> {
             return self.ending(run).await;
         }
         match job.state {
-            _ if job.must_not_start => Ok(Some(Ending::never_started())),
+            _ if job.must_not_start => Ok(Some(Ending::failed(NEVER_STARTED))),
             State::Queued => self.dispatch(tick, job).await,
-            _ if never_arrived(job, tick) => self.dispatch(tick, job).await,
+            _ if is_dispatch_lost(job, tick) => self.dispatch(tick, job).await,
             _ => Ok(None),
         }
     }
@@ -73,7 +73,7 @@ impl<'a> Workflow<'a> {
                 Ok(run) if run.is_completed() => Ok(true),
                 _ => self.github.cancel_run(self.repo, run).await.map(|()| true),
             },
-            None => Ok(job.state == State::Queued || never_arrived(job, tick)),
+            None => Ok(job.state == State::Queued || is_dispatch_lost(job, tick)),
         }
     }
 
@@ -95,8 +95,8 @@ impl<'a> Workflow<'a> {
         let workflow = &self.config.jobs.actions.workflow;
         let run = match self.github.find_dispatched(self.repo, workflow, &job.id.0, earliest).await {
             // The dispatch will say what is missing.
-            Err(error @ github::Error::Refused { .. })
-                if job.state == State::Queued && !super::stops_the_tick(&error) =>
+            Err(error)
+                if error.status().is_some() && job.state == State::Queued && !stops_the_tick(&error) =>
             {
                 None
             }
@@ -126,7 +126,7 @@ impl<'a> Workflow<'a> {
         tick.batch.commit().await?;
         match self.github.dispatch(self.repo, &settings.workflow, &branch, &inputs(job)).await {
             Ok(run) => job.state = State::Running { since: tick.clock.now, run },
-            Err(error) if super::stops_the_tick(&error) => {
+            Err(error) if stops_the_tick(&error) => {
                 job.state = before;
                 return Err(error.into());
             }
@@ -155,9 +155,10 @@ impl<'a> Workflow<'a> {
             Err(error) if error.is_missing() => return Ok(false),
             workflow => workflow?,
         };
-        Ok(may_save_to_the_cache(&perfsheriff_core::text::decode(&workflow)))
+        Ok(may_save_to_the_cache(&text::decode(&workflow)))
     }
 
+    /// How the run ended, once all its jobs but the tick's have.
     async fn ending(&self, run: u64) -> Result<Option<Ending>> {
         match self.github.workflow_run(self.repo, run).await {
             Ok(run) if run.is_completed() => Ok(Some(self.read(&run).await?)),
@@ -175,13 +176,13 @@ impl<'a> Workflow<'a> {
         }
     }
 
-    /// What a completed run has left.
+    /// Reads the outcome of a completed run from its artifacts.
     pub async fn read(&self, run: &WorkflowRun) -> github::Result<Ending> {
         let artifacts = self.github.artifacts(self.repo, run.id).await?;
         let named = |name: &str| artifacts.iter().find(|artifact| artifact.name == name);
         let download = match named(OUTCOME_ARTIFACT) {
             Some(artifact) => {
-                self.github.download(self.repo, artifact, MAX_OUTCOME_BYTES, DOWNLOAD_TIME).await?
+                self.github.download(self.repo, artifact, MAX_OUTCOME_BYTES, DOWNLOAD_TIMEOUT).await?
             }
             None => Download::Gone,
         };
@@ -204,13 +205,12 @@ impl<'a> Workflow<'a> {
     async fn end_of_log(&self, run: u64) -> String {
         let jobs = self.github.jobs_of_run(self.repo, run).await.unwrap_or_default();
         let Some(job) = jobs.iter().find(|job| job.name != TICK_JOB) else { return String::new() };
-        let log = self.github.log_of_job(self.repo, job.id, MAX_OUTCOME_BYTES, DOWNLOAD_TIME).await;
+        let log = self.github.log_of_job(self.repo, job.id, MAX_OUTCOME_BYTES, DOWNLOAD_TIMEOUT).await;
         let Ok(Download::Content(bytes)) = log else { return String::new() };
-        let text = perfsheriff_core::text::decode(&bytes);
+        let text = text::decode(&bytes);
         let without_time = text.lines().map(|line| line.split_once("Z ").map_or(line, |(_, rest)| rest));
-        process::last_lines(
-            &without_time.take_while_inclusive(|line| !line.starts_with("##[error]")).join("\n"),
-        )
+        let mut lines = without_time.take_while_inclusive(|line| !line.starts_with("##[error]"));
+        process::last_lines(&lines.join("\n"))
     }
 }
 

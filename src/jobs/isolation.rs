@@ -1,6 +1,6 @@
-//! Tries whether a local job's commands could read the bot's secrets.
+//! Tests whether a local job's commands could read the bot's secrets.
 //!
-//! The trial goes the way that a job does, through `jobs.local.program` and `bench.shell`, so it
+//! The test runs as a job does, through `jobs.local.program` and `bench.shell`, so it
 //! holds for any user, container or sandbox that the operator has set up.
 
 use std::fs;
@@ -15,12 +15,12 @@ use crate::bench::process;
 use crate::config::Config;
 
 const PROBE_FILE: &str = "probe.json";
-const PROBE_TIME: Duration = Duration::from_secs(120);
-/// A probe that cannot read even this has shown nothing.
+const PROBE_TIMEOUT: Duration = Duration::from_secs(120);
+/// The text of a file that every probe can read. If the output lacks it, the probe did not work.
 const CONTROL: &str = "perfsheriff-probe-can-read";
-const MOST_BYTES: u64 = 1 << 20;
+const MAX_FILE_BYTES: u64 = 1 << 20;
 /// A shorter value turns up in files by chance.
-const SHORTEST_SECRET: usize = 8;
+const MIN_SECRET_BYTES: usize = 8;
 /// Where git and the GitHub CLI keep credentials, below the home folder.
 const CREDENTIAL_FILES: [&str; 8] = [
     ".git-credentials",
@@ -54,7 +54,7 @@ pub(super) async fn verify(config: &Config, mut worker: Command, folder: &Path) 
     serde_json::to_writer(fs::File::create_new(folder.join(PROBE_FILE))?, &probe)?;
     worker.arg(std::path::absolute(folder)?).arg("--probe");
     let running = tokio::process::Command::from(worker).kill_on_drop(true).output();
-    let done = tokio::time::timeout(PROBE_TIME, running).await.context("the trial did not end")??;
+    let done = tokio::time::timeout(PROBE_TIMEOUT, running).await.context("the trial did not end")??;
     let printed = without_spaces(&done.stdout);
     for path in &probe.paths {
         let content = without_spaces(&fs::read(path)?);
@@ -86,17 +86,13 @@ fn secret_files(config: &Config) -> Vec<PathBuf> {
     let holds_a_secret = |path: &PathBuf| {
         small_text(path).is_some_and(|text| secrets.iter().any(|secret| text.contains(secret)))
     };
-    let keys = config
-        .github
-        .app_key_file
-        .clone()
-        .into_iter()
-        .chain(CREDENTIAL_FILES.into_iter().filter_map(in_home));
+    let credentials = CREDENTIAL_FILES.into_iter().filter_map(in_home);
+    let keys = config.github.app_key_file.clone().into_iter().chain(credentials);
     keys.filter(|path| small_text(path).is_some()).chain(others.filter(holds_a_secret)).collect()
 }
 
 fn small_text(path: &Path) -> Option<String> {
-    path.metadata().ok().filter(|file| file.is_file() && file.len() <= MOST_BYTES)?;
+    path.metadata().ok().filter(|file| file.is_file() && file.len() <= MAX_FILE_BYTES)?;
     Some(String::from_utf8_lossy(&fs::read(path).ok()?).into_owned())
 }
 
@@ -109,7 +105,7 @@ fn secrets(config: &Config) -> Vec<String> {
         .filter_map(|name| Some(std::env::var(name).ok()?.trim().to_owned()))
         .chain(serve.map(|secret| secret.reveal().to_owned()))
         .chain(store.map(|_| config.store.url.reveal().to_owned()))
-        .filter(|secret| secret.len() >= SHORTEST_SECRET)
+        .filter(|secret| secret.len() >= MIN_SECRET_BYTES)
         // The header in which a checkout leaves its token.
         .chain(["extraheader".to_owned()])
         .collect()

@@ -4,17 +4,16 @@ use std::fs::{self, File};
 use std::io::{BufReader, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::time::Duration;
 
 use anyhow::{Context, Result};
 use github::Client;
 use jiff::Timestamp;
 use perfsheriff_core::job::{Job, Request, State};
+use perfsheriff_core::model::Duration;
 use perfsheriff_core::text::markdown;
 use serde::{Deserialize, Serialize};
 
-use super::ending::Ending;
-use super::{isolation, source_repo};
+use super::{Ending, NEVER_STARTED, isolation, source_repo};
 use crate::bench::{BenchSetup, Failure, LOG_FILE, OUTCOME_FILE, Outcome, process};
 use crate::config::Config;
 use crate::config::jobs::Local;
@@ -29,7 +28,7 @@ const CANCEL_FILE: &str = "cancel";
 const WORKER_LOG_FILE: &str = "worker.txt";
 
 /// How long a worker may take to claim its job, before `jobs.local.program` is taken to be wrong.
-const TIME_TO_CLAIM: perfsheriff_core::model::Duration = perfsheriff_core::model::Duration::seconds(600);
+const CLAIM_TIMEOUT: Duration = Duration::seconds(600);
 
 const NOT_ISOLATED: &str = "on the bot's machine this code could read the bot's token. Until the operator has \
     isolated jobs with `jobs.local.program`, only commits of the default branch run there, and no code block";
@@ -39,7 +38,7 @@ const NOT_ISOLATED: &str = "on the bot's machine this code could read the bot's 
 struct Order {
     rig: BenchSetup,
     request: Request,
-    timeout: perfsheriff_core::model::Duration,
+    timeout: Duration,
     /// By the tick's clock, for a database that takes the job up later.
     #[serde(default)]
     written: Option<Timestamp>,
@@ -64,7 +63,7 @@ pub(super) async fn advance_job(
     let folder = folder_of(job, config);
     if job.state == State::Queued {
         if !has_started(job, config)
-            && let Some(ending) = start(job, config, github, now).await?
+            && let Some(ending) = start(tick, github, job).await?
         {
             return Ok(Some(ending));
         }
@@ -78,14 +77,14 @@ pub(super) async fn advance_job(
         return Ok(None);
     }
     let outcome = if folder.join(CLAIM_FILE).exists() {
-        if is_worked_on(&folder) {
+        if has_live_worker(&folder) {
             return Ok(None);
         }
         read_outcome(&folder)
-    } else if job.started().is_some_and(|since| now < TIME_TO_CLAIM.after(since)) {
-        return Ok(spawn_worker(config, &folder).err().map(|error| failed_here(&error)));
+    } else if job.started().is_some_and(|since| now < CLAIM_TIMEOUT.after(since)) {
+        return Ok(spawn_worker(config, &folder).err().map(|error| failed_to_start(&error)));
     } else {
-        lost(&folder, "no worker took the job")
+        failure(&folder, "no worker took the job")
     };
     Ok(Some(Ending { outcome, links: links(job, &config.jobs.local) }))
 }
@@ -95,7 +94,7 @@ pub(super) fn stop(job: &Job, config: &Config) -> bool {
     let folder = folder_of(job, config);
     let is_told = File::create_new(folder.join(CANCEL_FILE))
         .map_or_else(|error| error.kind() == ErrorKind::AlreadyExists, |_| true);
-    !has_started(job, config) || (is_told && !(folder.join(CLAIM_FILE).exists() && is_worked_on(&folder)))
+    !has_started(job, config) || (is_told && !(folder.join(CLAIM_FILE).exists() && has_live_worker(&folder)))
 }
 
 pub(super) fn links(job: &Job, settings: &Local) -> Vec<String> {
@@ -110,32 +109,28 @@ pub(super) fn links(job: &Job, settings: &Local) -> Vec<String> {
 }
 
 /// The details name paths of the bot's machine, so they go to its log only.
-fn failed_here(error: &anyhow::Error) -> Ending {
+fn failed_to_start(error: &anyhow::Error) -> Ending {
     tracing::error!("a local job could not start: {error:#}");
     Ending::failed("the job could not start on the bot's machine, whose log says why")
 }
 
 /// Leaves the order for a worker, or says why the job does not run.
-async fn start(
-    job: &Job,
-    config: &Config,
-    github: &Client,
-    now: Timestamp,
-) -> Result<Option<Ending>, TickError> {
+async fn start(tick: &TickContext<'_>, github: &Client, job: &Job) -> Result<Option<Ending>, TickError> {
+    let (config, now) = (&tick.bot.config, tick.clock.now);
     if job.must_not_start {
-        return Ok(Some(Ending::never_started()));
+        return Ok(Some(Ending::failed(NEVER_STARTED)));
     }
     let (is_merged, folder) = (is_merged(job, config, github).await?, folder_of(job, config));
     let worker = match make_folder(&config.jobs.local, &folder).and_then(|()| worker(config)) {
         Ok(worker) => worker,
-        Err(error) => return Ok(Some(failed_here(&error))),
+        Err(error) => return Ok(Some(failed_to_start(&error))),
     };
     if !is_merged && let Err(error) = isolation::verify(config, worker, &folder).await {
         tracing::error!("local jobs are not isolated: {error:#}");
         fs::remove_dir_all(&folder).ok();
         return Ok(Some(Ending::failed(NOT_ISOLATED)));
     }
-    Ok(write_order(job, config, &folder, now).err().map(|error| failed_here(&error)))
+    Ok(write_order(job, config, &folder, now).err().map(|error| failed_to_start(&error)))
 }
 
 /// Whether the job runs nothing but the project's own code.
@@ -198,18 +193,19 @@ fn spawn_worker(config: &Config, folder: &Path) -> Result<()> {
     tokio::process::Command::from(command).spawn().map(drop).context(program)
 }
 
-fn is_worked_on(folder: &Path) -> bool {
+fn has_live_worker(folder: &Path) -> bool {
     process::open_plain(&folder.join(LOCK_FILE)).is_ok_and(|lock| lock.try_lock_shared().is_err())
 }
 
 fn read_outcome(folder: &Path) -> Outcome {
     match process::open_plain(&folder.join(OUTCOME_FILE)) {
         Ok(file) => Outcome::read_or_fail(file),
-        Err(_) => lost(folder, "the worker ended without a result; the job is not run again by itself"),
+        Err(_) => failure(folder, "the worker ended without a result; the job is not run again by itself"),
     }
 }
 
-fn lost(folder: &Path, cause: &str) -> Outcome {
+/// A failure, with the end of whichever log the job has left.
+fn failure(folder: &Path, cause: &str) -> Outcome {
     let log =
         [LOG_FILE, WORKER_LOG_FILE].into_iter().find_map(|name| process::tail(&folder.join(name), 0).ok());
     Outcome::failed(Failure { log: log.unwrap_or_default(), ..Failure::new(cause) })
@@ -224,7 +220,7 @@ pub async fn work(folder: &Path) -> Result<()> {
     }
     let cancelled = async {
         while folder.join(ORDER_FILE).exists() && !folder.join(CANCEL_FILE).exists() {
-            tokio::time::sleep(Duration::from_millis(250)).await;
+            tokio::time::sleep(std::time::Duration::from_millis(250)).await;
         }
     };
     tokio::select! {
@@ -232,7 +228,7 @@ pub async fn work(folder: &Path) -> Result<()> {
         () = cancelled => Ok(()),
         () = process::interrupted() => anyhow::bail!("interrupted"),
         () = tokio::time::sleep(order.timeout.to_std()) => {
-            Ok(lost(folder, &super::timed_out(order.timeout)).write(folder)?)
+            Ok(failure(folder, &super::timed_out(order.timeout)).write(folder)?)
         }
         measured = order.rig.measure(&order.request, folder) => Ok(measured.map(drop)?),
     }

@@ -1,38 +1,50 @@
 //! Benchmarks that the bot asks for, for a pull request or a bisection.
 //!
 //! A command only stores a job. Each tick then moves every job on as far as it goes without waiting.
-//! The marker of the reply holds the job too, and its runner knows it by an id that any database arrives at.
+//! The marker of the reply holds the job too, and the job's id is the same in every database, so a new
+//! database finds the job's workflow run or worker again.
 
-pub(crate) mod accepted;
+pub mod accepted;
 mod actions;
-pub(crate) mod bisections;
-pub(crate) mod commits;
-mod ending;
+pub mod bisections;
 mod isolation;
 mod local;
 mod pull_comment;
-pub(crate) mod quota;
+pub mod quota;
 
 use anyhow::Context;
-use github::Client;
-use http::StatusCode;
+use github::{Client, Pinned};
 use perfsheriff_core::job::{Job, Runner, State};
 use perfsheriff_core::model::{Duration, Repo};
 use perfsheriff_core::outbox::Thread;
 use serde_json::json;
 
-use crate::bench::{Outcome, history};
+use crate::bench::{Failure, Outcome, history};
 use crate::config::Config;
 use crate::config::jobs::platform_of;
-use crate::state::{Result, TickContext};
+use crate::issues::replies::quoted;
+use crate::issues::sending::stops_the_tick;
+use crate::state::{Result, TickContext, mistake};
 use actions::Workflow;
-use ending::Ending;
 
-pub use accepted::{Accepted, note_cancelled};
-pub use bisections::{is_bisection_ahead, is_bisection_wanted, recall_bisection};
 pub use isolation::probe;
 pub use local::work;
 pub use pull_comment::comment_on_pulls;
+
+const NEVER_STARTED: &str = "the bot lost its database before the job had started; ask for it again";
+
+/// How a job ended.
+struct Ending {
+    outcome: Outcome,
+    /// Markdown for each place that has its log, artifacts or profiles.
+    links: Vec<String>,
+}
+
+impl Ending {
+    fn failed(cause: impl std::fmt::Display) -> Self {
+        Self { outcome: Outcome::failed(Failure::new(cause)), links: Vec::new() }
+    }
+}
 
 /// Starts, watches and stops jobs, and queues their answers. Only a live tick may call it.
 pub async fn advance(tick: &mut TickContext<'_>, github: &Client) -> Result<()> {
@@ -55,7 +67,7 @@ pub async fn advance(tick: &mut TickContext<'_>, github: &Client) -> Result<()> 
     }
 }
 
-/// Stores what was learnt of the job, also when GitHub fails half way.
+/// Moves one job on and stores its new state, even if GitHub fails half way.
 async fn advance_job(tick: &mut TickContext<'_>, github: &Client, mut job: Job) -> Result<()> {
     let workflow = Workflow::new(github, &tick.bot.config)?;
     let timeout = tick.bot.config.jobs.timeout;
@@ -106,16 +118,10 @@ async fn advance_job(tick: &mut TickContext<'_>, github: &Client, mut job: Job) 
         tick.batch.save_job(&job);
     }
     tick.batch.commit().await?;
-    fault.map_or(Ok(()), pass_on_or_warn)
+    fault.map_or(Ok(()), stop_or_warn)
 }
 
-/// Whether no other request would fare better. Nothing was done then.
-fn stops_the_tick(error: &github::Error) -> bool {
-    matches!(error, github::Error::RateLimited { .. } | github::Error::Withheld { .. })
-        || error.status() == Some(StatusCode::UNAUTHORIZED)
-}
-
-fn pass_on_or_warn(error: github::Error) -> Result<()> {
+fn stop_or_warn(error: github::Error) -> Result<()> {
     if stops_the_tick(&error) {
         return Err(error.into());
     }
@@ -124,18 +130,16 @@ fn pass_on_or_warn(error: github::Error) -> Result<()> {
 }
 
 fn timed_out(timeout: Duration) -> String {
-    format!(
-        "the job was stopped after {} minutes, which is `jobs.timeout`",
-        timeout.to_std().as_secs().div_ceil(60)
-    )
+    let minutes = timeout.to_std().as_secs().div_ceil(60);
+    format!("the job was stopped after {minutes} minutes, which is `jobs.timeout`")
 }
 
-/// The outcome is only ever rendered: none of it reaches the history.
+/// Queues the comment with a job's result. The measurements are never stored as runs.
 async fn answer(tick: &mut TickContext<'_>, job: &Job, ending: Ending) -> Result<()> {
     let (request, bot) = (&job.request, tick.bot);
     let mut outcome = Outcome { base: request.base.clone(), head: request.head.clone(), ..ending.outcome };
     if let Some(incident) = &job.origin.bisection {
-        return bisections::record(tick, incident, &outcome, ending.links).await;
+        return bisections::record(tick, incident, Ending { outcome, links: ending.links }).await;
     }
     history::add_stored_noise(&bot.store, &platform_of(&job.target), &mut outcome.measurements).await?;
     let source_url = bot.config.github.source_url();
@@ -153,7 +157,22 @@ async fn answer(tick: &mut TickContext<'_>, job: &Job, ending: Ending) -> Result
     Ok(tick.say_once(thread.clone(), &job.answer_key(), "job_result", &data).await?)
 }
 
-/// Where the commits are, and the job workflow.
+/// The repository that holds the commits and the job workflow.
 pub fn source_repo(config: &Config) -> anyhow::Result<&Repo> {
     config.github.source_repo().context("`github.repo` is not set")
+}
+
+/// The commit that a hash, a tag or a branch names. An unknown name is a mistake.
+pub async fn find_commit(github: &Client, repo: &Repo, name: &str) -> Result<Pinned> {
+    match github.pin(repo, name).await {
+        Err(error) if is_unknown_name(&error) => {
+            mistake(format!("{} is no commit of `{repo}`.", quoted(name)))
+        }
+        pinned => Ok(pinned?),
+    }
+}
+
+/// Whether GitHub knows no commit or pull request by the name that it was asked for.
+pub fn is_unknown_name(error: &github::Error) -> bool {
+    error.status().is_some_and(|status| matches!(status.as_u16(), 404 | 422))
 }

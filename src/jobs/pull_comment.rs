@@ -8,12 +8,11 @@ use perfsheriff_core::text::markdown::short_hash;
 use serde_json::json;
 
 use super::actions::Workflow;
-use super::ending::Ending;
-use super::source_repo;
+use super::{Ending, source_repo};
 use crate::issues::sending::OutboxSender;
 use crate::state::{TickContext, TickError};
 
-/// Posts or updates it on the open pull requests whose head the run measured, and returns those.
+/// Posts or updates the comment on the open pull requests whose head the run measured, and returns those.
 ///
 /// The pull request's own code wrote the artifact, so GitHub alone says where the comment goes.
 pub async fn comment_on_pulls(

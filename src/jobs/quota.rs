@@ -25,7 +25,7 @@ impl Record for Usage {
     }
 }
 
-/// A user's usage of the last day, or the bot's own.
+/// A user's jobs of the last day. `None` stands for the bot itself.
 async fn usage(tick: &TickContext<'_>, user: Option<&str>) -> Result<Usage> {
     let user = user.unwrap_or_default().to_lowercase();
     let mut times = tick.batch.get::<Usage>(&user).await?.map(|usage| usage.times).unwrap_or_default();
@@ -41,16 +41,12 @@ pub async fn count(tick: &mut TickContext<'_>, user: Option<&str>, accepted: Tim
     Ok(tick.batch.put(&usage)?)
 }
 
-/// Refuses that many further jobs if they would pass the quota.
+/// Fails with a mistake if `jobs` more jobs would exceed the user's quota.
 pub async fn check(tick: &TickContext<'_>, user: Option<&str>, jobs: usize) -> Result<()> {
     let Usage { times, .. } = usage(tick, user).await?;
     let quota = tick.bot.config.jobs.quota;
-    if let Some(last_to_expire) = (times.len() + jobs).checked_sub(quota + 1) {
-        let until = times
-            .get(last_to_expire)
-            .map(|&time| format!(" Ask again after {}.", units::minute(DAY.after(time))));
-        let quota = units::count(quota, "job", "jobs");
-        return mistake(format!("That would pass your quota of {quota} a day.{}", until.unwrap_or_default()));
-    }
-    Ok(())
+    let Some(last_to_expire) = (times.len() + jobs).checked_sub(quota + 1) else { return Ok(()) };
+    let advice = |&time: &Timestamp| format!(" Ask again after {}.", units::minute(DAY.after(time)));
+    let advice = times.get(last_to_expire).map(advice).unwrap_or_default();
+    mistake(format!("That would pass your quota of {} a day.{advice}", units::count(quota, "job", "jobs")))
 }

@@ -12,6 +12,7 @@ mod summary;
 use std::time::SystemTime;
 
 use anyhow::Result;
+use github::Client;
 use perfsheriff_core::model::Duration;
 use serde::{Deserialize, Serialize};
 use store::Record;
@@ -30,12 +31,13 @@ use pause::{Pause, give_up};
 pub use replay::replay;
 pub use summary::Summary;
 
-/// A new issue's number can be news to another issue, and that to a third. Anything further waits.
-const ROUNDS: usize = 3;
-/// GitHub gives up on a request after ten seconds; the rest is for getting it there.
+/// How often a tick triages and sends. A new issue's number can change another issue, and that a third.
+const MAX_ROUNDS: usize = 3;
+/// How long a write of the previous writer may still take effect. GitHub gives up on a request after ten
+/// seconds, and the rest allows for the network.
 const SETTLING_TIME: Duration = Duration::seconds(15);
 
-/// Kept so that the next process, be it a replica or cron's next run, holds to the same limits.
+/// The times of recent writes to GitHub, so that a replica or cron's next run keeps to the same rate limits.
 #[derive(Default, Serialize, Deserialize)]
 struct RecentWrites(Vec<SystemTime>);
 
@@ -45,7 +47,7 @@ impl Record for RecentWrites {
 
 /// Fails only on the database or a template. Trouble with a source or GitHub is in the summary.
 pub async fn tick(bot: &Bot, clock: Clock) -> Result<Summary> {
-    let mut polled = as_writer(bot, gather(bot, &clock)).await?;
+    let mut polled = as_writer(bot, ingest_runs(bot, &clock)).await?;
     let mut summary = process(bot, clock, &mut ReplayCache::default()).await?;
     // A command has discarded or restored runs, and filing has waited for that to be judged.
     while summary.interrupted.is_none() && rejudge::is_due(&bot.store.batch()).await? {
@@ -64,7 +66,7 @@ pub async fn tick(bot: &Bot, clock: Clock) -> Result<Summary> {
 }
 
 /// Stores new runs and puts their commits in order.
-async fn gather(bot: &Bot, clock: &Clock) -> Result<sources::Polled> {
+async fn ingest_runs(bot: &Bot, clock: &Clock) -> Result<sources::Polled> {
     let polled = sources::poll(bot, clock).await?;
     let Pause(until) = bot.store.batch().single().await?;
     let github = bot.github.as_ref().filter(|_| clock.wall >= until);
@@ -88,7 +90,7 @@ pub async fn place_runs(bot: &Bot, clock: &Clock) -> Result<()> {
 }
 
 /// The part of a tick that follows polling.
-pub(crate) async fn process(bot: &Bot, clock: Clock, replay_cache: &mut ReplayCache) -> Result<Summary> {
+async fn process(bot: &Bot, clock: Clock, replay_cache: &mut ReplayCache) -> Result<Summary> {
     let mut new_changes = 0;
     if bot.writer().is_none() || detection::is_due(bot, &clock).await? {
         if let Some(github) = bot.writer()
@@ -105,9 +107,9 @@ async fn as_writer<T>(bot: &Bot, work: impl Future<Output = Result<T>>) -> Resul
     bot.store.as_writer(SETTLING_TIME.min(bot.config.github.timeout).to_std(), Box::pin(work)).await
 }
 
-/// What new points mean depends on what was decided before them, and this database may be new or older
-/// than GitHub. Says why if GitHub could not be read; the points then wait.
-async fn prepare_detection(bot: &Bot, github: &github::Client, clock: Clock) -> Result<Option<String>> {
+/// Reads earlier decisions from GitHub, because detection depends on them and this database may lack some.
+/// Returns the reason if GitHub cannot be read. The new points then wait.
+async fn prepare_detection(bot: &Bot, github: &Client, clock: Clock) -> Result<Option<String>> {
     let mut tick = TickContext::new(bot, clock);
     if let Some(why) = pause::reason(&tick).await? {
         return Ok(Some(why));
@@ -118,7 +120,7 @@ async fn prepare_detection(bot: &Bot, github: &github::Client, clock: Clock) -> 
     }
 }
 
-async fn recall_decisions(tick: &mut TickContext<'_>, github: &github::Client) -> Result<(), TickError> {
+async fn recall_decisions(tick: &mut TickContext<'_>, github: &Client) -> Result<(), TickError> {
     grouping::group_findings(tick).await?;
     let rebuilt = observe::observe(tick, github).await?;
     health::resume(tick, &rebuilt).await?;
@@ -132,6 +134,7 @@ async fn recall_decisions(tick: &mut TickContext<'_>, github: &github::Client) -
     Ok(tick.batch.commit().await?)
 }
 
+/// The part of a tick that follows detection.
 async fn decide(bot: &Bot, clock: Clock) -> Result<Summary> {
     let mut tick = TickContext::new(bot, clock);
     grouping::group_findings(&mut tick).await?;
@@ -147,13 +150,11 @@ async fn decide(bot: &Bot, clock: Clock) -> Result<Summary> {
             Err(error) => Some(give_up(&mut tick, error.into_github()?).await?),
         }
     };
-    if let Some(writes) = bot.writer().map(github::Client::recent_writes).filter(|writes| *writes != earlier)
-    {
+    if let Some(writes) = bot.writer().map(Client::recent_writes).filter(|writes| *writes != earlier) {
         tick.batch.put(&RecentWrites(writes))?;
         tick.batch.commit().await?;
     }
-    let waiting = filing.waiting;
-    Ok(Summary { delivered: sender.delivered, waiting, interrupted, ..Summary::default() })
+    Ok(Summary { delivered: sender.delivered, waiting: filing.waiting, interrupted, ..Summary::default() })
 }
 
 /// Reads GitHub, decides, and writes. Nothing is filed unless the reading succeeded.
@@ -173,7 +174,7 @@ async fn sync_with_github(
         }
         jobs::advance(tick, github).await?;
     }
-    for round in 0..ROUNDS {
+    for round in 0..MAX_ROUNDS {
         commands::answer_splits(tick).await?;
         let triaged = filing.triage_queued(tick).await?;
         if !triaged && round > 0 {
@@ -186,9 +187,9 @@ async fn sync_with_github(
             break;
         }
     }
-    // The next tick may be hours away, and may not have this database.
+    // New bisections start now: the next tick may be hours away, and may not have this database.
     if let Some(github) = tick.bot.writer()
-        && jobs::is_bisection_wanted(tick).await?
+        && jobs::bisections::any_wanted(tick).await?
     {
         jobs::advance(tick, github).await?;
         sender.deliver(tick).await?;

@@ -1,7 +1,7 @@
-//! Has new points wait while GitHub cannot say how their commits are ordered, or which have left the branch.
+//! Delays detection while GitHub cannot say how new commits are ordered, or which have left the branch.
 //!
-//! The runs from before and after a rewrite would otherwise be judged as one series, and the changes in
-//! that are no issue's own.
+//! Otherwise the runs from before and after a rewrite would be judged as one series, and the changes found
+//! in it would match no existing issue.
 
 use anyhow::Result;
 use jiff::Timestamp;
@@ -14,9 +14,9 @@ use crate::state::TickContext;
 use crate::state::cursor::runs_judged;
 
 /// Points wait until an outage has lasted both this long…
-const LONGEST_WAIT: Duration = Duration::seconds(3_600);
+const MAX_WAIT: Duration = Duration::seconds(3_600);
 /// …and for more than this many ticks.
-const MOST_TICKS: u32 = 3;
+const MAX_TICKS: u32 = 3;
 
 #[derive(Default, Serialize, Deserialize)]
 struct Outage {
@@ -30,7 +30,7 @@ impl Record for Outage {
     const KIND: &'static str = "history-outage";
 }
 
-/// Takes in how this tick's questions on the history went.
+/// Records whether this tick's requests for the commit history failed.
 pub(super) async fn note(tick: &mut TickContext<'_>, failure: Option<github::Error>) -> Result<()> {
     let known: Outage = tick.batch.single().await?;
     let outage = match failure {
@@ -51,7 +51,7 @@ pub(super) async fn note(tick: &mut TickContext<'_>, failure: Option<github::Err
 /// Why new points are to wait, if they are. The tick must have seen GitHub's issues first.
 pub(super) async fn reason_to_wait(tick: &TickContext<'_>) -> Result<Option<String>> {
     let Outage { ticks, since, cause } = tick.batch.single().await?;
-    if ticks == 0 || (ticks > MOST_TICKS && tick.clock.wall >= LONGEST_WAIT.after(since)) {
+    if ticks == 0 || (ticks > MAX_TICKS && tick.clock.wall >= MAX_WAIT.after(since)) {
         return Ok(None);
     }
     // The very first import has nothing to contradict.

@@ -19,7 +19,7 @@ pub struct Summary {
 }
 
 impl Summary {
-    /// Whether something that the tick should have done is left undone. A bad file is not that.
+    /// Whether the tick left some of its work undone. A file that cannot be read does not count.
     pub fn has_failures(&self) -> bool {
         self.interrupted.is_some() || self.delivered.failed > 0 || self.polled.failed_sources > 0
     }

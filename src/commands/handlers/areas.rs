@@ -11,8 +11,8 @@ use crate::commands::{Context, Effect, Reply};
 use crate::issues::owners::{self, Owners, Subscription, Subscriptions, is_same};
 use crate::state::{Mistake, Result, mistake};
 
-/// Anyone may subscribe, so nobody may fill the database by it.
-const MOST_SUBSCRIPTIONS: usize = 200;
+/// Anyone may subscribe, so each person's subscriptions need a limit.
+const MAX_SUBSCRIPTIONS: usize = 200;
 
 pub async fn area(context: &mut Context<'_, '_>, name: &str) -> Result<Reply> {
     let incident = context.incident().await?;
@@ -31,8 +31,8 @@ pub async fn area(context: &mut Context<'_, '_>, name: &str) -> Result<Reply> {
 
 pub async fn subscribe(context: &mut Context<'_, '_>, name: &str) -> Result<Reply> {
     let subscriptions: Subscriptions = context.tick.batch.single().await?;
-    if subscriptions.areas_of(&context.call.author).len() >= MOST_SUBSCRIPTIONS {
-        return mistake(format!("You can subscribe to at most {MOST_SUBSCRIPTIONS} areas."));
+    if subscriptions.areas_of(&context.call.author).len() >= MAX_SUBSCRIPTIONS {
+        return mistake(format!("You can subscribe to at most {MAX_SUBSCRIPTIONS} areas."));
     }
     let area = resolve(&owners::load(context.tick).await?, name)?.name;
     change_subscription(context, area, true)
@@ -44,8 +44,7 @@ pub async fn unsubscribe(context: &mut Context<'_, '_>, name: &str) -> Result<Re
     let areas = subscriptions.areas_of(&context.call.author);
     let Some(area) = areas.into_iter().find(|area| is_same(area, name) || is_same(area, &with_prefix)) else {
         let name = markdown::code(name);
-        let why = format!("You have no subscription to {name}. Owners are tagged without one.");
-        return mistake(why);
+        return mistake(format!("You have no subscription to {name}. Owners are tagged without one."));
     };
     change_subscription(context, area.to_owned(), false)
 }

@@ -43,133 +43,83 @@ pub enum Command {
     Discard(Request),
     Subscribe(String),
     Unsubscribe(String),
-    Job(JobCommand),
-}
-
-/// These check permission themselves, and work on any issue or pull request.
-#[derive(Clone, Debug, PartialEq)]
-pub enum JobCommand {
     /// With the rest of the line as it was typed.
     Bench(String),
     Bisect(Option<Pattern>),
     Cancel,
 }
 
-impl Command {
-    pub fn needs_triage_permission(&self) -> bool {
-        !matches!(self, Self::Help | Self::Status | Self::Subscribe(_) | Self::Unsubscribe(_) | Self::Job(_))
-    }
-}
+/// Reads what follows a command's name.
+type Parser = fn(&str) -> Result<Command, String>;
 
 #[derive(Serialize)]
 pub struct Usage {
     /// The command's name, and then its arguments.
     pub syntax: &'static str,
     pub purpose: &'static str,
-    /// Reads what follows the name.
     #[serde(skip)]
-    pub parse: fn(&str) -> Result<Command, String>,
+    pub parse: Parser,
+}
+
+const fn usage(syntax: &'static str, purpose: &'static str, parse: Parser) -> Usage {
+    Usage { syntax, purpose, parse }
 }
 
 pub const USAGES: &[Usage] = &[
-    Usage {
-        syntax: "help",
-        purpose: "lists the commands",
-        parse: |rest| nothing(first_word(rest).1).map(|()| Command::Help),
-    },
-    Usage {
-        syntax: "status",
-        purpose: "shows each row's state and newest value, and the mutes",
-        parse: |rest| nothing(rest).map(|()| Command::Status),
-    },
-    Usage {
-        syntax: "recheck",
-        purpose: "judges each row again on all data up to now",
-        parse: |rest| nothing(rest).map(|()| Command::Recheck),
-    },
-    Usage {
-        syntax: "noise [PATTERN]",
-        purpose: "these rows were false; their series need more evidence from now on",
-        parse: |rest| optional_pattern(rest).map(Command::Noise),
-    },
-    Usage {
-        syntax: "accept [PATTERN]",
-        purpose: "the cost is intended; the new level is the baseline",
-        parse: |rest| optional_pattern(rest).map(Command::Accept),
-    },
-    Usage {
-        syntax: "mute PATTERN [for 30d]",
-        purpose: "opens no issues for these benchmarks, for a time or for good",
-        parse: |rest| pattern_and_duration(rest).map(|(pattern, length)| Command::Mute(pattern, length)),
-    },
-    Usage {
-        syntax: "unmute PATTERN",
-        purpose: "ends a mute",
-        parse: |rest| pattern(rest).map(Command::Unmute),
-    },
-    Usage {
-        syntax: "wait 7d",
-        purpose: "rechecks by itself then",
-        parse: |rest| duration(rest.strip_prefix("for ").unwrap_or(rest)).map(Command::Wait),
-    },
-    Usage {
-        syntax: "culprit #PR|SHA",
-        purpose: "records the cause and tells that pull request",
-        parse: |rest| references(rest).map(Command::Culprit),
-    },
-    Usage {
-        syntax: "area NAME",
-        purpose: "replaces the area label",
-        parse: |rest| area(rest).map(Command::Area),
-    },
-    Usage {
-        syntax: "duplicate #N",
-        purpose: "moves the rows to that issue and closes this one",
-        parse: |rest| issue(rest).map(Command::Duplicate),
-    },
-    Usage {
-        syntax: "split PATTERN",
-        purpose: "moves these rows to a new issue",
-        parse: |rest| pattern(rest).map(Command::Split),
-    },
-    Usage {
-        syntax: "discard SHA[..SHA] [on MACHINE]",
-        purpose: "takes the runs of those commits out of their series",
-        parse: |rest| runs(rest, false).map(Command::Discard),
-    },
-    Usage {
-        syntax: "restore SHA[..SHA] [on MACHINE]",
-        purpose: "puts discarded runs back",
-        parse: |rest| runs(rest, true).map(Command::Discard),
-    },
-    Usage {
-        syntax: "subscribe AREA",
-        purpose: "tags you on that area's regressions",
-        parse: |rest| area(rest).map(Command::Subscribe),
-    },
-    Usage {
-        syntax: "unsubscribe AREA",
-        purpose: "stops that",
-        parse: |rest| area(rest).map(Command::Unsubscribe),
-    },
-    Usage {
-        syntax: "bench [FLAGS]",
-        purpose: "benchmarks a pull request or commits",
-        parse: |rest| Ok(Command::Job(JobCommand::Bench(rest.to_owned()))),
-    },
-    Usage {
-        syntax: "bisect [PATTERN]",
-        purpose: "narrows the range down to one commit",
-        parse: |rest| optional_pattern(rest).map(|pattern| Command::Job(JobCommand::Bisect(pattern))),
-    },
-    Usage {
-        syntax: "cancel",
-        purpose: "stops the jobs that were started here",
-        parse: |_| Ok(Command::Job(JobCommand::Cancel)),
-    },
+    usage("help", "lists the commands", |rest| nothing(first_word(rest).1).map(|()| Command::Help)),
+    usage("status", "shows each row's state and newest value, and the mutes", |rest| {
+        nothing(rest).map(|()| Command::Status)
+    }),
+    usage("recheck", "judges each row again on all data up to now", |rest| {
+        nothing(rest).map(|()| Command::Recheck)
+    }),
+    usage("noise [PATTERN]", "these rows were false; their series need more evidence from now on", |rest| {
+        optional_pattern(rest).map(Command::Noise)
+    }),
+    usage("accept [PATTERN]", "the cost is intended; the new level is the baseline", |rest| {
+        optional_pattern(rest).map(Command::Accept)
+    }),
+    usage("mute PATTERN [for 30d]", "opens no issues for these benchmarks, for a time or for good", |rest| {
+        pattern_and_duration(rest).map(|(pattern, length)| Command::Mute(pattern, length))
+    }),
+    usage("unmute PATTERN", "ends a mute", |rest| pattern(rest).map(Command::Unmute)),
+    usage("wait 7d", "rechecks by itself then", |rest| {
+        duration(rest.strip_prefix("for ").unwrap_or(rest)).map(Command::Wait)
+    }),
+    usage("culprit #PR|SHA", "records the cause and tells that pull request", |rest| {
+        references(rest).map(Command::Culprit)
+    }),
+    usage("area NAME", "replaces the area label", |rest| area(rest).map(Command::Area)),
+    usage("duplicate #N", "moves the rows to that issue and closes this one", |rest| {
+        issue(rest).map(Command::Duplicate)
+    }),
+    usage("split PATTERN", "moves these rows to a new issue", |rest| pattern(rest).map(Command::Split)),
+    usage("discard SHA[..SHA] [on MACHINE]", "takes the runs of those commits out of their series", |rest| {
+        runs(rest, false).map(Command::Discard)
+    }),
+    usage("restore SHA[..SHA] [on MACHINE]", "puts discarded runs back", |rest| {
+        runs(rest, true).map(Command::Discard)
+    }),
+    usage("subscribe AREA", "tags you on that area's regressions", |rest| area(rest).map(Command::Subscribe)),
+    usage("unsubscribe AREA", "stops that", |rest| area(rest).map(Command::Unsubscribe)),
+    usage("bench [FLAGS]", "benchmarks a pull request or commits", |rest| {
+        Ok(Command::Bench(rest.to_owned()))
+    }),
+    usage("bisect [PATTERN]", "narrows the range down to one commit", |rest| {
+        optional_pattern(rest).map(Command::Bisect)
+    }),
+    usage("cancel", "stops the jobs that were started here", |_| Ok(Command::Cancel)),
 ];
 
-pub(super) async fn handle(context: &mut Context<'_, '_>, command: Command) -> Result<Reply> {
+/// Checks the author's permission, and calls the command's handler.
+pub async fn handle(context: &mut Context<'_, '_>) -> Result<Reply> {
+    let command = context.call.command.clone()?;
+    match command {
+        Command::Help | Command::Status | Command::Subscribe(_) | Command::Unsubscribe(_) => {}
+        // Their handlers check for the permission to run jobs.
+        Command::Bench(_) | Command::Bisect(_) | Command::Cancel => {}
+        _ => context.require_triage_permission().await?,
+    }
     match command {
         Command::Help => context.reply("commands/help", &json!({ "commands": USAGES })),
         Command::Status => status::status(context).await,
@@ -186,6 +136,8 @@ pub(super) async fn handle(context: &mut Context<'_, '_>, command: Command) -> R
         Command::Discard(request) => discard::discard(context, &request).await,
         Command::Subscribe(name) => areas::subscribe(context, &name).await,
         Command::Unsubscribe(name) => areas::unsubscribe(context, &name).await,
-        Command::Job(command) => jobs::handle(context, command).await,
+        Command::Bench(line) => jobs::bench(context, &line).await,
+        Command::Bisect(pattern) => jobs::bisect(context, pattern.as_ref()).await,
+        Command::Cancel => jobs::cancel(context).await,
     }
 }

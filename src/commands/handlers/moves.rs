@@ -12,22 +12,18 @@ use super::rows;
 use crate::commands::reference::Numbered;
 use crate::commands::{Context, Effect, Reply, effect};
 use crate::issues::replies::{Receipt, framed};
-use crate::state::{Mistake, Result, TickContext, mistake};
+use crate::state::{Result, TickContext, mistake};
 
 pub async fn duplicate(context: &mut Context<'_, '_>, of: &Numbered) -> Result<Reply> {
     let mut incident = context.incident().await?;
     let here = &context.call.comment.issue;
     if context.ticket.as_ref().is_some_and(|ticket| ticket.seen.has_milestone) {
-        return Err(
-            Mistake::new("This issue has a milestone, which keeps it open. Remove that first.").into()
-        );
+        return mistake("This issue has a milestone, which keeps it open. Remove that first.");
     }
     let (of, other) = original(context, of.or_in(&here.repo)).await?;
     let count = incident.changes.len();
-    let reply = context.reply(
-        "commands/duplicate",
-        &json!({ "issue": of.seen_from(&here.repo), "moved": other.is_some(), "count": count }),
-    )?;
+    let data = json!({ "issue": of.seen_from(&here.repo), "moved": other.is_some(), "count": count });
+    let reply = context.reply("commands/duplicate", &data)?;
     let Some(mut other) = other else { return Ok(reply.with(Effect::Duplicate { of, into: None })) };
     if other.id == incident.id {
         return mistake("That leads back to this issue, so nothing was changed.");
@@ -64,7 +60,7 @@ impl Record for UnfinishedMerge {
     }
 }
 
-/// Takes in the reply to a `duplicate`. The rows may not have been found yet.
+/// Notes that a `duplicate` is still to be merged, which has to wait until the rows have been found.
 pub async fn note_merge(tick: &mut TickContext<'_>, id: &IncidentId, into: IncidentId) -> Result<()> {
     if tick.batch.incident(id).await?.is_some_and(|incident| incident.merged_into.is_none()) {
         tick.batch.put(&UnfinishedMerge { incident: id.clone(), into })?;
@@ -126,28 +122,18 @@ pub async fn split(context: &mut Context<'_, '_>, pattern: &Pattern) -> Result<R
     let mut incident = context.incident().await?;
     let command = context.call.stamp.command.clone();
     // A database that was lost may have created the new issue, but not replied.
-    let incidents = context.tick.batch.incidents().await?;
-    let begun = incidents
-        .into_iter()
-        .find(|one| one.id.split_command() == Some(&command) && one.merged_into.is_none());
+    let is_begun = |one: &Incident| one.id.split_command() == Some(&command) && one.merged_into.is_none();
+    let begun = context.tick.batch.incidents().await?.into_iter().find(is_begun);
     let mut new = match begun {
         Some(new) => new,
         None => {
             if rows::matching(&incident, Some(pattern))?.len() == incident.changes.len() {
                 let pattern = markdown::code(&pattern.to_string());
-                return Err(
-                    Mistake(format!("{pattern} matches every row, so there is nothing to split.")).into()
-                );
+                return mistake(format!("{pattern} matches every row, so there is nothing to split."));
             }
-            let (blank, filed) =
-                (context.tick.new_incident().await?, Some(context.tick.batch.next_filed().await?));
-            Incident {
-                id: blank.id.split_by(&command),
-                direction: incident.direction,
-                filed,
-                settled: true,
-                ..blank
-            }
+            let blank = context.tick.new_incident().await?;
+            let (id, filed) = (blank.id.split_by(&command), Some(context.tick.batch.next_filed().await?));
+            Incident { id, direction: incident.direction, filed, settled: true, ..blank }
         }
     };
     new.changes.extend(incident.changes.extract_if(.., |change| pattern.matches(&change.series.benchmark)));
@@ -181,8 +167,8 @@ pub async fn answer_splits(tick: &mut TickContext<'_>) -> Result<()> {
             effect::apply(tick, &reply.thread, &reply.receipt).await?;
         }
         let data = json!({ "issue": issue.seen_from(&reply.asked_in.repo), "count": reply.count });
-        let text =
-            framed(tick.bot, &reply.words, &tick.bot.renderer.template("comments/commands/split", &data)?)?;
+        let text = tick.bot.renderer.template("comments/commands/split", &data)?;
+        let text = framed(tick.bot, &reply.words, &text)?;
         tick.batch.delete::<SplitReply>(&reply.key());
         tick.batch.queue_write(reply.thread, Write::Comment(reply.receipt.note(text))).await?;
     }

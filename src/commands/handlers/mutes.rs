@@ -9,16 +9,19 @@ use serde_json::{Value, json};
 
 use super::rows;
 use crate::commands::{Context, Effect, Reply};
-use crate::state::{Mistake, Result, TickContext, decisions};
+use crate::state::{Result, TickContext, decisions, mistake};
 
-const MOST_SHOWN: usize = 40;
+const MAX_SHOWN: usize = 40;
 
 pub async fn mute(
     context: &mut Context<'_, '_>,
     pattern: Pattern,
     length: Option<Duration>,
 ) -> Result<Reply> {
-    let names = benchmark_names(context.tick).await?;
+    let (store, mut names) = (&context.tick.bot.store, BTreeSet::<String>::new());
+    for platform in store.platforms().await? {
+        names.extend(store.series(&platform.id).await?.into_iter().map(|series| series.benchmark));
+    }
     let count = names.iter().filter(|name| pattern.matches(name)).count();
     if count == 0 {
         return Err(rows::no_match(&pattern, "no benchmark", names.iter().map(String::as_str)).into());
@@ -39,36 +42,27 @@ pub async fn unmute(context: &mut Context<'_, '_>, pattern: Pattern) -> Result<R
             Some(wider) => format!("It falls under {}, which can only be ended as a whole.", code(wider)),
             None => "`/perf status` lists them.".to_owned(),
         };
-        return Err(
-            Mistake(format!("{} matches no mute, so nothing was changed. {hint}", code(&pattern))).into()
-        );
+        return mistake(format!("{} matches no mute, so nothing was changed. {hint}", code(&pattern)));
     }
     let data = json!({ "mutes": shown(&lifted), "wider": wider });
     Ok(context.reply("commands/unmute", &data)?.with(Effect::Mute(MuteChange::Lift(pattern))))
 }
 
+/// The mutes as a reply lists them.
 pub fn shown(mutes: &[Mute]) -> Value {
     let show = |mute: &Mute| {
         let pattern = markdown::shorten(&mute.pattern.to_string(), 100).into_owned();
         json!({ "pattern": pattern, "until": mute.until.map(units::minute), "by": mute.by })
     };
-    let listed: Vec<Value> = mutes.iter().take(MOST_SHOWN).map(show).collect();
-    json!({ "listed": listed, "more": mutes.len().saturating_sub(MOST_SHOWN) })
+    let listed: Vec<Value> = mutes.iter().take(MAX_SHOWN).map(show).collect();
+    json!({ "listed": listed, "more": mutes.len().saturating_sub(MAX_SHOWN) })
 }
 
-async fn benchmark_names(tick: &TickContext<'_>) -> Result<BTreeSet<String>> {
-    let mut names = BTreeSet::new();
-    for platform in tick.bot.store.platforms().await? {
-        names.extend(tick.bot.store.series(&platform.id).await?.into_iter().map(|series| series.benchmark));
-    }
-    Ok(names)
-}
-
-/// Logs a mute or its end, and has the incidents that it bears on triaged again.
-pub async fn log(tick: &mut TickContext<'_>, turn: CommandOrder, change: MuteChange) -> Result<()> {
-    let before = tick.batch.mute_log().await?.in_force(tick.clock.now).0;
-    tick.batch.log_mute(turn, change);
-    let after = tick.batch.mute_log().await?.in_force(tick.clock.now).0;
+/// Logs a mute or its end, and has the incidents that it affects triaged again.
+pub async fn log(tick: &mut TickContext<'_>, order: CommandOrder, change: MuteChange) -> Result<()> {
+    let before = decisions::mutes(tick).await?.0;
+    tick.batch.log_mute(order, change);
+    let after = decisions::mutes(tick).await?.0;
     let changed = before.iter().chain(&after).filter(|mute| before.contains(mute) != after.contains(mute));
     let patterns: Vec<&Pattern> = changed.map(|mute| &mute.pattern).collect();
     for incident in tick.batch.incidents().await? {

@@ -22,7 +22,7 @@ use crate::issues::replies::{Receipt, Stamp, framed};
 use crate::state::{Result, TickContext, decisions, mistake};
 
 /// As many rows as a reply's marker has room to name. Another recheck takes the rest.
-const MOST_ENDED: usize = 1200;
+const MAX_ENDED: usize = 1200;
 
 /// An incident that is to be rechecked.
 #[derive(Serialize, Deserialize)]
@@ -30,7 +30,7 @@ pub struct Wait {
     pub incident: IncidentId,
     /// By the tick's clock.
     pub until: Timestamp,
-    /// By GitHub's.
+    /// By GitHub's clock.
     pub given_at: Timestamp,
 }
 
@@ -58,9 +58,8 @@ pub async fn wait(context: &mut Context<'_, '_>, length: Duration) -> Result<Rep
         return mistake("This issue is closed. Reopen it first.");
     }
     let until = length.after(context.tick.clock.now);
-    Ok(context
-        .reply("commands/wait", &json!({ "until": units::minute(until) }))?
-        .with(Effect::Wait { until }))
+    let reply = context.reply("commands/wait", &json!({ "until": units::minute(until) }))?;
+    Ok(reply.with(Effect::Wait { until }))
 }
 
 /// Rechecks the incidents whose wait is over, unless their issue has been closed in the meantime.
@@ -81,26 +80,21 @@ pub async fn end_waits(tick: &mut TickContext<'_>) -> Result<()> {
         if decisions.withdrawn >= Some(wait.given_at) {
             continue;
         }
-        // Rulings go by GitHub's clock: this one follows all that is known, and no later command.
+        // Rulings go by GitHub's clock: this one must come after all known ones, and before later commands.
         let latest = decisions.latest().unwrap_or_default();
         let at = latest.max(wait.given_at).checked_add(SignedDuration::from_millis(1))?;
         let (data, rulings) = judge_again(tick, incident, at, true).await?;
-        let text =
-            framed(tick.bot, "wait", &tick.bot.renderer.template("comments/commands/recheck", &data)?)?;
+        let text = tick.bot.renderer.template("comments/commands/recheck", &data)?;
+        let text = framed(tick.bot, "wait", &text)?;
         let stamp = Stamp { comment: 0, command: format!("waited-{}", wait.until.as_second()) };
-        let receipt = Receipt {
-            stamp,
-            at,
-            effect: json!(Effect::Waited(rulings)),
-            imports: Default::default(),
-            phases: Default::default(),
-        };
-        answer::conclude(tick, Thread::Ticket(ticket.id), &receipt, Some(text)).await?;
+        let effect = json!(Effect::Waited(rulings));
+        let receipt = Receipt { stamp, at, effect, imports: Default::default(), phases: Default::default() };
+        answer::conclude(tick, Thread::Ticket(ticket.id), receipt, Some(text)).await?;
     }
     Ok(())
 }
 
-/// Stores fresh estimates. Gives what the reply shows, and the rulings that end rows.
+/// Stores fresh estimates of the open rows. Returns the reply's data, and the rulings that end rows.
 async fn judge_again(
     tick: &mut TickContext<'_>,
     mut incident: Incident,
@@ -118,7 +112,7 @@ async fn judge_again(
             if is_silent || detect::is_overdue(&points, change.series_index) {
                 unmeasured.insert(change.id.clone());
             }
-            ended.take(change, detect::recheck(change, &tick.bot.config.detect, &points));
+            ended.apply(change, detect::recheck(change, &tick.bot.config.detect, &points));
             changed.extend((*change != before).then(|| Rows::name_of(change)));
         }
     }
@@ -162,17 +156,13 @@ async fn range_and_areas(tick: &mut TickContext<'_>, incident: &Incident) -> Res
 }
 
 /// A platform's points from well before the changes to the newest.
-async fn points_for(
-    tick: &TickContext<'_>,
-    platform: &PlatformId,
-    changes: &[&mut Change],
-) -> Result<Vec<Point>> {
+async fn points_for(tick: &TickContext<'_>, id: &PlatformId, changes: &[&mut Change]) -> Result<Vec<Point>> {
     let Some(start) = changes.iter().map(|change| &change.range.baseline).min() else {
         return Ok(Vec::new());
     };
-    let mut points = tick.bot.store.points_until(platform, start.position, WINDOW).await?;
+    let mut points = tick.bot.store.points_until(id, start.position, WINDOW).await?;
     let last = points.last().map_or(start, |point| &point.commit).clone();
-    points.extend(tick.bot.store.points_after(platform, &last, usize::MAX).await?);
+    points.extend(tick.bot.store.points_after(id, &last, usize::MAX).await?);
     points.retain(|point| point.commit.position <= tick.clock.horizon);
     Ok(points)
 }
@@ -182,17 +172,17 @@ async fn points_for(
 struct Ended {
     noise: Vec<String>,
     recovered: Vec<String>,
-    /// Of the last recovery.
+    /// The range of the latest recovery.
     range: Option<Range>,
 }
 
 impl Ended {
-    fn take(&mut self, change: &mut Change, finding: Recheck) {
+    fn apply(&mut self, change: &mut Change, finding: Recheck) {
         match finding {
             Recheck::Confirmed(fresh) => {
                 *change = Change { id: change.id.clone(), historic: change.historic, ..*fresh }
             }
-            _ if self.noise.len() + self.recovered.len() >= MOST_ENDED => {}
+            _ if self.noise.len() + self.recovered.len() >= MAX_ENDED => {}
             Recheck::Noise => self.noise.push(Rows::name_of(change)),
             Recheck::Recovered(recovery) => {
                 self.recovered.push(Rows::name_of(change));

@@ -8,8 +8,8 @@ use serde::Serialize;
 use crate::state::Mistake;
 
 /// With these two bounds a table fits a comment, whatever the names hold.
-const MOST_ROWS: usize = 50;
-const LONGEST_NAME: usize = 100;
+const MAX_ROWS: usize = 50;
+const MAX_NAME_CHARS: usize = 100;
 
 #[derive(Serialize)]
 pub struct Table {
@@ -32,7 +32,7 @@ struct Row {
     ratio: Option<String>,
 }
 
-/// `state` and `newest` are asked about the worst rows.
+/// The incident's worst rows, each with its `state` and its `newest` value.
 pub fn table(
     incident: &Incident,
     state: impl Fn(&Change) -> &'static str,
@@ -44,7 +44,7 @@ pub fn table(
         let scaled = |value| markdown::shorten(&units::scaled(value, &change.series.unit), 30).into_owned();
         let place = all.iter().position(|platform| **platform == change.platform).unwrap_or_default();
         Row {
-            name: markdown::shorten(&change.series.benchmark, LONGEST_NAME).into_owned(),
+            name: markdown::shorten(&change.series.benchmark, MAX_NAME_CHARS).into_owned(),
             metric: (!change.series.main).then(|| markdown::shorten(&change.series.metric, 30).into_owned()),
             platform: names[place].clone(),
             state: state(change),
@@ -54,34 +54,26 @@ pub fn table(
             ratio: newest(change).map(|value| units::ratio(Some(value / change.before))),
         }
     };
-    let rows = incident.worst_first().into_iter().take(MOST_ROWS).map(row).collect();
-    Table { rows, more: incident.changes.len().saturating_sub(MOST_ROWS) }
+    let rows = incident.worst_first().into_iter().take(MAX_ROWS).map(row).collect();
+    Table { rows, more: incident.changes.len().saturating_sub(MAX_ROWS) }
 }
 
 /// The rows that a command names: all of them if it has no pattern.
 pub fn matching<'a>(incident: &'a Incident, pattern: Option<&Pattern>) -> Result<Vec<&'a Change>, Mistake> {
     let is_named = |change: &&Change| pattern.is_none_or(|pattern| pattern.matches(&change.series.benchmark));
     let rows = incident.worst_first().into_iter().filter(is_named).collect_vec();
-    match pattern.filter(|_| rows.is_empty()) {
-        Some(pattern) => {
-            let names = incident.changes.iter().map(|change| change.series.benchmark.as_str());
-            Err(no_match(pattern, "no row of this issue", names))
-        }
-        None => Ok(rows),
-    }
+    let Some(pattern) = pattern.filter(|_| rows.is_empty()) else { return Ok(rows) };
+    let names = incident.changes.iter().map(|change| change.series.benchmark.as_str());
+    Err(no_match(pattern, "no row of this issue", names))
 }
 
 /// Says that `pattern` matches `nothing`, and offers a wider one if that matches any of `names`.
 pub fn no_match<'a>(pattern: &Pattern, nothing: &str, mut names: impl Iterator<Item = &'a str>) -> Mistake {
+    let code = |pattern: &Pattern| markdown::code(&pattern.to_string());
+    let mut text = format!("{} matches {nothing}, so nothing was changed.", code(pattern));
     let wider = Pattern::new(&format!("*{pattern}*"));
-    let hint = match names.any(|name| wider.matches(name)) {
-        true => {
-            format!(" A pattern must match the whole name, as {} does.", markdown::code(&wider.to_string()))
-        }
-        false => String::new(),
-    };
-    Mistake(format!(
-        "{} matches {nothing}, so nothing was changed.{hint}",
-        markdown::code(&pattern.to_string())
-    ))
+    if names.any(|name| wider.matches(name)) {
+        text += &format!(" A pattern must match the whole name, as {} does.", code(&wider));
+    }
+    Mistake(text)
 }

@@ -15,13 +15,14 @@ use crate::issues::owners::Subscriptions;
 use crate::state::{Result, TickContext, decisions};
 
 /// How many points back a row's newest value is looked for.
-const LATELY: usize = 30;
+const RECENT_POINTS: usize = 30;
 
 pub async fn status(context: &mut Context<'_, '_>) -> Result<Reply> {
     let mut data = json!({ "issue": null, "moved_to": context.moved_to().await? });
-    if data["moved_to"].is_null() && context.is_about_changes() {
+    let has_incident = context.ticket.as_ref().is_some_and(|ticket| ticket.incident_subject().is_some());
+    if data["moved_to"].is_null() && has_incident {
         let incident = context.incident().await?;
-        data["issue"] = issue(context, &incident).await?;
+        data["issue"] = issue(context.tick, &incident).await?;
     }
     let subscriptions: Subscriptions = context.tick.batch.single().await?;
     data["mutes"] = mutes::shown(&decisions::mutes(context.tick).await?.0);
@@ -29,8 +30,7 @@ pub async fn status(context: &mut Context<'_, '_>) -> Result<Reply> {
     context.reply("commands/status", &data)
 }
 
-async fn issue(context: &Context<'_, '_>, incident: &Incident) -> Result<Value> {
-    let tick = &*context.tick;
+async fn issue(tick: &TickContext<'_>, incident: &Incident) -> Result<Value> {
     let (mutes, newest) = (decisions::mutes(tick).await?, newest_values(tick, incident).await?);
     let state = |change: &Change| {
         if change.is_open() && mutes.cover(change) { "muted" } else { change.state().name() }
@@ -40,7 +40,7 @@ async fn issue(context: &Context<'_, '_>, incident: &Incident) -> Result<Value> 
         "count": incident.changes.len(),
         "open": incident.changes.iter().filter(|change| change.is_open()).count(),
         "table": rows::table(incident, state, |change| newest.get(&change.id).copied()),
-        "culprits": culprits::culprit_links(&tick.bot.config.github, &incident.culprits),
+        "culprits": culprits::links(&tick.bot.config.github, &incident.culprits),
         "recheck_at": wait.map(|wait| units::minute(wait.until)),
     }))
 }
@@ -48,7 +48,7 @@ async fn issue(context: &Context<'_, '_>, incident: &Incident) -> Result<Value> 
 pub async fn newest_values(tick: &TickContext<'_>, incident: &Incident) -> Result<HashMap<ChangeId, f64>> {
     let mut values = HashMap::new();
     for (platform, changes) in incident.changes.iter().into_group_map_by(|change| change.platform.id()) {
-        let points = tick.bot.store.points_until(&platform, tick.clock.horizon, LATELY).await?;
+        let points = tick.bot.store.points_until(&platform, tick.clock.horizon, RECENT_POINTS).await?;
         for change in changes {
             let newest = points.iter().rev().find_map(|point| point.value(change.series_index));
             values.extend(newest.map(|value| (change.id.clone(), value)));

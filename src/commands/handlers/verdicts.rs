@@ -18,13 +18,13 @@ pub async fn give(
 ) -> Result<Reply> {
     let incident = context.incident().await?;
     let named = rows::matching(&incident, pattern.as_ref())?;
-    // An intended cost is intended everywhere, but one more platform speaks against noise.
+    // `accept` holds on every platform. `noise` holds only on these, as a further one suggests a real change.
     let platforms = named.iter().map(|change| change.platform.id()).unique().collect();
     let (template, outcome, platforms) = match verdict {
         Verdict::Noise => ("commands/noise", Outcome::Noise, Some(platforms)),
         Verdict::Accepted => ("commands/accept", Outcome::Accepted, None),
     };
-    // `*Small` meant these classes, and not one whose rows come here later.
+    // A pattern such as `*Small` means the classes that are here now, and none that joins later.
     let classes =
         pattern.as_ref().map(|_| NameFilter::of(named.iter().map(|change| &change.series.class), 2000));
     let rulings = vec![Ruling { rows: Rows::Matching { pattern, classes, platforms }, outcome }];

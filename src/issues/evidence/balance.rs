@@ -2,13 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use anyhow::Result;
 use perfsheriff_core::model::{Incident, IncidentId, IssueRef, Position, Range};
 use perfsheriff_core::outbox::{Note, Thread, Write};
 use serde::{Deserialize, Serialize};
 use store::Record;
 
 use crate::render::BalanceEntry;
-use crate::state::{Result, TickContext};
+use crate::state::TickContext;
 
 #[derive(Serialize, Deserialize)]
 struct Sheet {
@@ -27,7 +28,7 @@ impl Record for Sheet {
     }
 }
 
-/// Updates the sheets on which the `changed` incidents stand, or should.
+/// Updates each sheet that lists one of the `changed` incidents, or should now.
 pub async fn update_balance_sheets(tick: &mut TickContext<'_>, changed: &[Incident]) -> Result<()> {
     if changed.is_empty() {
         return Ok(());
@@ -36,16 +37,13 @@ pub async fn update_balance_sheets(tick: &mut TickContext<'_>, changed: &[Incide
     let mut sheets: BTreeMap<_, _> = stored.into_iter().map(|sheet| (sheet.key(), sheet)).collect();
     let repos = tick.bot.config.github.repos();
     for incident in changed.iter().filter(|incident| !incident.changes.is_empty()) {
-        let is_ours = |pull: &&IssueRef| repos.iter().any(|repo| repo.key() == pull.repo.key());
-        if let Some(pull) = culprit_pull(incident).filter(is_ours) {
+        if let Some(pull) = culprit_pull(incident).filter(|pull| repos.contains(&&pull.repo)) {
             let blank = Sheet { pull: pull.clone(), incidents: BTreeSet::new(), range: None };
             sheets.entry(pull.key()).or_insert(blank).incidents.insert(incident.id.clone());
         }
     }
     for sheet in sheets.into_values() {
-        let concerns =
-            |incident: &Incident| sheet.incidents.contains(&incident.id) || sheet.shares_range(incident);
-        if changed.iter().any(concerns) {
+        if changed.iter().any(|one| sheet.incidents.contains(&one.id) || sheet.overlaps(one.range())) {
             sheet.publish(tick).await?;
         }
     }
@@ -57,16 +55,14 @@ fn culprit_pull(incident: &Incident) -> Option<&IssueRef> {
 }
 
 impl Sheet {
-    fn shares_range(&self, incident: &Incident) -> bool {
-        self.range.as_ref().zip(incident.range()).is_some_and(|(ours, theirs)| ours.overlaps(&theirs))
+    fn overlaps(&self, range: Option<Range>) -> bool {
+        self.range.as_ref().zip(range).is_some_and(|(ours, theirs)| ours.overlaps(&theirs))
     }
 
     async fn publish(mut self, tick: &mut TickContext<'_>) -> Result<()> {
         let mut named = Vec::new();
         for id in &self.incidents {
-            let names_it =
-                |incident: &Incident| culprit_pull(incident).is_some_and(|pull| pull.key() == self.key());
-            named.extend(tick.batch.incident(id).await?.filter(names_it));
+            named.extend(tick.batch.incident(id).await?.filter(|one| culprit_pull(one) == Some(&self.pull)));
         }
         named.sort_by_key(|incident| incident.filed);
         let ranges = named.iter().filter_map(Incident::range);
@@ -74,7 +70,7 @@ impl Sheet {
         let start = self.range.as_ref().map_or(Position::MAX, |range| range.baseline.position);
         let mut others = Vec::new();
         for span in tick.batch.incident_spans(start..=Position::MAX, None).await? {
-            if span.range().zip(self.range.as_ref()).is_some_and(|(theirs, ours)| theirs.overlaps(ours)) {
+            if self.overlaps(span.range()) {
                 others.extend(tick.batch.incident(&span.id).await?);
             }
         }
@@ -83,20 +79,14 @@ impl Sheet {
 
         let mut entries = Vec::new();
         for incident in named.into_iter().chain(others) {
-            let issue = tick
-                .batch
-                .ticket(&incident.id.ticket())
-                .await?
-                .issue
-                .map(|issue| issue.seen_from(&self.pull.repo));
+            let ticket = tick.batch.ticket(&incident.id.ticket()).await?;
+            let issue = ticket.issue.map(|issue| issue.seen_from(&self.pull.repo));
             entries.push(BalanceEntry { confirmed: incident.culprit().is_some(), incident, issue });
         }
         let text =
             tick.bot.renderer.balance_sheet(&entries, tick.bot.config.github.source_url().as_deref())?;
         tick.batch.put(&self)?;
-        Ok(tick
-            .batch
-            .queue_write(Thread::Issue(self.pull), Write::Comment(Note::kept_current("balance-sheet", text)))
-            .await?)
+        let note = Note::kept_current("balance-sheet", text);
+        tick.batch.queue_write(Thread::Issue(self.pull), Write::Comment(note)).await
     }
 }

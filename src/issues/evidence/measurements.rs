@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use itertools::Itertools;
-use perfsheriff_core::evidence::{ChangeEvidence, Evidence, Links, PlatformEvidence, Sides, disassembly};
+use perfsheriff_core::evidence::{ChangeEvidence, Evidence, Links, Sides, disassembly};
 use perfsheriff_core::model::{Benchmark, Change, Incident, Metric, Platform, Point, Range, Run, median};
 
 use crate::state::{Result, TickContext};
@@ -11,45 +11,46 @@ use crate::state::{Result, TickContext};
 const POINTS_BEFORE: usize = 40;
 const POINTS_AFTER: usize = 30;
 /// No issue has room for more rows.
-const MOST_CHANGES: usize = 3000;
-const MOST_DISASSEMBLIES: usize = 40;
+const MAX_CHANGES: usize = 3000;
+const MAX_DISASSEMBLIES: usize = 40;
 /// Whole runs are large, so only those of a platform's worst ranges are read.
-const MOST_RANGES: usize = 4;
+const MAX_RANGES: usize = 4;
 
-pub async fn add(tick: &TickContext<'_>, incident: &Incident, evidence: &mut Evidence) -> Result<()> {
+pub async fn add_measurements(tick: &TickContext<'_>, incident: &Incident, to: &mut Evidence) -> Result<()> {
+    let store = &tick.bot.store;
     let changes =
-        incident.worst_first().into_iter().sorted_by_key(|change| !change.is_open()).take(MOST_CHANGES);
+        incident.worst_first().into_iter().sorted_by_key(|change| !change.is_open()).take(MAX_CHANGES);
     for (platform, changes) in changes.enumerate().into_group_map_by(|(_, change)| &change.platform) {
         let points = points_around(tick, platform, &changes[0].1.range).await?;
         for (_, change) in &changes {
             let history =
                 points.iter().filter_map(|point| Some((point.commit.clone(), change.value_at(point)?)));
-            evidence.changes.insert(
-                change.id.clone(),
-                ChangeEvidence { history: history.collect(), ..Default::default() },
-            );
+            to.changes.entry(change.id.clone()).or_default().history = history.collect();
         }
-        let ranges = changes.iter().map(|(_, change)| &change.range).unique().take(MOST_RANGES).collect_vec();
-        let names = changes.iter().map(|(_, change)| change.series.benchmark.as_str()).collect();
+        let ranges = changes.iter().map(|(_, change)| &change.range).unique().take(MAX_RANGES).collect_vec();
+        let names: BTreeSet<&str> = changes.iter().map(|(_, one)| one.series.benchmark.as_str()).collect();
         for range in &ranges {
-            let runs = runs_at_ends(tick, platform, range, &names).await?;
+            let before =
+                store.excerpts_at(platform, &range.baseline.hash, |name| names.contains(name)).await?;
+            let after = store.excerpts_at(platform, &range.compare.hash, |name| names.contains(name)).await?;
+            let runs =
+                Sides::from([before, after].map(|all| all.into_iter().map(|one| one.run).collect_vec()));
             let benchmarks = Sides { baseline: by_name(&runs.baseline), compare: by_name(&runs.compare) };
             for (rank, change) in changes.iter().filter(|(_, change)| change.range == **range) {
-                let known = evidence.changes.entry(change.id.clone()).or_default();
-                describe(known, change, &benchmarks, *rank < MOST_DISASSEMBLIES);
+                let known = to.changes.entry(change.id.clone()).or_default();
+                describe(known, change, &benchmarks, *rank < MAX_DISASSEMBLIES);
             }
             // The issue gives the platform's narrowest range, and these are the runs at its ends.
-            let known = evidence.platforms.entry(platform.clone()).or_default();
+            let known = to.platforms.entry(platform.clone()).or_default();
             let is_last_baseline = ranges.iter().all(|other| other.baseline <= range.baseline);
             let is_first_compare = ranges.iter().all(|other| other.compare >= range.compare);
             if let Some(run) = runs.baseline.last().filter(|_| is_last_baseline) {
                 known.links.baseline = run.links.clone();
             }
             if let Some(run) = runs.compare.last().filter(|_| is_first_compare) {
-                let links =
-                    Sides { baseline: std::mem::take(&mut known.links.baseline), compare: run.links.clone() };
-                let (os_version, environment) = (run.machine.os_version.clone(), run.environment.clone());
-                *known = PlatformEvidence { os_version, environment, links };
+                known.links.compare = run.links.clone();
+                known.os_version = run.machine.os_version.clone();
+                known.environment = run.environment.clone();
             }
         }
     }
@@ -65,22 +66,7 @@ async fn points_around(tick: &TickContext<'_>, platform: &Platform, range: &Rang
     Ok(points)
 }
 
-async fn runs_at_ends(
-    tick: &TickContext<'_>,
-    platform: &Platform,
-    range: &Range,
-    names: &BTreeSet<&str>,
-) -> Result<Sides<Vec<Run>>> {
-    let store = &tick.bot.store;
-    let stored = [
-        store.excerpts_at(platform, &range.baseline.hash, |name| names.contains(name)).await?,
-        store.excerpts_at(platform, &range.compare.hash, |name| names.contains(name)).await?,
-    ];
-    let [baseline, compare] = stored.map(|runs| runs.into_iter().map(|stored| stored.run).collect());
-    Ok(Sides { baseline, compare })
-}
-
-/// Each benchmark, once for each run that has it.
+/// For each benchmark's name, its results in each run that has it.
 type ByName<'a> = HashMap<&'a str, Vec<&'a Benchmark>>;
 
 fn by_name(runs: &[Run]) -> ByName<'_> {

@@ -8,17 +8,17 @@ use crate::analysis::platform_scan::{FEWEST_POINTS, POINTS_AFTER};
 use crate::state::{Result, TickContext};
 
 const POINTS_BEFORE: usize = 10;
-const MOST_BENCHMARKS: usize = 20;
-/// A series that goes less than this share of a change's way has stayed where it was.
-const LARGEST_SHARE: f64 = 1.0 / 3.0;
+const MAX_BENCHMARKS: usize = 20;
+/// A series counts as unmoved if its step is less than this share of the change's, on a log scale.
+const MAX_SHARE: f64 = 1.0 / 3.0;
 
-pub async fn platforms(tick: &TickContext<'_>, incident: &Incident) -> Result<Vec<Platform>> {
+pub async fn unmoved_platforms(tick: &TickContext<'_>, incident: &Incident) -> Result<Vec<Platform>> {
     let Some(range) = incident.range() else { return Ok(Vec::new()) };
-    let changes = incident.worst_first().into_iter().unique_by(|change| measure(&change.series));
-    let changes = changes.take(MOST_BENCHMARKS).collect_vec();
+    let changes = incident.worst_first().into_iter().unique_by(|change| series_name(&change.series));
+    let changes = changes.take(MAX_BENCHMARKS).collect_vec();
     let mut unmoved = Vec::new();
     for platform in tick.bot.store.platforms().await? {
-        if is_bystander(&platform.platform, incident) && stayed(tick, &platform, &range, &changes).await? {
+        if is_unaffected(&platform.platform, incident) && stayed(tick, &platform, &range, &changes).await? {
             unmoved.push(platform.platform);
         }
     }
@@ -26,16 +26,17 @@ pub async fn platforms(tick: &TickContext<'_>, incident: &Incident) -> Result<Ve
 }
 
 /// Whether the platform measures the incident's branch, and has none of its changes.
-fn is_bystander(platform: &Platform, incident: &Incident) -> bool {
+fn is_unaffected(platform: &Platform, incident: &Incident) -> bool {
     let moved = || incident.changes.iter().map(|change| &change.platform);
     moved().any(|other| other.branch == platform.branch) && moved().all(|other| other != platform)
 }
 
-fn measure(series: &Series) -> (&str, &str, &str) {
+fn series_name(series: &Series) -> (&str, &str, &str) {
     (&series.benchmark, &series.metric, &series.unit)
 }
 
-/// Whether the worst benchmark that the platform has stayed, and all but a fifth of the others, for noise.
+/// Whether the platform kept its level in the worst of the `changes` that it measures, and in four fifths
+/// of all of them. The last fifth allows for noise.
 async fn stayed(
     tick: &TickContext<'_>,
     platform: &StoredPlatform,
@@ -55,11 +56,11 @@ async fn stayed(
         let lasted =
             |point: &Point| change.recovery.as_ref().is_none_or(|back| point.commit <= back.range.baseline);
         let after = &after[..after.partition_point(lasted)];
-        let mut versions = series.iter().positions(|other| measure(other) == measure(&change.series));
+        let mut versions = series.iter().positions(|other| series_name(other) == series_name(&change.series));
         let (from, to) = versions.find_map(|index| level(&before, index).zip(level(after, index)))?;
         let is_slight = !tick.bot.config.detect.limits(&change.series).matters(from, to);
-        let way = change.ratio().map_or(f64::INFINITY, f64::ln);
-        Some(is_slight || (way.is_finite() && (to / from).ln().abs() < LARGEST_SHARE * way.abs()))
+        let step = change.ratio().map_or(f64::INFINITY, f64::ln);
+        Some(is_slight || (step.is_finite() && (to / from).ln().abs() < MAX_SHARE * step.abs()))
     };
     let verdicts = changes.iter().filter_map(has_stayed).collect_vec();
     Ok(verdicts.first() == Some(&true)

@@ -2,7 +2,7 @@
 
 use std::io::ErrorKind;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use jiff::Timestamp;
 use perfsheriff_core::model::Duration;
 use perfsheriff_core::text;
@@ -13,18 +13,18 @@ use super::Owners;
 use crate::state::{Bot, TickContext, TickError};
 
 /// How long a file from the repository is used before it is asked for again.
-const FRESH: Duration = Duration::seconds(3600);
+const MAX_CACHE_AGE: Duration = Duration::seconds(3600);
 
 /// The file as it was last read.
 #[derive(Serialize, Deserialize)]
-struct Copy {
+struct CachedFile {
     path: String,
     text: String,
     /// By the wall clock.
     read_at: Timestamp,
 }
 
-impl Record for Copy {
+impl Record for CachedFile {
     const KIND: &'static str = "owners-file";
 
     fn key(&self) -> String {
@@ -32,7 +32,7 @@ impl Record for Copy {
     }
 }
 
-/// Call it only when there is something to label or look up: it may cost a request for each file.
+/// Reads the owners. Call it only when they are needed: it may cost a request for each file.
 pub async fn load(tick: &mut TickContext<'_>) -> Result<Owners, TickError> {
     let config = &tick.bot.config;
     let table = latest(tick, config.owners.table.as_deref()).await?;
@@ -40,16 +40,14 @@ pub async fn load(tick: &mut TickContext<'_>) -> Result<Owners, TickError> {
     Ok(Owners::new(&config.areas, &config.owners.prefix, &table, &codeowners))
 }
 
-/// Fails, where a tick would only warn, if a file cannot be read or names no area.
+/// Reads the owners for `check`. Unlike [`load`], it fails if a file cannot be read or names no area.
 pub async fn check(bot: &Bot) -> Result<Owners> {
     let settings = &bot.config.owners;
     let [mut table, mut codeowners] = [const { String::new() }; 2];
     if let Some(path) = &settings.table {
         table = read(bot, path).await.map_err(|error| unreadable(path, error))?;
-        ensure!(
-            !super::table::rows(&table).is_empty(),
-            "{path} has no table with the columns Area and Owners"
-        );
+        let has_rows = !super::table::rows(&table).is_empty();
+        ensure!(has_rows, "{path} has no table with the columns Area and Owners");
     }
     if let Some(path) = &settings.codeowners {
         codeowners = read(bot, path).await.map_err(|error| unreadable(path, error))?;
@@ -61,10 +59,10 @@ pub async fn check(bot: &Bot) -> Result<Owners> {
 /// A file that has gone missing must not strip every issue of its labels, so the last copy stands in.
 async fn latest(tick: &mut TickContext<'_>, path: Option<&str>) -> Result<String, TickError> {
     let Some(path) = path else { return Ok(String::new()) };
-    let copy: Option<Copy> = tick.batch.get(path).await?;
+    let copy: Option<CachedFile> = tick.batch.get(path).await?;
     let is_local = tick.bot.config.folder.join(path).exists();
-    if let Some(copy) = copy.as_ref().filter(|copy| !is_local && tick.clock.wall < FRESH.after(copy.read_at))
-    {
+    let is_fresh = |copy: &&CachedFile| !is_local && tick.clock.wall < MAX_CACHE_AGE.after(copy.read_at);
+    if let Some(copy) = copy.as_ref().filter(is_fresh) {
         return Ok(copy.text.clone());
     }
     let text = match read(tick.bot, path).await {
@@ -77,26 +75,24 @@ async fn latest(tick: &mut TickContext<'_>, path: Option<&str>) -> Result<String
             copy.map(|copy| copy.text).unwrap_or_default()
         }
     };
-    tick.batch.put(&Copy { path: path.to_owned(), text: text.clone(), read_at: tick.clock.wall })?;
+    tick.batch.put(&CachedFile { path: path.to_owned(), text: text.clone(), read_at: tick.clock.wall })?;
     Ok(text)
 }
 
 async fn read(bot: &Bot, path: &str) -> Result<String, TickError> {
-    let bytes =
-        match (std::fs::read(bot.config.folder.join(path)), &bot.github, bot.config.github.source_repo()) {
-            (Err(error), Some(github), Some(repo)) if error.kind() == ErrorKind::NotFound => {
-                github.text_file(repo, path).await?
-            }
-            (local, ..) => local.with_context(|| path.to_owned())?,
-        };
+    let local = std::fs::read(bot.config.folder.join(path));
+    let bytes = match (local, bot.github.as_ref().zip(bot.config.github.source_repo())) {
+        (Err(error), Some((github, repo))) if error.kind() == ErrorKind::NotFound => {
+            github.text_file(repo, path).await?
+        }
+        (local, _) => local.with_context(|| path.to_owned())?,
+    };
     Ok(text::decode(&bytes).into())
 }
 
 fn unreadable(path: &str, error: TickError) -> anyhow::Error {
     match error {
-        TickError::GitHub(error) => {
-            anyhow::Error::from(error).context(format!("{path} is not beside the config"))
-        }
+        TickError::GitHub(error) => anyhow!(error).context(format!("{path} is not beside the config")),
         error => error.into_anyhow(),
     }
 }

@@ -5,11 +5,9 @@ mod files;
 mod subscriptions;
 mod table;
 
-use perfsheriff_core::triage::areas::mention;
-
 use itertools::Itertools;
 use perfsheriff_core::model::Series;
-use perfsheriff_core::triage::areas::Area;
+use perfsheriff_core::triage::areas::{Area, mention};
 use perfsheriff_core::triage::labels::area_label;
 
 use codeowners::Rule;
@@ -26,7 +24,7 @@ pub struct Owners {
 }
 
 impl Owners {
-    pub fn new(areas: &[Area], prefix: &str, table: &str, codeowners: &str) -> Self {
+    fn new(areas: &[Area], prefix: &str, table: &str, codeowners: &str) -> Self {
         let tidy = |area: &Area| Some(Area { label: area_label(&area.label)?.name, ..area.clone() });
         Self {
             configured: areas.iter().filter_map(tidy).collect(),
@@ -50,13 +48,13 @@ impl Owners {
     /// The table names no benchmarks, but `area-System.Text` plainly holds `System.Text.Perf_Utf8`.
     fn named_after(&self, benchmark: &str) -> Option<&str> {
         let benchmark = benchmark.to_lowercase();
-        let starts_it = |label: &&str| {
+        let is_prefix = |label: &&str| {
             benchmark.strip_prefix(&self.bare(label)).is_some_and(|rest| rest.starts_with(['.', ':', '/']))
         };
-        self.listed.iter().map(|row| row.label.as_str()).filter(starts_it).max_by_key(|label| label.len())
+        self.listed.iter().map(|row| row.label.as_str()).filter(is_prefix).max_by_key(|label| label.len())
     }
 
-    /// The mentions of an area's owners. For an area that names none, those of its benchmarks' code.
+    /// The mentions of an area's owners. If the area names none, CODEOWNERS gives them for the `rows` in it.
     pub fn owners_of<'a>(&self, label: &str, rows: impl Iterator<Item = &'a Series>) -> Vec<String> {
         let configured = self.configured.iter().filter(|area| is_same(&area.label, label));
         let listed = self.listed.iter().filter(|row| is_same(&row.label, label)).flat_map(|row| &row.owners);
@@ -92,17 +90,17 @@ impl Owners {
         self.has_prefix(label) || self.labels().any(|known| is_same(known, label))
     }
 
-    /// The label that a person means, or else the known one that it is a slip for, if any.
+    /// The label for an area's name as a person typed it. The error holds a similar known label, if any.
     ///
-    /// A label that only people apply need not be known, as long as it is no slip for one that is.
+    /// An unknown label is accepted, as people may apply their own, unless it looks like a typo.
     pub fn resolve(&self, typed: &str) -> Result<String, Option<&str>> {
-        let likeness =
+        let similarity =
             |label: &&str| strsim::normalized_damerau_levenshtein(&self.bare(label), &self.bare(typed));
         let exact = self.labels().find(|label| is_same(label, typed));
-        match exact.or_else(|| self.labels().max_by(|a, b| likeness(a).total_cmp(&likeness(b)))) {
+        match exact.or_else(|| self.labels().max_by(|a, b| similarity(a).total_cmp(&similarity(b)))) {
             Some(label) if self.bare(label) == self.bare(typed) => Ok(label.to_owned()),
-            Some(label) if likeness(&label) >= 0.75 || !self.has_prefix(typed) => {
-                Err(Some(label).filter(|label| likeness(label) > 0.5))
+            Some(label) if similarity(&label) >= 0.75 || !self.has_prefix(typed) => {
+                Err(Some(label).filter(|label| similarity(label) > 0.5))
             }
             _ if self.has_prefix(typed) => Ok(typed.to_owned()),
             _ => Ok(format!("{}{typed}", self.prefix)),
@@ -120,7 +118,7 @@ impl Owners {
     }
 }
 
-/// GitHub ignores the letter case of labels.
+/// Whether two labels or logins are the same to GitHub, which ignores letter case.
 pub fn is_same(a: &str, b: &str) -> bool {
     a.to_lowercase() == b.to_lowercase()
 }

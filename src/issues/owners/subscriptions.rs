@@ -14,18 +14,17 @@ pub struct Subscription {
     pub active: bool,
 }
 
-/// Each person's last word on each area.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+/// The latest `subscribe` or `unsubscribe` of each person for each area.
+#[derive(Default, Serialize, Deserialize)]
 pub struct Subscriptions(Vec<(CommandOrder, Subscription)>);
 
 impl Subscriptions {
-    pub fn add(&mut self, turn: CommandOrder, new: Subscription) {
-        let is_about_it =
-            |old: &Subscription| is_same(&old.area, &new.area) && is_same(&old.login, &new.login);
-        match self.0.iter_mut().find(|(_, old)| is_about_it(old)) {
-            Some(entry) if entry.0 <= turn => *entry = (turn, new),
+    pub fn add(&mut self, order: CommandOrder, new: Subscription) {
+        let matches = |old: &Subscription| is_same(&old.area, &new.area) && is_same(&old.login, &new.login);
+        match self.0.iter_mut().find(|(_, old)| matches(old)) {
+            Some(entry) if entry.0 <= order => *entry = (order, new),
             Some(_) => {}
-            None => self.0.push((turn, new)),
+            None => self.0.push((order, new)),
         }
     }
 

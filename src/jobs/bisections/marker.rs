@@ -1,4 +1,4 @@
-//! A bisection as the marker of its comment holds it, so that any database can go on with it.
+//! A bisection as the marker of its comment holds it, so that a new database can resume it.
 
 use github::Client;
 use jiff::Timestamp;
@@ -7,11 +7,12 @@ use perfsheriff_core::model::{Culprit, Incident};
 use perfsheriff_core::outbox::{Thread, Write};
 use perfsheriff_core::ticket::marker::CommentMarker;
 use serde::{Deserialize, Serialize};
+use store::Batch;
 
-use super::{BisectionJob, candidates, go_on};
+use super::{BisectionJob, candidates};
 use crate::bench::bisect::Conclusion;
 use crate::jobs::{quota, source_repo};
-use crate::state::{Result, TickContext, TickError};
+use crate::state::{Bot, Result, TickContext, TickError};
 
 /// The field of a marker's effect that holds a [`Recorded`].
 pub(super) const FIELD: &str = "bisection";
@@ -22,7 +23,7 @@ pub(super) struct Recorded {
     id: String,
     user: Option<String>,
     asked_at: Option<Timestamp>,
-    /// With only the two ends of its commits; `None` once it is over.
+    /// The bisection, with only its first and last commit. `None` once it is over.
     bisecting: Option<BisectionJob>,
     culprits: Vec<Culprit>,
 }
@@ -41,48 +42,29 @@ impl Recorded {
     }
 }
 
-/// What the marker records, if the database has yet to learn it, and whether all of it is new.
-async fn news(
-    tick: &TickContext<'_>,
-    thread: &Thread,
-    marker: &CommentMarker,
-) -> Result<Option<(Recorded, bool)>> {
+/// What the marker records, if it is ahead of the database, and whether the database lacks it entirely.
+async fn newer(batch: &Batch, thread: &Thread, marker: &CommentMarker) -> Result<Option<(Recorded, bool)>> {
     let recorded = marker.effect.as_ref().and_then(|effect| Recorded::deserialize(effect.get(FIELD)?).ok());
-    let has_two_ends =
-        |it: &Recorded| it.bisecting.iter().all(|bisecting| bisecting.bisection.commits.len() == 2);
+    let has_two_ends = |it: &Recorded| it.bisecting.iter().all(|one| one.bisection.commits.len() == 2);
     let Some(recorded) = recorded.filter(has_two_ends) else { return Ok(None) };
-    let stored = tick
-        .batch
-        .get::<BisectionJob>(&thread.key())
-        .await?
-        .filter(|bisecting| bisecting.id() == recorded.id);
+    let stored = batch.get::<BisectionJob>(&thread.key()).await?.filter(|one| one.id() == recorded.id);
     let steps = |bisecting: &BisectionJob| bisecting.bisection.steps.len();
-    let is_news = match &stored {
+    let is_newer = match &stored {
         Some(stored) => recorded.bisecting.as_ref().is_none_or(|bisecting| steps(bisecting) > steps(stored)),
-        None => !tick.batch.has_comment(thread, &marker.key).await?,
+        None => !batch.has_comment(thread, &marker.key).await?,
     };
-    Ok(is_news.then_some((recorded, stored.is_none())))
+    Ok(is_newer.then_some((recorded, stored.is_none())))
 }
 
 /// Whether one of the bot's comments shows a bisection further on than the database has it.
-pub async fn is_bisection_ahead(
-    tick: &TickContext<'_>,
-    thread: &Thread,
-    marker: &CommentMarker,
-) -> Result<bool> {
-    Ok(news(tick, thread, marker).await?.is_some())
+pub async fn is_ahead(batch: &Batch, thread: &Thread, marker: &CommentMarker) -> Result<bool> {
+    Ok(newer(batch, thread, marker).await?.is_some())
 }
 
-/// Brings the database up to the bisection in one of the bot's comments, before it knows the comment.
-pub async fn recall_bisection(
-    tick: &mut TickContext<'_>,
-    thread: &Thread,
-    marker: &CommentMarker,
-) -> Result<()> {
-    let (Some((recorded, is_new)), Some(github)) = (news(tick, thread, marker).await?, tick.bot.writer())
-    else {
-        return Ok(());
-    };
+/// Updates the database from the bisection in one of the bot's comments, before the comment is stored.
+pub async fn recall(tick: &mut TickContext<'_>, thread: &Thread, marker: &CommentMarker) -> Result<()> {
+    let Some(github) = tick.bot.writer() else { return Ok(()) };
+    let Some((recorded, is_new)) = newer(&tick.batch, thread, marker).await? else { return Ok(()) };
     if let Some(asked_at) = recorded.asked_at.filter(|_| is_new) {
         quota::count(tick, recorded.user.as_deref(), asked_at).await?;
     }
@@ -90,19 +72,18 @@ pub async fn recall_bisection(
         forget(tick, thread, &marker.key).await?;
     }
     if let Some(mut bisecting) = recorded.bisecting {
-        if let Some(why) = complete(tick, github, &mut bisecting).await? {
+        if let Some(why) = restore(tick.bot, github, &mut bisecting).await? {
             let bad = bisecting.bisection.commits.len() - 1;
             bisecting.bisection.steps.clear();
             bisecting.bisection.conclusion = Some(Conclusion::Range { good: 0, bad, why: why.to_owned() });
         }
-        return go_on(tick, &bisecting).await;
+        return bisecting.save(tick).await;
     }
-    match tick.survivor_of(&thread.ticket().incident()).await?.filter(|it| it.culprits.is_empty()) {
-        Some(incident) => {
-            Ok(tick.save_incident(&Incident { culprits: recorded.culprits, ..incident }).await?)
-        }
-        None => Ok(()),
+    let incident = tick.survivor_of(&thread.ticket().incident()).await?;
+    if let Some(incident) = incident.filter(|it| it.culprits.is_empty()) {
+        tick.save_incident(&Incident { culprits: recorded.culprits, ..incident }).await?;
     }
+    Ok(())
 }
 
 /// Drops the thread's outdated bisection, its job, and its text that waits to be sent.
@@ -122,19 +103,17 @@ async fn forget(tick: &mut TickContext<'_>, thread: &Thread, comment: &str) -> R
 }
 
 /// Puts back the commits and the config's target, or says why the bisection cannot go on.
-async fn complete(
-    tick: &TickContext<'_>,
-    github: &Client,
-    bisecting: &mut BisectionJob,
-) -> Result<Option<&'static str>> {
-    let ends = &bisecting.bisection.commits;
-    let commits = match candidates(tick, github, &ends[0].hash, &ends[1].hash).await {
+async fn restore(bot: &Bot, github: &Client, bisecting: &mut BisectionJob) -> Result<Option<&'static str>> {
+    let (repo, ends) = (source_repo(&bot.config)?, &bisecting.bisection.commits);
+    let commits = match candidates(github, repo, &ends[0].hash, &ends[1].hash).await {
         Err(TickError::Mistake(_)) => return Ok(Some("GitHub no longer has its commits")),
         commits => commits?,
     };
-    // Any workflow can comment under the login of Actions, so a marker brings no code of its own.
+    // Any workflow can comment under the login of Actions, so a marker must not choose the code that runs.
     for end in [&commits[0], &commits[commits.len() - 1]] {
-        if !is_measured_or_merged(tick, github, &end.hash).await? {
+        if bot.store.commit(&end.hash).await?.is_none()
+            && !github.is_on_branch(repo, &github.default_branch(repo).await?, &end.hash).await?
+        {
             return Ok(Some("its commits are neither measured nor on the default branch"));
         }
     }
@@ -145,15 +124,9 @@ async fn complete(
     if good >= bad || places.chain([bad]).any(|place| place >= bisecting.bisection.commits.len()) {
         return Ok(Some("its record does not fit its commits"));
     }
-    let Some(target) = tick.bot.config.jobs.target_named(&bisecting.target.name) else {
+    let Some(target) = bot.config.jobs.target_named(&bisecting.target.name) else {
         return Ok(Some("the config no longer has its target"));
     };
     bisecting.target = target;
     Ok(None)
-}
-
-async fn is_measured_or_merged(tick: &TickContext<'_>, github: &Client, hash: &str) -> Result<bool> {
-    let repo = source_repo(&tick.bot.config)?;
-    Ok(tick.bot.store.commit(hash).await?.is_some()
-        || github.is_on_branch(repo, &github.default_branch(repo).await?, hash).await?)
 }

@@ -4,16 +4,16 @@ mod marker;
 
 use github::{Client, Pinned};
 use perfsheriff_core::job::{Job, Origin, Request, Target};
-use perfsheriff_core::model::{Change, Incident, IncidentId, Pattern};
+use perfsheriff_core::model::{Change, Incident, IncidentId, Pattern, Repo};
 use perfsheriff_core::outbox::{Note, Thread, Write};
 use perfsheriff_core::text::markdown;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use store::Record;
 
-use super::{commits, quota, source_repo};
+use super::{Ending, find_commit, is_unknown_name, quota, source_repo, stop_or_warn};
 use crate::bench::bisect::{Bisection, Candidate};
-use crate::bench::{Outcome, process};
+use crate::bench::process;
 use crate::config::jobs::Settings;
 use crate::issues::culprits;
 use crate::issues::replies::{self, Receipt, quoted};
@@ -21,13 +21,13 @@ use crate::state::records::BisectionWanted;
 use crate::state::{Mistake, Result, TickContext, TickError, mistake};
 use marker::Recorded;
 
-pub use marker::{is_bisection_ahead, recall_bisection};
+pub use marker::{is_ahead, recall};
 
 /// The most commits of a range that is bisected.
-const MOST_COMMITS: usize = 2000;
+const MAX_COMMITS: usize = 2000;
 
 /// The key of the comment of a bisection that nobody asked for.
-const UNASKED: &str = "bisection";
+const AUTO_COMMENT_KEY: &str = "bisection";
 
 /// A bisection. While it is under way it has one job, for its next step.
 #[derive(Clone, Serialize, Deserialize)]
@@ -38,7 +38,7 @@ struct BisectionJob {
     command: Option<(String, Receipt)>,
     target: Target,
     bisection: Bisection,
-    /// Those of the last step.
+    /// The links and the log of the last step.
     links: Vec<String>,
     log: String,
 }
@@ -47,6 +47,37 @@ impl BisectionJob {
     /// The same in every database.
     fn id(&self) -> String {
         self.command.as_ref().map_or_else(|| self.key(), |(_, receipt)| receipt.stamp.key())
+    }
+
+    /// Stores the bisection, and queues the job for its next step if there is one.
+    async fn save(&self, tick: &mut TickContext<'_>) -> Result<()> {
+        if let Some(request) = self.bisection.next_request() {
+            let id = Job::id_of(&format!("{} {}", self.id(), self.bisection.steps.len()), &request);
+            let job = Job::new(id, tick.clock.now, self.origin.clone(), self.target.clone(), request);
+            tick.batch.queue_job(job).await?;
+        }
+        Ok(tick.batch.put(self)?)
+    }
+
+    /// Queues the progress comment, with `recorded` in its marker.
+    async fn report(&self, tick: &mut TickContext<'_>, recorded: Recorded, cancelled: bool) -> Result<()> {
+        let source_url = tick.bot.config.github.source_url();
+        let data = json!({
+            "progress": self.bisection.progress(|hash| markdown::commit(hash, source_url.as_deref())),
+            "target": self.target.name,
+            "cancelled": cancelled,
+            "log": self.log,
+            "links": self.links,
+            // An edit notifies only those whom it newly mentions, so the mention waits for the end.
+            "cc": self.origin.user.as_ref().filter(|_| self.bisection.conclusion.is_some()),
+        });
+        let text = tick.bot.renderer.template("comments/bisection", &data)?;
+        let mut note = match &self.command {
+            Some((words, receipt)) => receipt.note(replies::framed(tick.bot, words, &text)?),
+            None => Note::kept_current(AUTO_COMMENT_KEY, text),
+        };
+        note.effect.get_or_insert_default()[marker::FIELD] = json!(recorded);
+        Ok(tick.batch.queue_write(self.origin.answer_on.clone(), Write::Comment(note)).await?)
     }
 }
 
@@ -59,7 +90,7 @@ impl Record for BisectionJob {
 }
 
 /// Whether a regression has been filed that is still to be bisected.
-pub async fn is_bisection_wanted(tick: &TickContext<'_>) -> Result<bool> {
+pub async fn any_wanted(tick: &TickContext<'_>) -> Result<bool> {
     Ok(!tick.batch.all::<BisectionWanted>().await?.is_empty())
 }
 
@@ -70,19 +101,16 @@ pub(super) async fn start_wanted(tick: &mut TickContext<'_>, github: &Client) ->
         };
         let thread = Thread::Ticket(wanted.incident.ticket());
         if let Some(incident) = tick.batch.incident(&wanted.incident).await?.filter(is_unexplained)
-            && !tick.batch.has_comment(&thread, UNASKED).await?
+            && !tick.batch.has_comment(&thread, AUTO_COMMENT_KEY).await?
         {
             let origin = Origin::new(None, &thread, tick.clock.now);
-            match plan(tick, github, &incident, None, origin).await {
-                Ok(bisecting) => {
-                    go_on(tick, &bisecting).await?;
-                    report(tick, &bisecting, Recorded::under_way(&bisecting), false).await?;
-                }
+            match start(tick, github, &incident, None, origin, None).await {
+                Ok(()) => {}
                 Err(TickError::Mistake(Mistake(why))) => {
                     tracing::info!("a new regression is not bisected: {why}")
                 }
                 Err(error) => {
-                    super::pass_on_or_warn(error.into_github()?)?;
+                    stop_or_warn(error.into_github()?)?;
                     continue;
                 }
             }
@@ -93,35 +121,23 @@ pub(super) async fn start_wanted(tick: &mut TickContext<'_>, github: &Client) ->
     Ok(())
 }
 
-/// Starts a bisection that a person asked for. `command` is its words and the receipt of its reply.
+/// Starts a bisection. If a person asked for it, `command` is their words and the receipt of the reply.
 pub async fn start(
     tick: &mut TickContext<'_>,
     github: &Client,
     incident: &Incident,
     pattern: Option<&Pattern>,
     origin: Origin,
-    command: (String, Receipt),
+    command: Option<(String, Receipt)>,
 ) -> Result<()> {
-    let bisecting =
-        BisectionJob { command: Some(command), ..plan(tick, github, incident, pattern, origin).await? };
-    go_on(tick, &bisecting).await?;
-    report(tick, &bisecting, Recorded::under_way(&bisecting), false).await
-}
-
-async fn plan(
-    tick: &mut TickContext<'_>,
-    github: &Client,
-    incident: &Incident,
-    pattern: Option<&Pattern>,
-    origin: Origin,
-) -> Result<BisectionJob> {
     if tick.batch.get::<BisectionJob>(&incident.id.0).await?.is_some() {
         return mistake("A bisection is under way here. `/perf cancel` stops it.");
     }
-    let (change, target) = clearest(&tick.bot.config.jobs, incident, pattern)?;
+    let (change, target) = clearest_row(&tick.bot.config.jobs, incident, pattern)?;
     let range = incident.range().and_then(|range| range.intersection(&change.range));
     let range = range.as_ref().unwrap_or(&change.range);
-    let commits = candidates(tick, github, &range.baseline.hash, &range.compare.hash).await?;
+    let repo = source_repo(&tick.bot.config)?;
+    let commits = candidates(github, repo, &range.baseline.hash, &range.compare.hash).await?;
     quota::check(tick, origin.user.as_deref(), 1).await?;
     quota::count(tick, origin.user.as_deref(), tick.clock.now).await?;
     let request = Request {
@@ -129,19 +145,21 @@ async fn plan(
         metric: Some(change.series.metric.clone()),
         ..tick.bot.config.bench_request("", "")
     };
-    Ok(BisectionJob {
+    let bisecting = BisectionJob {
         incident: incident.id.clone(),
         origin: Origin { bisection: Some(incident.id.clone()), ..origin },
-        command: None,
+        command,
         target,
         bisection: Bisection::new(commits, request, Some(change.ratio().unwrap_or(f64::INFINITY))),
         links: Vec::new(),
         log: String::new(),
-    })
+    };
+    bisecting.save(tick).await?;
+    bisecting.report(tick, Recorded::under_way(&bisecting), false).await
 }
 
 /// Of the rows that a target can measure, the open one that stands furthest out of its noise.
-fn clearest<'a>(
+fn clearest_row<'a>(
     settings: &Settings,
     incident: &'a Incident,
     pattern: Option<&Pattern>,
@@ -162,39 +180,27 @@ fn clearest<'a>(
 }
 
 /// The range's baseline, then its commits.
-async fn candidates(
-    tick: &TickContext<'_>,
-    github: &Client,
-    baseline: &str,
-    compare: &str,
-) -> Result<Vec<Candidate>> {
-    let repo = source_repo(&tick.bot.config)?;
-    let baseline = commits::commit(github, repo, baseline).await?;
-    let compare = commits::commit(github, repo, compare).await?;
-    let line = match github.first_parent_line(repo, &baseline.hash, &compare.hash, MOST_COMMITS).await {
-        Ok(None) => return mistake(format!("A bisection takes a range of {MOST_COMMITS} commits at most.")),
+async fn candidates(github: &Client, repo: &Repo, baseline: &str, compare: &str) -> Result<Vec<Candidate>> {
+    let baseline = find_commit(github, repo, baseline).await?;
+    let compare = find_commit(github, repo, compare).await?;
+    let line = match github.first_parent_line(repo, &baseline.hash, &compare.hash, MAX_COMMITS).await {
+        Ok(None) => return mistake(format!("A bisection takes a range of {MAX_COMMITS} commits at most.")),
         Ok(Some(line)) if !line.is_empty() => line,
-        Err(error) if !commits::names_nothing(&error) => return Err(error.into()),
+        Err(error) if !is_unknown_name(&error) => return Err(error.into()),
         _ => {
-            return mistake(
-                "The compare commit does not come after the baseline, so there is nothing to bisect.",
-            );
+            let why = "The compare commit does not come after the baseline, so there is nothing to bisect.";
+            return mistake(why);
         }
     };
     let candidate = |commit: Pinned| Candidate { hash: commit.hash, subject: commit.subject };
     Ok([baseline].into_iter().chain(line).map(candidate).collect())
 }
 
-/// Takes in the outcome of a step.
-pub(super) async fn record(
-    tick: &mut TickContext<'_>,
-    incident: &IncidentId,
-    outcome: &Outcome,
-    links: Vec<String>,
-) -> Result<()> {
+/// Records the outcome of a step, and starts the next.
+pub(super) async fn record(tick: &mut TickContext<'_>, incident: &IncidentId, ending: Ending) -> Result<()> {
     let Some(mut bisecting) = tick.batch.get::<BisectionJob>(&incident.0).await? else { return Ok(()) };
-    // Every step's cause goes into the marker.
-    let mut outcome = outcome.clone();
+    let Ending { mut outcome, links } = ending;
+    // Every step's cause of failure goes into the marker, so it must be short.
     if let Some(failure) = &mut outcome.failure {
         failure.cause = markdown::shorten(&failure.cause, 200).into_owned();
     }
@@ -202,27 +208,18 @@ pub(super) async fn record(
     bisecting.links = links;
     bisecting.log =
         outcome.failure.as_ref().map(|failure| process::last_lines(&failure.log)).unwrap_or_default();
-    go_on(tick, &bisecting).await?;
-    report(tick, &bisecting, Recorded::under_way(&bisecting), false).await
+    bisecting.save(tick).await?;
+    bisecting.report(tick, Recorded::under_way(&bisecting), false).await
 }
 
-async fn go_on(tick: &mut TickContext<'_>, bisecting: &BisectionJob) -> Result<()> {
-    if let Some(request) = bisecting.bisection.next_request() {
-        let id = Job::id_of(&format!("{} {}", bisecting.id(), bisecting.bisection.steps.len()), &request);
-        let job = Job::new(id, tick.clock.now, bisecting.origin.clone(), bisecting.target.clone(), request);
-        tick.batch.queue_job(job).await?;
-    }
-    Ok(tick.batch.put(bisecting)?)
-}
-
-/// Records the culprits of the bisections that are over, and forgets those.
+/// Records the culprits of the bisections that are over, and deletes those bisections.
 pub(super) async fn conclude(tick: &mut TickContext<'_>) -> Result<()> {
     let all: Vec<BisectionJob> = tick.batch.all().await?;
     for bisecting in all.into_iter().filter(|bisecting| bisecting.bisection.conclusion.is_some()) {
         tick.batch.delete::<BisectionJob>(&bisecting.key());
         if let Err(error) = record_culprit(tick, bisecting).await {
             tick.batch.discard();
-            super::pass_on_or_warn(error.into_github()?)?;
+            stop_or_warn(error.into_github()?)?;
         }
         tick.batch.commit().await?;
     }
@@ -231,52 +228,22 @@ pub(super) async fn conclude(tick: &mut TickContext<'_>) -> Result<()> {
 
 async fn record_culprit(tick: &mut TickContext<'_>, mut bisecting: BisectionJob) -> Result<()> {
     // A culprit that a person has named stands, unless a person asked for this.
-    let is_unexplained =
-        tick.survivor_of(&bisecting.incident).await?.is_some_and(|it| it.culprits.is_empty());
-    let Some(found) = bisecting.bisection.culprit().filter(|_| is_unexplained || bisecting.command.is_some())
-    else {
-        return report(tick, &bisecting, Recorded::over(&bisecting, Vec::new()), false).await;
+    let incident = tick.survivor_of(&bisecting.incident).await?;
+    let may_name = incident.is_some_and(|it| it.culprits.is_empty()) || bisecting.command.is_some();
+    let Some(found) = bisecting.bisection.culprit().filter(|_| may_name) else {
+        return bisecting.report(tick, Recorded::over(&bisecting, Vec::new()), false).await;
     };
     let culprits = vec![culprits::identify_commit(tick, &found.hash).await?];
-    culprits::record_culprits(tick, &bisecting.incident, culprits.clone()).await?;
+    culprits::record(tick, &bisecting.incident, culprits.clone()).await?;
     if let Some((_, receipt)) = &mut bisecting.command {
         // The same effect as that of `/perf culprit`.
         (receipt.at, receipt.effect) = (tick.clock.wall, json!({ "culprits": culprits }));
     }
-    report(tick, &bisecting, Recorded::over(&bisecting, culprits), false).await
+    bisecting.report(tick, Recorded::over(&bisecting, culprits), false).await
 }
 
 pub async fn cancel(tick: &mut TickContext<'_>, incident: &IncidentId) -> Result<()> {
     let Some(bisecting) = tick.batch.get::<BisectionJob>(&incident.0).await? else { return Ok(()) };
     tick.batch.delete::<BisectionJob>(&incident.0);
-    report(tick, &bisecting, Recorded::over(&bisecting, Vec::new()), true).await
-}
-
-async fn report(
-    tick: &mut TickContext<'_>,
-    bisecting: &BisectionJob,
-    recorded: Recorded,
-    cancelled: bool,
-) -> Result<()> {
-    let text = progress(tick, bisecting, cancelled)?;
-    let mut note = match &bisecting.command {
-        Some((words, receipt)) => receipt.note(replies::framed(tick.bot, words, &text)?),
-        None => Note::kept_current(UNASKED, text),
-    };
-    note.effect.get_or_insert_default()[marker::FIELD] = json!(recorded);
-    Ok(tick.batch.queue_write(bisecting.origin.answer_on.clone(), Write::Comment(note)).await?)
-}
-
-fn progress(tick: &TickContext<'_>, bisecting: &BisectionJob, cancelled: bool) -> Result<String> {
-    let source_url = tick.bot.config.github.source_url();
-    let data = json!({
-        "progress": bisecting.bisection.progress(|hash| markdown::commit(hash, source_url.as_deref())),
-        "target": bisecting.target.name,
-        "cancelled": cancelled,
-        "log": bisecting.log,
-        "links": bisecting.links,
-        // An edit notifies only those whom it newly mentions, so the mention waits for the end.
-        "cc": bisecting.origin.user.as_ref().filter(|_| bisecting.bisection.conclusion.is_some()),
-    });
-    Ok(tick.bot.renderer.template("comments/bisection", &data)?)
+    bisecting.report(tick, Recorded::over(&bisecting, Vec::new()), true).await
 }

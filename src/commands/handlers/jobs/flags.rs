@@ -31,11 +31,9 @@ impl Flags {
             let (name, attached) =
                 flag.split_once('=').map_or((flag, None), |(name, value)| (name, Some(value)));
             let mut value = |example: &str| {
-                let given =
-                    attached.map(str::to_owned).or_else(|| words.next_if(|next| !next.starts_with('-')));
-                given
-                    .filter(|it| !it.is_empty())
-                    .ok_or(format!("`-{name}` needs a value, as in `-{name} {example}`."))
+                let given = attached.map(str::to_owned).or_else(|| words.next_if(|it| !it.starts_with('-')));
+                let advice = format!("`-{name}` needs a value, as in `-{name} {example}`.");
+                given.filter(|it| !it.is_empty()).ok_or(advice)
             };
             match name.to_lowercase().as_str() {
                 "pr" => flags.pull = Some(pull_number(&value("1234")?)?),
@@ -68,19 +66,16 @@ fn words(line: &str) -> impl Iterator<Item = String> {
 }
 
 fn pull_number(typed: &str) -> Result<u64, String> {
-    typed
-        .trim_start_matches('#')
-        .parse()
-        .map_err(|_| format!("{} is not the number of a pull request.", quoted(typed)))
+    let number = typed.trim_start_matches('#').parse::<u64>();
+    number.map_err(|_| format!("{} is not the number of a pull request.", quoted(typed)))
 }
 
 fn commits(typed: &str) -> Result<Vec<String>, String> {
     let names: Vec<String> =
         typed.replace("...", ",").replace("..", ",").split(',').map(|it| it.trim().to_owned()).collect();
     if names.len() > 2 || names.iter().any(|name| name.is_empty() || name == ".") {
-        return Err(
-            "`-commits` takes a base and a head, as in `-commits a1b2c3d,e4f5a6b`, or one commit.".to_owned()
-        );
+        let why = "`-commits` takes a base and a head, as in `-commits a1b2c3d,e4f5a6b`, or one commit.";
+        return Err(why.to_owned());
     }
     Ok(names)
 }
@@ -89,11 +84,8 @@ fn unknown(word: &str, name: &str, known: &[Target]) -> String {
     let nearest = text::nearest(name, known.iter().flat_map(Target::names).chain(FLAGS));
     let hint = nearest.map(|name| format!(" Did you mean `-{name}`?")).unwrap_or_default();
     let spellings = |target: &Target| target.names().map(|name| format!("`-{name}`")).join(" or ");
-    format!(
-        "{} is no flag or target.{hint} The targets are {}.",
-        quoted(word),
-        known.iter().map(spellings).join("; ")
-    )
+    let targets = known.iter().map(spellings).join("; ");
+    format!("{} is no flag or target.{hint} The targets are {targets}.", quoted(word))
 }
 
 #[cfg(test)]

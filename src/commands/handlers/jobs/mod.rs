@@ -12,7 +12,6 @@ use perfsheriff_core::text::markdown;
 use perfsheriff_core::ticket::{JobSubject, Subject, Ticket};
 use serde_json::json;
 
-use super::JobCommand;
 use crate::commands::{Context, Effect, Reply};
 use crate::config::jobs::Settings;
 use crate::jobs::accepted::{self, Accepted};
@@ -21,44 +20,37 @@ use crate::state::{Mistake, Result, TickError, mistake};
 use flags::Flags;
 
 /// The most benchmarks of an issue that a job runs by default.
-const MOST_FILTERS: usize = 50;
+const MAX_FILTERS: usize = 50;
 
 /// GitHub takes 65,535 characters of inputs.
-const MOST_REQUEST_CHARACTERS: usize = 60_000;
+const MAX_REQUEST_CHARS: usize = 60_000;
 
-pub async fn handle(context: &mut Context<'_, '_>, command: JobCommand) -> Result<Reply> {
+/// Fails unless the author may run jobs. Says whether they have write permission.
+async fn require_permission(context: &Context<'_, '_>) -> Result<bool> {
     let (config, user) = (&context.tick.bot.config, &context.call.author);
-    // What counts is the repository whose code and runners are used, wherever the comment stands.
+    // What counts is the repository whose code and runners are used, wherever the comment is.
     let repo = source_repo(config)?;
     let access = context.github.access_of(repo, user).await?;
-    let may_write = access >= Access::Write;
-    let is_allowed = config.jobs.allows(user);
-    if access == Access::Unknown && !is_allowed {
-        return mistake(format!(
+    match access {
+        _ if access >= Access::Write || config.jobs.allows(user) => Ok(access >= Access::Write),
+        Access::Unknown => mistake(format!(
             "The bot cannot see permissions in `{repo}`, so jobs need a place in `jobs.allow`."
-        ));
-    }
-    if !may_write && !is_allowed {
-        return mistake(format!(
+        )),
+        _ => mistake(format!(
             "Jobs run code, so they need write permission in `{repo}` or a place in `jobs.allow`."
-        ));
-    }
-    match command {
-        JobCommand::Bench(line) => {
-            // Elsewhere, and in an issue that has lost its rows, the flags must say what to run.
-            let incident = match context.incident().await {
-                Err(TickError::Mistake(_)) => None,
-                found => Some(found?),
-            };
-            bench(context, &line, incident.as_ref()).await
-        }
-        JobCommand::Bisect(pattern) => bisect(context, pattern.as_ref()).await,
-        JobCommand::Cancel => cancel(context, may_write).await,
+        )),
     }
 }
 
 /// Stores a job for each target.
-async fn bench(context: &mut Context<'_, '_>, line: &str, incident: Option<&Incident>) -> Result<Reply> {
+pub async fn bench(context: &mut Context<'_, '_>, line: &str) -> Result<Reply> {
+    require_permission(context).await?;
+    // Outside an incident's issue, and in one that has lost its rows, the flags must say what to run.
+    let incident = match context.incident().await {
+        Err(TickError::Mistake(_)) => None,
+        found => Some(found?),
+    };
+    let incident = incident.as_ref();
     let (config, call) = (&context.tick.bot.config, context.call);
     let flags = Flags::parse(line, &config.jobs.targets()).map_err(Mistake)?;
     let tracked = match context.ticket.as_ref().and_then(Ticket::subject) {
@@ -93,7 +85,7 @@ async fn bench(context: &mut Context<'_, '_>, line: &str, incident: Option<&Inci
         "elsewhere": accepted.tracking.is_some(),
         "tracking_issue": tracking_issue.map(|issue| issue.seen_from(&call.comment.issue.repo)),
     });
-    Ok(context.reply("job_accepted", &data)?.with(Effect::Jobs(Box::new(accepted.for_a_marker()))))
+    Ok(context.reply("job_accepted", &data)?.with(Effect::Jobs(Box::new(accepted.for_marker()))))
 }
 
 fn request(
@@ -103,7 +95,7 @@ fn request(
     [base, head]: &[String; 2],
 ) -> Result<Request> {
     let config = &context.tick.bot.config;
-    let code = context.call.code_blocks.first().map(|block| block.code.clone());
+    let code = context.call.code.clone();
     if code.is_some() && config.bench.code.is_none() {
         return mistake(
             "A code block is the benchmark to run, but the config has no `[bench.code]` table that says how.",
@@ -112,15 +104,13 @@ fn request(
     let filters = match incident {
         Some(incident) if flags.filters.is_empty() && code.is_none() => {
             let names = incident.worst_first().into_iter().map(|change| &change.series.benchmark).unique();
-            names.take(MOST_FILTERS).map(|name| Pattern::new(name)).collect()
+            names.take(MAX_FILTERS).map(|name| Pattern::new(name)).collect()
         }
         _ => flags.filters.clone(),
     };
     let request = Request { filters, code, profile: flags.profile, ..config.bench_request(base, head) };
-    if json!(request).to_string().chars().count() > MOST_REQUEST_CHARACTERS {
-        return mistake(format!(
-            "A job's code and filters hold {MOST_REQUEST_CHARACTERS} characters at most."
-        ));
+    if json!(request).to_string().chars().count() > MAX_REQUEST_CHARS {
+        return mistake(format!("A job's code and filters hold {MAX_REQUEST_CHARS} characters at most."));
     }
     Ok(request)
 }
@@ -131,10 +121,8 @@ fn targets(settings: &Settings, flags: Flags, incident: Option<&Incident>) -> Re
         None => settings.default_targets(),
         Some(incident) => {
             let platforms = incident.worst_first().into_iter().map(|change| &change.platform).unique();
-            platforms
-                .filter_map(|platform| settings.target_for(platform))
-                .unique_by(|it| it.name.clone())
-                .collect()
+            let targets = platforms.filter_map(|platform| settings.target_for(platform));
+            targets.unique_by(|target| target.name.clone()).collect()
         }
     };
     if targets.is_empty() {
@@ -144,16 +132,18 @@ fn targets(settings: &Settings, flags: Flags, incident: Option<&Incident>) -> Re
     Ok(targets)
 }
 
-async fn bisect(context: &mut Context<'_, '_>, pattern: Option<&Pattern>) -> Result<Reply> {
+pub async fn bisect(context: &mut Context<'_, '_>, pattern: Option<&Pattern>) -> Result<Reply> {
+    require_permission(context).await?;
     let incident = context.incident().await?;
     let origin = Origin::new(Some(&context.call.author), &context.thread, context.given_at());
     let command = (markdown::shorten(&context.call.words, 200).into_owned(), context.receipt(None));
-    bisections::start(context.tick, context.github, &incident, pattern, origin, command).await?;
+    bisections::start(context.tick, context.github, &incident, pattern, origin, Some(command)).await?;
     Ok(Reply::later())
 }
 
-/// Stops the jobs that were asked for here or answer here: everyone's, or only the user's own.
-async fn cancel(context: &mut Context<'_, '_>, everyones: bool) -> Result<Reply> {
+/// Stops the jobs that were asked for here or answer here. Without write permission, only the user's own.
+pub async fn cancel(context: &mut Context<'_, '_>) -> Result<Reply> {
+    let everyones = require_permission(context).await?;
     accepted::forget_answered(context.tick).await?;
     let is_meant = |Job { origin, abandoned, .. }: &Job| {
         let is_own = origin.user.as_ref().is_some_and(|user| user.eq_ignore_ascii_case(&context.call.author));

@@ -1,4 +1,4 @@
-//! Turns what a command names into whole hashes, once, when it is accepted.
+//! Resolves the commits or the pull request of a `bench` to full hashes, once, when it is accepted.
 
 use github::{Client, Pinned, PinnedPull};
 use jiff::Timestamp;
@@ -9,8 +9,7 @@ use perfsheriff_core::ticket::JobSubject;
 use super::flags::Flags;
 use crate::commands::Context;
 use crate::issues::replies::quoted;
-use crate::jobs::commits::{commit, names_nothing};
-use crate::jobs::source_repo;
+use crate::jobs::{find_commit, is_unknown_name, source_repo};
 use crate::state::{Mistake, Result, mistake};
 
 pub(super) struct Pins {
@@ -21,7 +20,7 @@ pub(super) struct Pins {
     pub is_unmerged: bool,
 }
 
-/// What is compared, as it was when the comment was written. Without flags that is `default`.
+/// The commits to compare, as they were when the comment was written. `default` applies without flags.
 pub(super) async fn pin(context: &Context<'_, '_>, flags: &Flags, default: JobSubject) -> Result<Pins> {
     let (github, repo) = (context.github, source_repo(&context.tick.bot.config)?);
     // An edit does not show that anyone has looked at the code again.
@@ -40,21 +39,17 @@ pub(super) async fn pin(context: &Context<'_, '_>, flags: &Flags, default: JobSu
         let PinnedPull { commits, is_merged, .. } = pull(github, repo, &subject.about, written).await?;
         return Ok(Pins { subject, commits, is_unmerged: !is_merged });
     };
-    let (base, head) =
-        (commit_at(github, repo, base, written).await?, commit_at(github, repo, head, written).await?);
-    let commits = [base.hash, head.hash];
-    Ok(Pins {
-        subject: JobSubject { commits: Some(commits.clone()), ..subject },
-        commits,
-        is_unmerged: false,
-    })
+    let base = commit_at(github, repo, base, written).await?;
+    let commits = [base.hash, commit_at(github, repo, head, written).await?.hash];
+    let subject = JobSubject { commits: Some(commits.clone()), ..subject };
+    Ok(Pins { subject, commits, is_unmerged: false })
 }
 
 async fn pull(github: &Client, repo: &Repo, pull: &IssueRef, written: Timestamp) -> Result<PinnedPull> {
     let name = quoted(&pull.seen_from(repo));
     if pull.repo == *repo {
         match github.pin_pull(pull, written).await {
-            Err(error) if names_nothing(&error) => {}
+            Err(error) if is_unknown_name(&error) => {}
             Ok(PinnedPull { commits: [base, head], is_unchanged: false, .. }) => {
                 return mistake(format!(
                     "{name} may have changed since that comment was written, so nothing was started. \
@@ -74,12 +69,10 @@ async fn pull(github: &Client, repo: &Repo, pull: &IssueRef, written: Timestamp)
 async fn commit_at(github: &Client, repo: &Repo, name: &str, time: Timestamp) -> Result<Pinned> {
     let short = name.strip_prefix("refs/").unwrap_or(name);
     if short.starts_with("pull/") || name.contains(':') {
-        return mistake(format!(
-            "{} moves with other people's pushes. Give a hash, or `-pr N`.",
-            quoted(name)
-        ));
+        let name = quoted(name);
+        return mistake(format!("{name} moves with other people's pushes. Give a hash, or `-pr N`."));
     }
-    let now = commit(github, repo, name).await?;
+    let now = find_commit(github, repo, name).await?;
     if now.hash.starts_with(&name.to_lowercase()) {
         return Ok(now);
     }
@@ -88,6 +81,6 @@ async fn commit_at(github: &Client, repo: &Repo, name: &str, time: Timestamp) ->
         Some(hash) if hash.bytes().all(|digit| digit == b'0') => {
             mistake(format!("{} was pushed after that comment was written. Give a hash.", quoted(name)))
         }
-        Some(hash) => commit(github, repo, &hash).await,
+        Some(hash) => find_commit(github, repo, &hash).await,
     }
 }

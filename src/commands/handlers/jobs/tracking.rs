@@ -8,12 +8,8 @@ use serde_json::json;
 use crate::commands::Call;
 use crate::state::{Result, TickContext};
 
-/// The id of the user's tracking issue. One is opened if there is none, or people are done with it.
-pub(super) async fn ticket_for(
-    tick: &mut TickContext<'_>,
-    call: &Call,
-    tracked: JobSubject,
-) -> Result<TicketId> {
+/// The id of the user's tracking issue. One is opened if there is none, or it is closed, locked or deleted.
+pub async fn ticket_for(tick: &mut TickContext<'_>, call: &Call, tracked: JobSubject) -> Result<TicketId> {
     let mut id = TicketId(format!("benchmarks {} {}", tracked.about.key(), call.author.to_lowercase()));
     loop {
         let ticket = tick.batch.ticket(&id).await?;
