@@ -47,6 +47,7 @@ impl Git {
     pub fn at(folder: &Path) -> Self {
         let config = [
             ("core.hooksPath", "/dev/null"),
+            ("core.quotePath", "false"),
             ("gc.auto", "0"),
             ("maintenance.auto", "false"),
             // Ends git's own helper on a dead connection, which stopping git would leave behind.
