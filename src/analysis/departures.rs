@@ -11,15 +11,21 @@ use perfsheriff_core::model::{
 
 use crate::state::TickContext;
 
-/// A platform is retired once the others of its branch have measured this many commits after its last…
-const RETIRING_COMMITS: usize = 30;
-/// …over five days, or five of its usual pauses if that is longer.
-const RETIRING_TIME: Position = 5 * 86_400 * 1_000_000;
-const RETIRING_PAUSES: Position = 5;
-/// How many of a platform's last commits show its usual pause.
-const HABIT: usize = 20;
+/// How far the other platforms of a branch have gone on after a platform's last commit.
+struct Lag {
+    commits: usize,
+    /// In microseconds.
+    time: Position,
+    /// The same time, in the platform's usual pauses between two commits.
+    pauses: Position,
+}
 
-pub async fn update(tick: &mut TickContext<'_>) -> Result<()> {
+const RETIRED: Lag = Lag { commits: 30, time: 5 * 86_400 * 1_000_000, pauses: 5 };
+const OVERDUE: Lag = Lag { commits: ENDING_POINTS, time: 0, pauses: 2 };
+/// How many of a platform's last commits show its usual pause.
+const PAUSE_SAMPLE: usize = 20;
+
+pub(super) async fn update(tick: &mut TickContext<'_>) -> Result<()> {
     let mut platforms = Platforms::default();
     for (id, followed) in tick.batch.followed_series().await? {
         let mut is_stale = false;
@@ -40,7 +46,7 @@ async fn review(tick: &TickContext<'_>, incident: &mut Incident, platforms: &mut
     for (platform, changes) in followed.into_group_map_by(|change| change.platform.id()) {
         let recent = platforms.recent(tick, &platform).await?;
         let indices = changes.iter().map(|change| change.series_index);
-        let lacking = indices.filter(|index| !recent.measures(*index)).collect_vec();
+        let lacking = indices.filter(|index| !has_value(&recent.points, *index)).collect_vec();
         let points = points_since_last_of(tick, &platform, &lacking).await?;
         let departures = detect::departures(&tick.bot.store.series(&platform).await?, &points, &lacking);
         for change in changes {
@@ -50,7 +56,7 @@ async fn review(tick: &TickContext<'_>, incident: &mut Incident, platforms: &mut
     Ok(())
 }
 
-/// A platform's points from a window before any of the series was last measured.
+/// A platform's newest points, reaching back a whole window before the last value of each of the series.
 async fn points_since_last_of(
     tick: &TickContext<'_>,
     platform: &PlatformId,
@@ -80,16 +86,12 @@ struct Recent {
 }
 
 impl Recent {
-    fn measures(&self, index: SeriesIndex) -> bool {
-        has_value(&self.points, index)
-    }
-
     fn lacks(&self, index: SeriesIndex) -> bool {
-        self.retired.is_some() || !self.measures(index)
+        self.retired.is_some() || !has_value(&self.points, index)
     }
 }
 
-/// Reads what is asked of each platform once.
+/// A cache of what each platform measured last.
 #[derive(Default)]
 pub struct Platforms {
     /// Each platform's branch and newest commit.
@@ -101,8 +103,7 @@ impl Platforms {
     async fn recent(&mut self, tick: &TickContext<'_>, id: &PlatformId) -> Result<&Recent> {
         if !self.recent.contains_key(id) {
             let points = tick.bot.store.points_until(id, tick.clock.horizon, ENDING_POINTS).await?;
-            let is_retired =
-                self.is_behind(tick, id, RETIRING_COMMITS, RETIRING_TIME, RETIRING_PAUSES).await?;
+            let is_retired = self.is_behind(tick, id, RETIRED).await?;
             let last = points.last().filter(|_| is_retired).map(|point| point.commit.hash.clone());
             let retired = last.map(|last| Departure { last, cause: DepartureCause::PlatformRetired });
             self.recent.insert(id.clone(), Recent { points, retired });
@@ -110,21 +111,13 @@ impl Platforms {
         Ok(&self.recent[id])
     }
 
-    /// Whether a platform has fallen behind the others, be it not yet for long enough to be retired.
+    /// Whether a platform has fallen behind the others, even if not yet far enough to be retired.
     pub async fn is_overdue(&mut self, tick: &TickContext<'_>, id: &PlatformId) -> Result<bool> {
-        self.is_behind(tick, id, ENDING_POINTS, 0, 2).await
+        self.is_behind(tick, id, OVERDUE).await
     }
 
-    /// Whether its branch has gone on without it for so many `commits`, this `time`, and so many of its
-    /// usual `pauses`.
-    async fn is_behind(
-        &mut self,
-        tick: &TickContext<'_>,
-        id: &PlatformId,
-        commits: usize,
-        time: Position,
-        pauses: Position,
-    ) -> Result<bool> {
+    /// Whether a platform lags behind the others of its branch by at least `min`, in all three respects.
+    async fn is_behind(&mut self, tick: &TickContext<'_>, id: &PlatformId, min: Lag) -> Result<bool> {
         let (store, horizon) = (&tick.bot.store, tick.clock.horizon);
         if self.newest.is_empty() {
             for stored in store.platforms().await? {
@@ -136,17 +129,17 @@ impl Platforms {
         let ahead =
             self.newest.iter().filter(|(_, other)| other.0 == *branch && other.1 > *last).collect_vec();
         let lag = ahead.iter().map(|(_, (_, newest))| newest.position.saturating_sub(last.position)).max();
-        let Some(lag) = lag.filter(|lag| *lag >= time) else { return Ok(false) };
+        let Some(lag) = lag.filter(|lag| *lag >= min.time) else { return Ok(false) };
 
-        let own = store.commits_until(id, horizon, HABIT).await?;
+        let own = store.commits_until(id, horizon, PAUSE_SAMPLE).await?;
         let gaps = own.windows(2).map(|pair| pair[1].position.saturating_sub(pair[0].position));
         let usual = gaps.sorted().nth(own.len().saturating_sub(1) / 2).unwrap_or(0);
         let mut missed = BTreeSet::new();
         for (other, _) in ahead {
-            missed.extend(store.commits_after(other, last, commits).await?);
+            missed.extend(store.commits_after(other, last, min.commits).await?);
             missed.retain(|commit| commit.position <= horizon);
-            if missed.len() >= commits {
-                return Ok(lag >= usual.saturating_mul(pauses));
+            if missed.len() >= min.commits {
+                return Ok(lag >= usual.saturating_mul(min.pauses));
             }
         }
         Ok(false)

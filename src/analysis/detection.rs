@@ -9,12 +9,12 @@ use std::ops::RangeInclusive;
 use anyhow::Result;
 use perfsheriff_core::detect::{self, Context};
 use perfsheriff_core::model::{Change, Commit, Finding, Platform, PlatformId, Point, Position};
-use perfsheriff_core::triage::imports::{FirstImport, Imports};
+use perfsheriff_core::triage::imports::Imports;
 use perfsheriff_core::triage::mutes::MuteLog;
 use serde::{Deserialize, Serialize};
 use store::{Batch, Lock, RETRY_LOCK_AFTER, Record, StoredPlatform};
 
-use super::known::Known;
+use super::known::KnownChanges;
 use super::platform_scan::PlatformScan;
 use super::verdicts::{PendingVerdicts, RuledIssues};
 use crate::config::aliases::Renames;
@@ -24,12 +24,12 @@ use crate::state::{Bot, Clock, imports};
 
 /// What the detector remembers of one platform.
 #[derive(Serialize, Deserialize)]
-pub struct Memory {
+pub(super) struct DetectorRecord {
     pub platform: PlatformId,
     pub state: detect::State,
 }
 
-impl Record for Memory {
+impl Record for DetectorRecord {
     const KIND: &'static str = "detector";
 
     fn key(&self) -> String {
@@ -39,13 +39,13 @@ impl Record for Memory {
 
 /// What one tick's detection found, until it is grouped.
 #[derive(Default, Serialize, Deserialize)]
-pub struct PendingFindings {
+pub(super) struct PendingFindings {
     pub id: String,
-    /// Counts up from the last findings that wait.
+    /// Orders the records that wait, oldest first.
     pub sequence: i64,
     /// The findings of each point that had any, in commit order.
     pub findings: Vec<Vec<Finding>>,
-    /// The platforms that got points, each with the ends of the ranges that those points tell about.
+    /// The platforms that got points, each with its [`PlatformScan::covered_ends`].
     pub advanced: Vec<(Platform, RangeInclusive<Position>)>,
     /// The first imports that no marker or journal knew of.
     #[serde(default)]
@@ -74,8 +74,8 @@ pub async fn is_due(bot: &Bot, clock: &Clock) -> Result<bool> {
     Ok(!due_platforms(bot, clock, bot.store.platforms().await?).await?.is_empty())
 }
 
-/// Sees to it that every visible point that is new or follows a late run is judged, here or by
-/// another replica. Returns how many changes are new here.
+/// Judges every visible point that is new or follows a late run, or waits until another replica has.
+/// Returns how many new changes this process found.
 pub async fn detect(bot: &Bot, clock: &Clock, replay_cache: &mut ReplayCache) -> Result<usize> {
     let (mut platforms, mut new_changes) = (bot.store.platforms().await?, 0);
     loop {
@@ -100,7 +100,7 @@ struct Due {
     first: Option<Commit>,
 }
 
-/// Last comes the platform whose turn is first.
+/// The platforms that have work, in reverse order of their turns.
 async fn due_platforms(bot: &Bot, clock: &Clock, platforms: Vec<StoredPlatform>) -> Result<Vec<Due>> {
     let cursors = bot.store.batch().all::<Cursor>().await?;
     let mut cursors: BTreeMap<String, Cursor> = cursors.into_iter().map(|one| (one.key(), one)).collect();
@@ -133,7 +133,7 @@ struct DetectionPass<'a> {
     horizon: Position,
     lock: Lock,
     batch: Batch,
-    known: Known,
+    known: KnownChanges,
     issues: RuledIssues,
     /// Read once a scan makes its first import.
     mutes: MuteLog,
@@ -154,7 +154,7 @@ impl<'a> DetectionPass<'a> {
             horizon: clock.horizon,
             lock: bot.store.join_detection().await?,
             batch: bot.store.batch(),
-            known: Known::default(),
+            known: KnownChanges::default(),
             issues: RuledIssues::default(),
             mutes: MuteLog::default(),
             imports: Imports::default(),
@@ -179,7 +179,7 @@ impl<'a> DetectionPass<'a> {
                 done += 1;
                 self.advance(index).await?;
             } else {
-                return self.store().await;
+                return self.commit().await;
             }
         }
     }
@@ -198,23 +198,23 @@ impl<'a> DetectionPass<'a> {
         if cursor.next.is_none_or(|next| next > self.horizon) {
             return Ok(());
         }
-        let (state, judged) = self.replay_cache.0.remove(&platform.id).unzip();
-        let state = match state {
-            Some(state) => state,
-            None => self.batch.get::<Memory>(&platform.id.0).await?.map(|one| one.state).unwrap_or_default(),
-        };
+        let (mut state, judged) = self.replay_cache.0.remove(&platform.id).unzip();
+        if state.is_none() {
+            state = self.batch.get::<DetectorRecord>(&platform.id.0).await?.map(|record| record.state);
+        }
+        let state = state.unwrap_or_default();
         let mut scan = PlatformScan::open(self.bot, self.horizon, platform, cursor, state, judged).await?;
         self.recall_import(&mut scan).await?;
-        self.known.reach_back(&self.bot.store, scan.window_start().unwrap_or(Position::MAX)).await?;
+        self.known.load_from(&self.bot.store, scan.window_start().unwrap_or(Position::MAX)).await?;
         let judged = scan.judged();
         scan.verdicts =
             PendingVerdicts::load(&mut self.batch, &scan.platform.id, &mut scan.state, judged).await?;
         self.give_verdicts(&mut scan).await?;
-        self.pending.advanced.extend(scan.telling_for().map(|ends| (scan.platform.platform.clone(), ends)));
-        self.keep(scan)
+        self.pending.advanced.extend(scan.covered_ends().map(|ends| (scan.platform.platform.clone(), ends)));
+        self.keep_or_finish(scan)
     }
 
-    /// What is a first import to this database may have been made by an earlier one.
+    /// Uses the first import that an earlier database made of the platform, or else records the scan's own.
     async fn recall_import(&mut self, scan: &mut PlatformScan) -> Result<()> {
         let Some(import) = scan.import else { return Ok(()) };
         self.mutes = self.batch.mute_log().await?;
@@ -232,31 +232,26 @@ impl<'a> DetectionPass<'a> {
         let mut findings = judge(&mut scan, &self.bot.config.detect, &self.known);
         for finding in &mut findings {
             if let Finding::Change(change) = finding {
-                self.complete(change, scan.import, scan.judged()).await?;
+                self.complete(change, &scan).await?;
             }
         }
         let judged = scan.judged();
         scan.verdicts.follow(self.bot, &self.batch, &mut self.issues, &findings, judged).await?;
-        self.take(findings);
+        self.add_findings(findings);
         self.give_verdicts(&mut scan).await?;
-        self.keep(scan)
+        self.keep_or_finish(scan)
     }
 
     /// Adds what the detector cannot know: the names that the row had, and whether it is too old to file.
-    async fn complete(
-        &mut self,
-        change: &mut Change,
-        import: Option<FirstImport>,
-        judged: Position,
-    ) -> Result<()> {
+    async fn complete(&mut self, change: &mut Change, scan: &PlatformScan) -> Result<()> {
         if self.renames.is_none() {
             self.renames = Some(sources::renames(&self.bot.store, &self.bot.config.aliases).await?);
         }
         change.former = self.renames.get_or_insert_default().of_series(&change.platform, &change.series);
         // Its runs may have been imported under another platform's name.
-        let is_left_out = import.is_some_and(|own| {
+        let is_left_out = scan.import.is_some_and(|own| {
             let mut imports = change.platform_ids().filter_map(|id| self.imports.of(&id)).chain([own]);
-            imports.any(|import| import.leaves_out(change, judged))
+            imports.any(|import| import.leaves_out(change, scan.judged()))
         });
         change.historic = is_left_out && !self.mutes.held_back(change);
         Ok(())
@@ -266,7 +261,7 @@ impl<'a> DetectionPass<'a> {
     async fn give_verdicts(&mut self, scan: &mut PlatformScan) -> Result<()> {
         let reached = scan.reached();
         let passed = scan.verdicts.pass(self.bot, &mut self.batch, reached).await?;
-        self.take(passed.findings);
+        self.add_findings(passed.findings);
         for change in &passed.ruled {
             scan.state.apply_verdict(change);
             self.known.learn_verdict(change);
@@ -274,27 +269,27 @@ impl<'a> DetectionPass<'a> {
         Ok(())
     }
 
-    fn take(&mut self, findings: Vec<Finding>) {
+    fn add_findings(&mut self, findings: Vec<Finding>) {
         findings.iter().for_each(|finding| self.known.learn(finding));
         self.pending.findings.extend(Some(findings).filter(|findings| !findings.is_empty()));
     }
 
-    /// Of a scan that is through, only its cursor and the detector's state are kept.
-    fn keep(&mut self, scan: PlatformScan) -> Result<()> {
+    /// Keeps a scan that has points left. Of a finished one, saves the cursor and the detector's state.
+    fn keep_or_finish(&mut self, scan: PlatformScan) -> Result<()> {
         if scan.remaining() > 0 {
             self.scans.push(scan);
             return Ok(());
         }
         self.batch.put(&scan.cursor)?;
-        let memory = Memory { platform: scan.platform.id, state: scan.state };
-        self.batch.put(&memory)?;
+        let record = DetectorRecord { platform: scan.platform.id, state: scan.state };
+        self.batch.put(&record)?;
         if scan.cursor.next.is_some() {
-            self.replay_cache.0.insert(memory.platform, (memory.state, scan.window.into_points()));
+            self.replay_cache.0.insert(record.platform, (record.state, scan.window.into_points()));
         }
         Ok(())
     }
 
-    async fn store(&mut self) -> Result<()> {
+    async fn commit(&mut self) -> Result<()> {
         let PendingFindings { advanced, findings, imports, .. } = &self.pending;
         if !(advanced.is_empty() && findings.is_empty() && imports.is_empty()) {
             let waiting = self.batch.all::<PendingFindings>().await?;
@@ -307,9 +302,9 @@ impl<'a> DetectionPass<'a> {
     }
 }
 
-fn judge(scan: &mut PlatformScan, settings: &detect::Settings, known: &Known) -> Vec<Finding> {
+fn judge(scan: &mut PlatformScan, settings: &detect::Settings, known: &KnownChanges) -> Vec<Finding> {
     let platform = &scan.platform.platform;
-    let elsewhere = known.beside(platform, scan.window_start().unwrap_or(Position::MIN));
+    let elsewhere = known.on_other_platforms(platform, scan.window_start().unwrap_or(Position::MIN));
     let context = Context { platform, series: &scan.series, settings, elsewhere: &elsewhere };
     detect::advance(&mut scan.state, &context, scan.window.points())
 }

@@ -7,7 +7,7 @@ use anyhow::Result;
 use itertools::Itertools;
 use perfsheriff_core::group;
 use perfsheriff_core::model::{Finding, Incident, Platform, Position, Range};
-use store::Record;
+use store::{Batch, Record};
 
 use super::departures;
 use super::detection::PendingFindings;
@@ -33,7 +33,7 @@ pub async fn group_findings(tick: &mut TickContext<'_>) -> Result<()> {
 }
 
 async fn group(tick: &mut TickContext<'_>, findings: Vec<Vec<Finding>>) -> Result<()> {
-    let mut incidents = incidents_concerned(tick, &findings.iter().flatten().collect_vec()).await?;
+    let mut incidents = incidents_concerned(&tick.batch, &findings.iter().flatten().collect_vec()).await?;
     let before = incidents.clone();
     let mut sequence = tick.batch.next_incident_sequence().await? - 1;
     let mut new_incident = || {
@@ -53,9 +53,9 @@ async fn group(tick: &mut TickContext<'_>, findings: Vec<Vec<Finding>>) -> Resul
 }
 
 /// The incidents that own one of the changes, and those that a change or a row of theirs may go to.
-async fn incidents_concerned(tick: &TickContext<'_>, findings: &[&Finding]) -> Result<Vec<Incident>> {
+async fn incidents_concerned(batch: &Batch, findings: &[&Finding]) -> Result<Vec<Incident>> {
     let ids = findings.iter().map(|finding| finding.change_id()).collect();
-    let mut incidents = tick.batch.incidents_with_changes(&ids).await?;
+    let mut incidents = batch.incidents_with_changes(&ids).await?;
 
     let raised = findings.iter().filter_map(|finding| match finding {
         Finding::Change(change) => Some(change.range.clone()),
@@ -63,31 +63,27 @@ async fn incidents_concerned(tick: &TickContext<'_>, findings: &[&Finding]) -> R
     });
     let raised: HashSet<Range> = raised.collect();
     if !raised.is_empty() {
-        add_overlapping(tick, &mut incidents, &raised).await?;
+        add_overlapping(batch, &mut incidents, &raised).await?;
         // A range that moves can drive other rows out of their incident, and those go to its neighbours.
         let hulls = incidents.iter().filter_map(Incident::hull).collect();
-        add_overlapping(tick, &mut incidents, &hulls).await?;
+        add_overlapping(batch, &mut incidents, &hulls).await?;
     }
     incidents.sort_by_key(|incident| incident.sequence);
     Ok(incidents)
 }
 
-async fn add_overlapping(
-    tick: &TickContext<'_>,
-    incidents: &mut Vec<Incident>,
-    ranges: &HashSet<Range>,
-) -> Result<()> {
+async fn add_overlapping(batch: &Batch, found: &mut Vec<Incident>, ranges: &HashSet<Range>) -> Result<()> {
     let Some(start) = ranges.iter().map(|range| range.baseline.position).min() else { return Ok(()) };
-    for span in tick.batch.incident_spans(start..=Position::MAX, None).await? {
+    for span in batch.incident_spans(start..=Position::MAX, None).await? {
         let overlaps = span.hull().is_some_and(|hull| ranges.iter().any(|range| range.overlaps(&hull)));
-        if overlaps && incidents.iter().all(|known| known.id != span.id) {
-            incidents.extend(tick.batch.incident(&span.id).await?);
+        if overlaps && found.iter().all(|known| known.id != span.id) {
+            found.extend(batch.incident(&span.id).await?);
         }
     }
     Ok(())
 }
 
-/// An issue names the platforms that did not move, and one that has just got points may be among them.
+/// Queues the issues whose range a platform has just measured, as they list the platforms that did not move.
 async fn queue_newly_measured(
     tick: &mut TickContext<'_>,
     advanced: &[(Platform, RangeInclusive<Position>)],

@@ -13,24 +13,24 @@ use super::detection::PendingFindings;
 
 /// The changes of all platforms, as far back as any scan's window reaches.
 #[derive(Default)]
-pub(super) struct Known {
+pub(super) struct KnownChanges {
     changes: BTreeMap<ChangeId, Arc<ChangeSummary>>,
     since: Option<Position>,
     pub new_changes: usize,
 }
 
-impl Known {
-    pub async fn reach_back(&mut self, store: &Store, start: Position) -> Result<()> {
+impl KnownChanges {
+    pub async fn load_from(&mut self, store: &Store, start: Position) -> Result<()> {
         if self.since.is_some_and(|since| since <= start) {
             return Ok(());
         }
-        // Read first: the writer may be moving them into incidents.
+        // Ungrouped findings are read before the incidents, as the writer may be moving them there.
         let ungrouped =
             if self.since.is_none() { store.batch().all::<PendingFindings>().await? } else { Vec::new() };
         let end = self.since.replace(start).map_or(Position::MAX, |since| since - 1);
         let mut distinct = HashMap::new();
         for (id, summary) in store.change_summaries(start..=end).await? {
-            // Equal summaries share one allocation, which makes `beside` quick to compare them.
+            // Equal summaries share one allocation, so `on_other_platforms` compares them quickly.
             let shared = distinct.entry(summary).or_insert_with_key(|summary| Arc::new(summary.clone()));
             self.changes.entry(id).or_insert_with(|| shared.clone());
         }
@@ -51,7 +51,7 @@ impl Known {
     }
 
     /// What the other platforms have seen from `start` on.
-    pub fn beside(&self, platform: &Platform, start: Position) -> Vec<&ChangeSummary> {
+    pub fn on_other_platforms(&self, platform: &Platform, start: Position) -> Vec<&ChangeSummary> {
         let all = self.changes.values().dedup().map(Arc::as_ref);
         all.filter(|one| one.range.compare.position >= start && one.platform != *platform).collect()
     }
@@ -59,7 +59,7 @@ impl Known {
     fn remember(&mut self, finding: &Finding) {
         match finding {
             Finding::Change(change) => {
-                drop(self.changes.insert(change.id.clone(), ChangeSummary::of(change).into()))
+                self.changes.insert(change.id.clone(), ChangeSummary::of(change).into());
             }
             Finding::Recovered { id, recovery } => {
                 if let Some(summary) = self.changes.get_mut(id) {

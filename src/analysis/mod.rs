@@ -1,12 +1,12 @@
 //! Turns stored runs into stored incidents, and keeps those true when runs move or leave.
 
-pub mod departures;
-pub mod detection;
-pub mod grouping;
+pub(crate) mod departures;
+pub(crate) mod detection;
+pub(crate) mod grouping;
 mod known;
-pub mod platform_scan;
-pub mod rebuild;
-pub mod rejudge;
-pub mod renaming;
+pub(crate) mod platform_scan;
+pub(crate) mod rebuild;
+pub(crate) mod rejudge;
+pub(crate) mod renaming;
 pub mod reorder;
 mod verdicts;

@@ -1,4 +1,4 @@
-//! One platform's way through its new points, with a bounded part of them in memory.
+//! Walks through one platform's new points, with a bounded number of them in memory.
 
 use std::collections::VecDeque;
 use std::ops::RangeInclusive;
@@ -14,9 +14,9 @@ use super::verdicts::PendingVerdicts;
 use crate::state::cursor::Cursor;
 use crate::state::{Bot, imports};
 
-/// How many points after a range can show that a platform did not move, and the fewest that do.
+/// How many points after a range are read to see whether a platform moved, and how many there must be.
 pub const POINTS_AFTER: usize = 5;
-pub const FEWEST_POINTS: usize = 3;
+pub const MIN_POINTS_AFTER: usize = 3;
 /// How many points are read at a time.
 const PAGE: usize = 32;
 
@@ -44,7 +44,7 @@ pub(super) struct PlatformScan {
     pub state: detect::State,
     /// Where the platform will stand once the scan is through.
     pub cursor: Cursor,
-    /// Unless its first import is over.
+    /// The platform's first import, if this scan makes it.
     pub import: Option<FirstImport>,
     pub verdicts: PendingVerdicts,
     pub window: Window,
@@ -52,7 +52,7 @@ pub(super) struct PlatformScan {
 }
 
 impl PlatformScan {
-    /// `judged` are the points before the cursor, if they are at hand.
+    /// Starts at the cursor. `judged` holds the points before the cursor, if the caller has them.
     pub async fn open(
         bot: &Bot,
         horizon: Position,
@@ -82,9 +82,9 @@ impl PlatformScan {
         self.ahead.len()
     }
 
-    /// Points are judged by commit, and then by platform.
+    /// The key that orders the scans: points are judged by commit, and then by platform.
     pub fn turn(&self) -> (Option<&Commit>, &Platform) {
-        (self.next(), &self.platform.platform)
+        (self.ahead.front(), &self.platform.platform)
     }
 
     /// The position of the newest point that has been judged.
@@ -94,22 +94,19 @@ impl PlatformScan {
 
     /// The position up to which history counts as judged before the next point is.
     pub fn reached(&self) -> Position {
-        self.next().map_or(Position::MIN, |next| next.position.saturating_sub(1)).max(self.judged())
-    }
-
-    fn next(&self) -> Option<&Commit> {
-        self.ahead.front()
+        self.ahead.front().map_or(Position::MIN, |next| next.position.saturating_sub(1)).max(self.judged())
     }
 
     pub fn window_start(&self) -> Option<Position> {
-        self.window.points().first().map(|point| &point.commit).or(self.next()).map(|commit| commit.position)
+        let first = self.window.points().first().map(|point| &point.commit);
+        first.or(self.ahead.front()).map(|commit| commit.position)
     }
 
     /// Where a range must end for the points ahead to tell whether this platform moved in it.
-    pub fn telling_for(&self) -> Option<RangeInclusive<Position>> {
+    pub fn covered_ends(&self) -> Option<RangeInclusive<Position>> {
         let before = self.window.points().iter().tail(POINTS_AFTER).map(|point| &point.commit);
         let mut positions = before.chain(&self.ahead).map(|commit| commit.position);
-        Some(positions.clone().next()?..=positions.nth_back(FEWEST_POINTS - 1)?)
+        Some(positions.clone().next()?..=positions.nth_back(MIN_POINTS_AFTER - 1)?)
     }
 
     /// Moves the window on by one point.

@@ -8,7 +8,7 @@ use store::Store;
 
 use crate::state::{TickContext, decisions, imports};
 
-/// Gives each ticket's incident a claim on the rows that its issue reports, and those of them that are known.
+/// Gives each ticket's incident a claim on the rows that its issue reports, and moves known rows to it.
 pub async fn adopt(tick: &mut TickContext<'_>, tickets: &[Ticket]) -> Result<()> {
     let mut adopted = Vec::new();
     for ticket in tickets {
@@ -88,7 +88,7 @@ async fn as_marked(
 }
 
 /// A marker's claim, with its commits where this database has them.
-pub async fn placed(store: &Store, mut claim: Claim) -> Result<Claim> {
+pub(super) async fn placed(store: &Store, mut claim: Claim) -> Result<Claim> {
     for commit in claim.ranges.iter_mut().flat_map(|range| range.commits_mut()) {
         if let Some(stored) = store.commit(&commit.hash).await? {
             *commit = stored;

@@ -1,7 +1,7 @@
-//! Has detection go back when runs that it has judged leave their series, or return to them.
+//! Rewinds detection when runs that it has judged leave their series, or return to them.
 //!
-//! The rows from there on are taken out of their incidents, and each issue keeps a claim on them, as
-//! it does in a new database. So both end the same way.
+//! The later rows are taken out of their incidents, and each issue keeps a claim on them. A new database
+//! starts from the same claims, so it ends with the same issues.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -12,7 +12,7 @@ use perfsheriff_core::ticket::Ticket;
 use serde::{Deserialize, Serialize};
 use store::{Batch, Record, RunEntry};
 
-use super::detection::Memory;
+use super::detection::DetectorRecord;
 use super::{grouping, renaming};
 use crate::state::cursor::Cursor;
 use crate::state::records::NewVerdict;
@@ -23,18 +23,18 @@ pub const REACH: usize = 30;
 
 /// The exclusions that the bot's state has followed.
 #[derive(Default, Serialize, Deserialize)]
-struct Followed {
-    /// What they were worked out from: the journal's entries, the runs, and the last reading of a file.
+struct FollowedExclusions {
+    /// When they were worked out: the counts of journal entries and of runs, and the last reading of a file.
     basis: (usize, i64, i64),
-    /// Their digests.
+    /// The excluded runs' digests.
     runs: BTreeSet<String>,
 }
 
-impl Record for Followed {
+impl Record for FollowedExclusions {
     const KIND: &'static str = "followed-exclusions";
 }
 
-/// An incident that lost rows in this way, until it has some again or is retracted.
+/// Marks an incident that lost rows to a rewind, until it has some again or is retracted.
 #[derive(Serialize, Deserialize)]
 pub struct Rejudged(pub IncidentId);
 
@@ -48,13 +48,13 @@ impl Record for Rejudged {
 
 /// Whether the journal has gained an exclusion since [`follow_exclusions`] last ran.
 pub async fn is_due(batch: &Batch) -> Result<bool> {
-    Ok(batch.single::<Followed>().await?.basis.0 != exclusions::entry_count(batch).await?)
+    Ok(batch.single::<FollowedExclusions>().await?.basis.0 != exclusions::entry_count(batch).await?)
 }
 
 /// Brings the series in line with the journal, and rewinds detection where that changes what it judged.
 pub(crate) async fn follow_exclusions(bot: &Bot, clock: Clock) -> Result<()> {
     let (mut tick, store) = (TickContext::new(bot, clock), &bot.store);
-    let followed: Followed = tick.batch.single().await?;
+    let followed: FollowedExclusions = tick.batch.single().await?;
     let (stored, read_at, count) = store.exclusion_marks().await?;
     // A dry run shares the table of excluded runs, but not this record.
     let is_table_as_left = usize::try_from(count)? == followed.runs.len();
@@ -65,7 +65,7 @@ pub(crate) async fn follow_exclusions(bot: &Bot, clock: Clock) -> Result<()> {
     let excluded = exclusions::in_force(store, &tick.batch).await?;
     let runs: BTreeSet<String> = excluded.keys().cloned().collect();
     if !is_table_as_left || runs != followed.runs {
-        tick.batch.exclude_detection().await?;
+        store.exclude_detection().await?;
         store.set_excluded(&excluded).await?;
         grouping::group_findings(&mut tick).await?;
         imports::derive_unrecorded(&mut tick).await?;
@@ -91,11 +91,11 @@ pub(crate) async fn follow_exclusions(bot: &Bot, clock: Clock) -> Result<()> {
         }
     }
     let basis = (exclusions::entry_count(&tick.batch).await?, stored, read_at);
-    tick.batch.put(&Followed { basis, runs })?;
+    tick.batch.put(&FollowedExclusions { basis, runs })?;
     tick.batch.commit().await
 }
 
-/// `last_kept` is the newest of the judged points that stay.
+/// Rewinds a platform to [`REACH`] points before `earliest`. `last_kept` is the last judged point left.
 async fn rewind(
     tick: &mut TickContext<'_>,
     mut cursor: Cursor,
@@ -111,8 +111,8 @@ async fn rewind(
     cursor.imported = false;
     tick.batch.put(&cursor)?;
 
-    let Some(mut memory) = tick.batch.get::<Memory>(&platform.0).await? else { return Ok(()) };
-    memory.state.forget_after(&cut);
+    let Some(mut detector) = tick.batch.get::<DetectorRecord>(&platform.0).await? else { return Ok(()) };
+    detector.state.forget_after(&cut);
     let window = tick.bot.store.commits_until(&platform, cut.position, WINDOW).await?;
     let oldest = window.first().unwrap_or(&cut);
     let is_concerned = |change: &Change| {
@@ -131,7 +131,6 @@ async fn rewind(
             if change.historic {
                 last_old = last_old.max(change.range.compare.position);
             }
-
             tick.batch.delete::<NewVerdict>(&change.id.0);
         }
         if !late.is_empty() && incident.filed.is_some() {
@@ -148,17 +147,17 @@ async fn rewind(
         }
         for change in incident.changes.iter_mut().filter(|change| change.platform.id() == platform) {
             let was_recovered = change.recovery.take_if(|back| back.range.compare > cut).is_some();
-            // Noise ends in silence, so its row does not tell whether that was after the cut.
+            // The detector reports no recovery of noise, so the row cannot tell if it ended after the cut.
             let may_have_ended = change.verdict == Some(Verdict::Noise)
                 && change.recovery.is_none()
                 && change.range.compare >= *oldest;
             if was_recovered || may_have_ended {
-                memory.state.follow_again(change);
+                detector.state.follow_again(change);
             }
         }
         tick.save_incident(&incident).await?;
     }
     // The runs that take the place of the newest are news, however old their commits' dates.
     imports::admit_from(&mut tick.batch, &platform, last_old.saturating_add(1)).await?;
-    tick.batch.put(&memory)
+    tick.batch.put(&detector)
 }

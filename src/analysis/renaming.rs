@@ -1,4 +1,4 @@
-//! Keeps incidents, the detector and health issues with runs that move to another platform or series.
+//! Updates incidents, the detector and health issues when runs move to another platform or series.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -8,7 +8,7 @@ use perfsheriff_core::model::{Change, Commit, PlatformId, Point, SeriesIndex};
 use serde::{Deserialize, Serialize};
 use store::{Batch, Moved, MovedSeries, Record, Store};
 
-use super::detection::Memory;
+use super::detection::DetectorRecord;
 use super::grouping;
 use crate::config::aliases;
 use crate::health;
@@ -20,13 +20,13 @@ use crate::state::{Bot, Clock, TickContext, decisions};
 /// How far the state has followed the log of moved runs. The log is part of the history, so a dry run
 /// can add to it too.
 #[derive(Default, Serialize, Deserialize)]
-struct Followed {
+struct FollowedRunMoves {
     entry: i64,
     /// The platforms that it followed runs to, each with the number of its last run at the time.
     arrivals: BTreeMap<PlatformId, i64>,
 }
 
-impl Record for Followed {
+impl Record for FollowedRunMoves {
     const KIND: &'static str = "followed-run-move";
 }
 
@@ -34,7 +34,7 @@ impl Record for Followed {
 pub async fn place_runs(bot: &Bot, clock: &Clock) -> Result<()> {
     sources::place_runs(&bot.store, &bot.config.aliases, known_runs(&bot.store)).await?;
 
-    let mut followed: Followed = bot.store.batch().single().await?;
+    let mut followed: FollowedRunMoves = bot.store.batch().single().await?;
     if bot.store.run_move_after(followed.entry).await?.is_none() {
         return Ok(());
     }
@@ -43,23 +43,27 @@ pub async fn place_runs(bot: &Bot, clock: &Clock) -> Result<()> {
     grouping::group_findings(&mut tick).await?;
     let mut incidents = tick.batch.incidents().await?;
     let mut verdicts: Vec<NewVerdict> = tick.batch.all().await?;
-    let mut states =
-        tick.batch.all::<Memory>().await?.into_iter().map(|one| (one.platform, one.state)).collect();
+    let records = tick.batch.all::<DetectorRecord>().await?;
+    let mut states: BTreeMap<_, _> = records.into_iter().map(|one| (one.platform, one.state)).collect();
     let platforms = bot.store.platforms().await?;
     while let Some((number, moved)) = bot.store.run_move_after(followed.entry).await? {
-        let departure = Departure::of(&bot.store, &moved).await?;
+        let runs = MovedRuns::of(&bot.store, &moved).await?;
         let changes = incidents.iter_mut().flat_map(|incident| &mut incident.changes);
-        changes
-            .chain(verdicts.iter_mut().map(|news| &mut news.change))
-            .for_each(|change| departure.move_change(change));
-        departure.move_steps(&mut states);
+        let changes = changes.chain(verdicts.iter_mut().map(|news| &mut news.change));
+        changes.for_each(|change| runs.move_change(change));
+        runs.move_steps(&mut states);
         health::follow_move(&mut tick.batch, &moved).await?;
         followed.entry = number;
         if let Some(target) = platforms.iter().find(|one| one.platform == moved.to) {
             followed.arrivals.insert(target.id.clone(), target.runs);
         }
     }
-    store_all(&mut tick.batch, verdicts, states)?;
+    for news in verdicts {
+        tick.batch.put(&NewVerdict { platform: news.change.platform.id(), ..news })?;
+    }
+    for (platform, state) in states {
+        tick.batch.put(&DetectorRecord { platform, state })?;
+    }
     for incident in &incidents {
         tick.save_incident(incident).await?;
     }
@@ -71,15 +75,15 @@ pub async fn place_runs(bot: &Bot, clock: &Clock) -> Result<()> {
 }
 
 /// The number of the last run that may have been judged before it was moved to that platform.
-pub async fn last_arrival(batch: &Batch, platform: &PlatformId) -> Result<i64> {
-    Ok(batch.single::<Followed>().await?.arrivals.remove(platform).unwrap_or_default())
+pub(super) async fn last_arrival(batch: &Batch, platform: &PlatformId) -> Result<i64> {
+    Ok(batch.single::<FollowedRunMoves>().await?.arrivals.remove(platform).unwrap_or_default())
 }
 
 /// For each platform, the last run that the state may speak of: one that was judged there, or before it
 /// was moved there. No detection starts after this.
 async fn known_runs(store: &Store) -> Result<Vec<(PlatformId, i64)>> {
     store.exclude_detection().await?;
-    let Followed { mut entry, arrivals: mut known } = store.batch().single().await?;
+    let FollowedRunMoves { mut entry, arrivals: mut known } = store.batch().single().await?;
     for (platform, judged) in runs_judged(&store.batch()).await? {
         let last = known.entry(platform).or_default();
         *last = judged.max(*last);
@@ -91,24 +95,13 @@ async fn known_runs(store: &Store) -> Result<Vec<(PlatformId, i64)>> {
     Ok(known.into_iter().collect())
 }
 
-fn store_all(
-    batch: &mut Batch,
-    verdicts: Vec<NewVerdict>,
-    states: BTreeMap<PlatformId, detect::State>,
-) -> Result<()> {
-    for news in verdicts {
-        batch.put(&NewVerdict { platform: news.change.platform.id(), ..news })?;
-    }
-    states.into_iter().try_for_each(|(platform, state)| batch.put(&Memory { platform, state }))
-}
-
 /// Moved runs, and what the platform that they left still has of their commits.
-struct Departure<'a> {
+struct MovedRuns<'a> {
     moved: &'a Moved,
     left: HashMap<String, Point>,
 }
 
-impl<'a> Departure<'a> {
+impl<'a> MovedRuns<'a> {
     async fn of(store: &Store, moved: &'a Moved) -> Result<Self> {
         let mut left = HashMap::new();
         for hash in &moved.commits {
@@ -118,7 +111,7 @@ impl<'a> Departure<'a> {
         Ok(Self { moved, left })
     }
 
-    /// A step goes with the last run that shows its new level at `commit`.
+    /// Whether a step at `commit` moves too. It does once no run that shows its new level is left behind.
     fn takes(&self, series: SeriesIndex, commit: &Commit) -> bool {
         self.moved.commits.contains(&commit.hash)
             && self.left.get(&commit.hash).is_none_or(|point| point.value(series).is_none())

@@ -8,7 +8,7 @@ use perfsheriff_core::model::{Commit, Finding, Position};
 use serde::{Deserialize, Serialize};
 use store::{Batch, Record};
 
-use super::detection::{Memory, PendingFindings};
+use super::detection::{DetectorRecord, PendingFindings};
 use crate::ingest::order::{self, BranchCheck};
 use crate::state::cursor::{Cursor, runs_judged};
 use crate::state::{Bot, Clock};
@@ -16,9 +16,9 @@ use crate::state::{Bot, Clock};
 /// The last move of commits that the bot's state has followed. Moves are part of the history, so a
 /// dry run can make them too.
 #[derive(Default, Serialize, Deserialize)]
-struct Followed(i64);
+struct FollowedCommitMove(i64);
 
-impl Record for Followed {
+impl Record for FollowedCommitMove {
     const KIND: &'static str = "followed-move";
 }
 
@@ -31,11 +31,11 @@ pub async fn arrange<'a>(bot: &'a Bot, clock: &Clock, github: Option<&'a Client>
 
 async fn follow(bot: &Bot) -> Result<()> {
     let mut batch = bot.store.batch();
-    let (Followed(followed), last) = (batch.single().await?, bot.store.last_move().await?);
+    let (FollowedCommitMove(followed), last) = (batch.single().await?, bot.store.last_move().await?);
     if followed == last {
         return Ok(());
     }
-    batch.exclude_detection().await?;
+    bot.store.exclude_detection().await?;
     let (mut moved, mut earliest) = (HashMap::new(), Position::MAX);
     for (platform, runs) in runs_judged(&batch).await? {
         for (hash, was, is) in bot.store.moves_after(followed, &platform, runs).await? {
@@ -44,20 +44,15 @@ async fn follow(bot: &Bot) -> Result<()> {
         }
     }
     if !moved.is_empty() {
-        follow_moves(&mut batch, &moved, earliest).await?;
+        reposition(&mut batch, &moved, earliest).await?;
     }
-    batch.put(&Followed(last))?;
+    batch.put(&FollowedCommitMove(last))?;
     batch.commit().await
 }
 
 /// Gives every stored mention of a commit in `moved` (by hash) its new position, and rewinds
 /// detection to `earliest`, the lowest position that any of them had or has. Safe to do twice.
-async fn follow_moves(
-    batch: &mut Batch,
-    moved: &HashMap<String, Position>,
-    earliest: Position,
-) -> Result<()> {
-    batch.exclude_detection().await?;
+async fn reposition(batch: &mut Batch, moved: &HashMap<String, Position>, earliest: Position) -> Result<()> {
     let follow = |commit: &mut Commit| {
         if let Some(&position) = moved.get(&commit.hash) {
             commit.position = position;
@@ -67,9 +62,9 @@ async fn follow_moves(
         cursor.rewind_to(Some(earliest));
         batch.put(&cursor)?;
     }
-    for mut memory in batch.all::<Memory>().await? {
-        memory.state.for_each_commit(follow);
-        batch.put(&memory)?;
+    for mut detector in batch.all::<DetectorRecord>().await? {
+        detector.state.for_each_commit(follow);
+        batch.put(&detector)?;
     }
     for mut incident in batch.incidents_from(earliest).await? {
         incident.changes.iter_mut().flat_map(|change| change.commits_mut()).for_each(follow);

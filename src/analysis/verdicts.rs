@@ -21,9 +21,9 @@ use crate::state::records::{NewPhases, NewVerdict};
 /// What people have decided on the issues, read when it is first needed.
 #[derive(Default)]
 pub(super) struct RuledIssues {
-    /// Only those that have phases.
+    /// The decisions that have phases, by incident.
     decisions: Option<HashMap<IncidentId, Arc<Decisions>>>,
-    /// Of all issues whose range ends at `since` or later.
+    /// The claims of all issues whose range ends at `since` or later.
     claims: Vec<IssueClaim>,
     since: Option<Position>,
 }
@@ -33,7 +33,7 @@ struct IssueClaim {
     filed: i64,
     direction: Direction,
     claim: Claim,
-    /// Those of its platforms.
+    /// The branches of the claim's platforms.
     branches: Vec<String>,
     is_rebuilt: bool,
 }
@@ -52,7 +52,7 @@ impl RuledIssues {
         if self.decisions(batch).await?.is_empty() {
             return Ok(None);
         }
-        self.reach_back(bot, batch, change.range.baseline.position).await?;
+        self.load_from(bot, batch, change.range.baseline.position).await?;
         let fits = self.claims.iter().filter(|one| one.is_near(change)).filter_map(|one| {
             Some((claims::fit(change, &one.claim, bot.config.group.by)?, -one.filed, &one.incident))
         });
@@ -61,7 +61,7 @@ impl RuledIssues {
         Ok(best.and_then(|incident| decisions.get(&incident).cloned()))
     }
 
-    async fn reach_back(&mut self, bot: &Bot, batch: &Batch, start: Position) -> Result<()> {
+    async fn load_from(&mut self, bot: &Bot, batch: &Batch, start: Position) -> Result<()> {
         if self.since.is_some_and(|since| since <= start) {
             return Ok(());
         }
@@ -276,11 +276,10 @@ async fn recheck(bot: &Bot, changes: Vec<&mut Change>, until: Position) -> Resul
     let mut findings = Vec::new();
     for change in changes {
         let finding = match detect::recheck(change, &bot.config.detect, &points) {
-            Recheck::Confirmed(fresh) => Finding::Change(Box::new(Change {
-                id: change.id.clone(),
-                historic: change.historic,
-                ..*fresh
-            })),
+            Recheck::Confirmed(fresh) => {
+                let fresh = Change { id: change.id.clone(), historic: change.historic, ..*fresh };
+                Finding::Change(Box::new(fresh))
+            }
             Recheck::Recovered(recovery) => Finding::Recovered { id: change.id.clone(), recovery },
             Recheck::Noise => continue,
         };

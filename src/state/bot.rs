@@ -16,7 +16,7 @@ pub struct Bot {
     pub config: Config,
     pub store: Store,
     pub renderer: Renderer,
-    /// For reading. A dry run may have one too, so only [`Bot::writer`] may be written through.
+    /// The client for reading. A dry run may have one too, so write only through [`Bot::writer`].
     pub github: Option<Client>,
     pub mode: Mode,
     pub progress: Progress,
@@ -29,16 +29,16 @@ pub enum Mode {
     Dry,
 }
 
-/// Is told an activity, how much of it is done, and how much there is.
+/// A callback that gets an activity's name, how many of its steps are done, and how many there are.
 pub type Progress = Arc<dyn Fn(&'static str, usize, usize) + Send + Sync>;
 
 impl Bot {
     /// A live bot. Fails if a template is broken.
     pub fn live(config: Config, store: Store, github: Client) -> Result<Self> {
-        let keeper = store.clone();
+        let guard = store.clone();
         let github = github.with_write_guard(Box::new(move || {
-            let keeper = keeper.clone();
-            Box::pin(async move { keeper.permit_write().await })
+            let guard = guard.clone();
+            Box::pin(async move { guard.permit_write().await })
         }));
         Ok(Self { mode: Mode::Live, ..Self::dry(config, store, Some(github))? })
     }
@@ -56,7 +56,7 @@ impl Bot {
         self.github.as_ref().filter(|_| self.mode == Mode::Live)
     }
 
-    /// Whether what GitHub may lose is worth recording: only the data branch outlasts the database.
+    /// Whether to copy into the journal what GitHub may lose. That helps only with a data branch.
     pub fn keeps_journal(&self) -> bool {
         self.writer().is_some() && self.config.archive.branch.is_some()
     }
@@ -70,9 +70,9 @@ impl Bot {
 /// One reading of the time, for a whole tick.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Clock {
-    /// What mutes, waits, jobs and health go by.
+    /// The time for mutes, waits, jobs and health.
     pub now: Timestamp,
-    /// What waiting for GitHub goes by; `--as-of` does not set it.
+    /// The time for waiting on GitHub. `--as-of` does not set it.
     pub wall: Timestamp,
     /// Commits after this position are hidden.
     pub horizon: Position,

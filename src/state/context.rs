@@ -16,7 +16,7 @@ pub struct TickContext<'a> {
     pub bot: &'a Bot,
     pub clock: Clock,
     pub batch: Batch,
-    /// Whose markers are trusted. Filled when the tick first looks at GitHub.
+    /// The logins whose markers are trusted. Filled when the tick first looks at GitHub.
     pub logins: Logins,
 }
 
@@ -68,8 +68,8 @@ impl<'a> TickContext<'a> {
             return Ok(());
         }
         // A transfer takes comments along, and no poll lists them as new.
-        if let Some(issue) =
-            ticket.issue.as_ref().filter(|now| stored.issue.as_ref().is_some_and(|was| was != *now))
+        if let (Some(before), Some(issue)) = (&stored.issue, &ticket.issue)
+            && before != issue
         {
             self.batch.put(&Unread(issue.clone()))?;
         }
@@ -116,7 +116,7 @@ impl<'a> TickContext<'a> {
     }
 }
 
-/// The id is random, so that it means the same in every database that meets it in a marker.
+/// A new incident. Its id is random, so that it cannot collide with an id in another database's markers.
 pub fn empty_incident(sequence: i64) -> Incident {
     Incident { id: IncidentId(uuid::Uuid::new_v4().simple().to_string()), sequence, ..Incident::default() }
 }

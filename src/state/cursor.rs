@@ -25,7 +25,7 @@ impl Cursor {
         Self { platform, runs_seen: 0, next: None, imported: false, judged: None }
     }
 
-    /// Rewinds to the earliest of the runs that are new to it, and says whether there were any.
+    /// Rewinds to the earliest run that the cursor has not seen, and says whether there was one.
     pub async fn catch_up(&mut self, store: &Store, platform: &StoredPlatform) -> Result<bool> {
         let has_news = self.runs_seen < platform.runs;
         if has_news {

@@ -31,7 +31,7 @@ pub async fn called_noise(batch: &Batch) -> Result<Vec<Incident>> {
     Ok(called)
 }
 
-/// Takes in what people did to a filed incident's issue, and gives its rows their verdicts.
+/// Updates a filed incident's decisions from the state of its issue, and gives its rows their verdicts.
 pub async fn update(tick: &mut TickContext<'_>, incident: &mut Incident) -> Result<Decisions> {
     let (ticket, stored) =
         (tick.batch.ticket(&incident.id.ticket()).await?, tick.batch.decisions(&incident.id).await?);
@@ -47,7 +47,7 @@ pub async fn update(tick: &mut TickContext<'_>, incident: &mut Incident) -> Resu
         tick.batch.save_decisions(&decisions);
     }
     decisions.enforce(incident, &ticket);
-    // To transfer an issue is to call it real, so it is never merged away either.
+    // Whoever transferred the issue took it for real, so it is never merged away either.
     incident.settled |= ticket.issue.is_some_and(|issue| issue.repo != tick.bot.repo());
     tick.save_incident(incident).await?;
     // After a rebuild the detector can hold a verdict that the stored rows never had.
@@ -122,16 +122,12 @@ pub async fn judged(tick: &TickContext<'_>, incident: &Incident) -> Result<Optio
     let mut newest = None;
     for platform in incident.changes.iter().map(|change| &change.platform).unique().collect_vec() {
         let id = platform.id();
-        newest = newest.max(match tick.batch.get::<Cursor>(&id.0).await?.and_then(|cursor| cursor.judged) {
-            Some(judged) => Some(judged),
-            None => tick
-                .bot
-                .store
-                .commits_until(&id, tick.clock.horizon, 1)
-                .await?
-                .pop()
-                .map(|last| last.position),
-        });
+        let mut judged = tick.batch.get::<Cursor>(&id.0).await?.and_then(|cursor| cursor.judged);
+        if judged.is_none() {
+            let last = tick.bot.store.commits_until(&id, tick.clock.horizon, 1).await?.pop();
+            judged = last.map(|commit| commit.position);
+        }
+        newest = newest.max(judged);
     }
     Ok(newest)
 }

@@ -4,7 +4,7 @@ use crate::render::TemplateError;
 
 pub type Result<T, E = TickError> = std::result::Result<T, E>;
 
-/// It is no `std::error::Error`, so that `?` cannot turn it into an `anyhow::Error` and lose its kind.
+/// It lacks `std::error::Error`, so that `?` cannot turn it into an `anyhow::Error` and lose its kind.
 #[derive(Debug)]
 pub enum TickError {
     /// The step is dropped, and a later tick tries it again.
@@ -16,7 +16,7 @@ pub enum TickError {
 }
 
 impl TickError {
-    /// For a caller that can deal with GitHub's errors and passes any other on.
+    /// Returns a GitHub error for the caller to handle, and fails with any other.
     pub fn into_github(self) -> anyhow::Result<github::Error> {
         match self {
             Self::GitHub(error) => Ok(error),
@@ -25,7 +25,7 @@ impl TickError {
         }
     }
 
-    /// For a caller outside a tick, which only reports the error.
+    /// Drops the kind, for a caller outside a tick that only reports the error.
     pub fn into_anyhow(self) -> anyhow::Error {
         self.into_github().map_or_else(|error| error, Into::into)
     }
@@ -55,6 +55,12 @@ impl From<TemplateError> for TickError {
     }
 }
 
+impl From<jiff::Error> for TickError {
+    fn from(error: jiff::Error) -> Self {
+        Self::Fault(error.into())
+    }
+}
+
 /// Something that the person can put right, in Markdown. As an error of a command, it is the reply.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Mistake(pub String);
@@ -67,10 +73,4 @@ impl Mistake {
 
 pub fn mistake<T>(advice: impl Into<String>) -> Result<T> {
     Err(Mistake::new(advice).into())
-}
-
-impl From<jiff::Error> for TickError {
-    fn from(error: jiff::Error) -> Self {
-        Self::Fault(error.into())
-    }
 }

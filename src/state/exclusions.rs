@@ -16,7 +16,7 @@ use super::journal;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RunExclusion {
     pub reason: Exclusion,
-    /// Their digests.
+    /// The runs' digests.
     pub runs: Vec<String>,
     pub is_undone: bool,
     pub at: Timestamp,
@@ -48,19 +48,19 @@ pub struct Tip {
     pub committed: Position,
 }
 
-/// How many entries the journal has on all this. It only grows.
+/// How many journal entries exclude or restore runs. The count only grows.
 pub async fn entry_count(batch: &Batch) -> Result<usize> {
     Ok(journal::entries::<RunExclusion>(batch).await?.len() + rewrites(batch).await?.len())
 }
 
-/// Oldest first.
+/// All rewrites of branches, oldest first.
 async fn rewrites(batch: &Batch) -> Result<Vec<BranchRewrite>> {
     let mut rewrites = journal::entries::<BranchRewrite>(batch).await?;
     rewrites.sort_by_key(|rewrite| rewrite.at);
     Ok(rewrites)
 }
 
-/// By branch.
+/// The commits that have left each branch, by the branch's name.
 pub async fn dropped_commits(batch: &Batch) -> Result<HashMap<String, BTreeSet<String>>> {
     let mut dropped: HashMap<String, BTreeSet<String>> = HashMap::new();
     for BranchRewrite { branch, left, returned, .. } in rewrites(batch).await? {
@@ -85,7 +85,7 @@ pub async fn note_dropped(
     if before == *dropped {
         return Ok(());
     }
-    let at = after(rewrites(batch).await?.last().map(|last| last.at), now)?;
+    let at = later_than(rewrites(batch).await?.last().map(|last| last.at), now)?;
     let (left, returned) = (dropped.difference(&before), before.difference(dropped));
     let (left, returned) = (left.cloned().collect(), returned.cloned().collect());
     journal::record(batch, &BranchRewrite { branch: branch.to_owned(), left, returned, tip, at })
@@ -97,8 +97,8 @@ pub async fn tip_after_rewrite(batch: &Batch, branch: &str) -> Result<Option<Tip
     Ok(last.map(|rewrite| rewrite.tip))
 }
 
-/// `now`, unless the clock that gave `last` was ahead of this one.
-fn after(last: Option<Timestamp>, now: Timestamp) -> Result<Timestamp> {
+/// A time later than `last`. That is `now`, unless the clock that gave `last` was ahead of this one.
+fn later_than(last: Option<Timestamp>, now: Timestamp) -> Result<Timestamp> {
     let next = last.map(|last| last.checked_add(SignedDuration::from_micros(1))).transpose()?;
     Ok(next.map_or(now, |next| next.max(now)))
 }
@@ -127,7 +127,7 @@ pub async fn discard(
 ) -> Result<RunExclusion> {
     let earlier = journal::entries::<RunExclusion>(batch).await?;
     let last = earlier.iter().filter(|one| one.reason == Exclusion::Discarded).map(|one| one.at).max();
-    Ok(RunExclusion { reason: Exclusion::Discarded, runs, is_undone, at: after(last, now)? })
+    Ok(RunExclusion { reason: Exclusion::Discarded, runs, is_undone, at: later_than(last, now)? })
 }
 
 /// Records which runs their files have ceased to hold, and which they hold again.
@@ -149,7 +149,7 @@ pub async fn note_replacements(store: &Store, batch: &mut Batch) -> Result<()> {
     Ok(())
 }
 
-/// All that the journal excludes, by digest.
+/// Each run that the journal excludes, by digest, with the reason.
 pub async fn in_force(store: &Store, batch: &Batch) -> Result<BTreeMap<String, Exclusion>> {
     let mut excluded = BTreeMap::new();
     for reason in [Exclusion::Discarded, Exclusion::Replaced] {

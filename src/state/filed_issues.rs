@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 use super::records::Unread;
 use super::{TickContext, TickError, journal};
 
-/// The latest entry for a marker's id counts.
+/// An issue's place and marker at one time. The latest entry for a marker's id counts.
 #[derive(Serialize, Deserialize)]
 struct FiledIssue {
     issue: IssueRef,
@@ -30,7 +30,8 @@ impl journal::Entry for FiledIssue {
     const KIND: &'static str = "issue";
 }
 
-/// A ticket that is just being rebuilt is left to [`recall`], as the journal may have it already.
+/// Records a ticket whose issue or marker has changed. One that is just being rebuilt is left to [`recall`],
+/// as the journal may have it already.
 pub fn record_change(tick: &mut TickContext<'_>, before: &Ticket, after: &Ticket) -> Result<()> {
     let facts = |ticket: &Ticket| {
         let marker = ticket.marker.clone().map(|marker| (marker.subject, marker.closed));
@@ -48,7 +49,7 @@ fn record(tick: &mut TickContext<'_>, ticket: &Ticket) -> Result<()> {
     journal::record(&mut tick.batch, &entry)
 }
 
-/// Takes up the issues that only the journal knows, and records those that it lacks. The listed
+/// Makes tickets for the issues that only the journal knows, and records those it lacks. The listed
 /// issues must have their tickets by now. Returns the tickets that are new to this database.
 pub async fn recall(
     tick: &mut TickContext<'_>,

@@ -16,28 +16,28 @@ impl journal::Entry for Imports {
     const KIND: &'static str = "first-import";
 }
 
-/// What markers have told.
+/// The first imports that were read from markers.
 #[derive(Default, Serialize, Deserialize)]
-struct Marked(Imports);
+struct MarkedImports(Imports);
 
-impl Record for Marked {
+impl Record for MarkedImports {
     const KIND: &'static str = "first-imports";
 }
 
 pub async fn known(batch: &Batch) -> Result<Imports> {
-    let Marked(mut imports) = batch.single().await?;
+    let MarkedImports(mut imports) = batch.single().await?;
     journal::entries::<Imports>(batch).await?.iter().for_each(|entry| imports.merge(entry));
     Ok(imports)
 }
 
-/// Takes in what a marker holds.
+/// Stores the imports that a marker holds.
 pub async fn learn(batch: &mut Batch, marked: &Imports) -> Result<()> {
     if marked.is_empty() {
         return Ok(());
     }
-    let Marked(mut imports) = batch.single().await?;
+    let MarkedImports(mut imports) = batch.single().await?;
     imports.merge(marked);
-    batch.put(&Marked(imports))
+    batch.put(&MarkedImports(imports))
 }
 
 pub async fn for_marker(tick: &mut TickContext<'_>) -> Result<Imports> {
@@ -69,14 +69,14 @@ pub async fn derive_unrecorded(tick: &mut TickContext<'_>) -> Result<()> {
         let last = store.commits_until(&platform, until, config.issues.recent_points.max(1)).await?;
         let from =
             recent_from(config, &last).map(|from| owed.get(&platform).map_or(from, |owed| from.min(*owed)));
-        // It takes the place of one that ended at the same commit.
+        // The new import must end later than a known one in order to replace it.
         let until = known.of(&platform).map_or(until, |earlier| until.max(earlier.until.saturating_add(1)));
         imports.add(platform, FirstImport { until, recent_from: from, rules });
     }
     journal::record(&mut tick.batch, &imports)
 }
 
-/// Has a platform's first import leave out nothing from that position on.
+/// Changes a platform's first import so that no change from that position on is too old to file.
 pub async fn admit_from(batch: &mut Batch, platform: &PlatformId, from: Position) -> Result<()> {
     let import = known(batch).await?.of(platform).filter(|import| Some(from) < import.recent_from);
     let Some(import) = import else { return Ok(()) };
@@ -102,13 +102,14 @@ fn recent_from(config: &Config, commits: &[Commit]) -> Option<Position> {
     Some(by_time.min(commits[commits.len().saturating_sub(config.issues.recent_points.max(1))].position))
 }
 
+/// See [`FirstImport::rules`].
 fn rules(config: &Config) -> u16 {
     let facts = (env!("CARGO_PKG_VERSION"), &config.detect, config.group.improvements);
     let digest = Sha256::digest(format!("{facts:?}"));
     u16::from_be_bytes([digest[0], digest[1]])
 }
 
-/// Of the newest visible commit that any platform has measured.
+/// The position of the newest visible commit that any platform has measured.
 pub async fn newest_position(store: &Store, horizon: Position) -> Result<Position> {
     let mut newest = Position::MIN;
     for platform in store.platforms().await? {

@@ -4,6 +4,7 @@
 //! from the data branch, so a new database knows it before it judges anything.
 
 use anyhow::Result;
+use perfsheriff_core::model;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -18,7 +19,7 @@ pub trait Entry: Serialize + DeserializeOwned {
     const KIND: &'static str;
 }
 
-/// An entry of any kind, be it one that only a later release knows.
+/// An entry of any kind, including kinds that only a later release knows.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct StoredEntry {
     pub kind: String,
@@ -45,7 +46,7 @@ fn rank_of(kind: &str) -> i64 {
 /// Adds an entry when the batch is committed. Adding an equal entry again changes nothing.
 pub fn record<E: Entry>(batch: &mut Batch, entry: &E) -> Result<()> {
     let content = serde_json::to_value(entry)?;
-    let id = hex::encode(&Sha256::digest(content.to_string())[..12]);
+    let id = model::digest(content.to_string().as_bytes());
     batch.put(&StoredEntry { kind: E::KIND.to_owned(), id, content })
 }
 
@@ -62,12 +63,12 @@ pub async fn entries<E: Entry>(batch: &Batch) -> Result<Vec<E>> {
 
 /// How many entries of all kinds there were when those of one kind were last looked at.
 #[derive(PartialEq, Serialize, Deserialize)]
-struct LastLook {
+struct LastCount {
     kind: String,
     entries: i64,
 }
 
-impl Record for LastLook {
+impl Record for LastCount {
     const KIND: &'static str = "journal-look";
 
     fn key(&self) -> String {
@@ -75,10 +76,10 @@ impl Record for LastLook {
     }
 }
 
-/// Whether a kind may have new entries since a batch that asked was last committed, or none has asked.
+/// Whether a kind may have gained entries since the last call whose batch was committed. True at first.
 pub(crate) async fn may_have_grown<E: Entry>(store: &Store, batch: &mut Batch) -> Result<bool> {
-    let now = LastLook { kind: E::KIND.to_owned(), entries: store.count::<StoredEntry>().await? };
-    let has_grown = batch.get::<LastLook>(E::KIND).await?.as_ref() != Some(&now);
+    let now = LastCount { kind: E::KIND.to_owned(), entries: store.count::<StoredEntry>().await? };
+    let has_grown = batch.get::<LastCount>(E::KIND).await?.as_ref() != Some(&now);
     if has_grown {
         batch.put(&now)?;
     }

@@ -2,15 +2,14 @@
 
 mod bot;
 mod context;
-pub mod cursor;
-pub mod decisions;
+pub(crate) mod cursor;
+pub(crate) mod decisions;
 mod error;
-pub mod exclusions;
-pub mod filed_issues;
-pub mod imports;
+pub(crate) mod exclusions;
+pub(crate) mod filed_issues;
+pub(crate) mod imports;
 pub mod journal;
-
-pub mod records;
+pub(crate) mod records;
 
 pub use bot::{Bot, Clock, Mode, Progress};
 pub use context::{TickContext, empty_incident};

@@ -24,7 +24,7 @@ pub fn read(input: &Input<'_>, origin: Origin<'_>, options: &Options) -> Reading
 
 struct Unpacker<'a> {
     options: &'a Options,
-    /// Bytes so far, at all depths.
+    /// How many bytes have been unpacked so far, at all depths.
     unpacked: Cell<u64>,
     budget: MemoryBudget,
 }
@@ -53,14 +53,14 @@ impl Unpacker<'_> {
     }
 
     fn unpack(&self, packed: impl Read) -> Result<Vec<u8>> {
-        let (most, mut bytes) = (self.budget.left() / COPIES, Vec::new());
-        let read = packed.take(most + 1).read_to_end(&mut bytes);
+        let (max, mut bytes) = (self.budget.left() / COPIES, Vec::new());
+        let read = packed.take(max + 1).read_to_end(&mut bytes);
         let length = bytes.len() as u64;
         self.unpacked.set(self.unpacked.get() + length);
         read.context("the archive is truncated or damaged")?;
         check_size(self.unpacked.get()).context("unpacked")?;
         // What is cut off here could not be read anyway.
-        self.budget.spend(if length > most { COPIES * length } else { length }).context("unpacked")?;
+        self.budget.spend(if length > max { COPIES * length } else { length }).context("unpacked")?;
         Ok(bytes)
     }
 
@@ -86,11 +86,10 @@ impl Unpacker<'_> {
             check_size(self.unpacked.get()).context("unpacked")?;
             let name = format!("{}/{path}", input.name);
             let reading = self.budget.refund_after_entry(|| match entry(path) {
-                Ok(bytes) => self.read(
-                    &Input { name: &name, path, bytes: &bytes, companion: &companion },
-                    inside,
-                    depth,
-                ),
+                Ok(bytes) => {
+                    let file = Input { name: &name, path, bytes: &bytes, companion: &companion };
+                    self.read(&file, inside, depth)
+                }
                 Err(error) => Reading::fault(&name, error),
             })?;
             self.budget.spend_on_kept(&reading.runs)?;

@@ -10,16 +10,17 @@ use perfsheriff_core::model::Run;
 
 use crate::draft::{Case, Measure};
 
-const LEAST_BYTES: u64 = 640 << 20;
-const MOST_BYTES: u64 = 2 << 30;
+const MIN_BYTES: u64 = 640 << 20;
+const MAX_BYTES: u64 = 2 << 30;
 /// A long history that is not packed takes less than this many times its size.
-const TIMES_STORED: u64 = 30;
+const BYTES_PER_STORED_BYTE: u64 = 30;
 
 /// A text is there as bytes, and in up to two copies as it is cleaned and parsed.
 pub const COPIES: u64 = 3;
 const RUN_BYTES: usize = 2000;
 const BENCHMARK_BYTES: usize = 800;
 const METRIC_BYTES: usize = 250;
+const OBJECT_BYTES: u64 = 400;
 
 pub struct MemoryBudget {
     limit: u64,
@@ -27,9 +28,9 @@ pub struct MemoryBudget {
 }
 
 impl MemoryBudget {
-    /// For a file of that size as it is stored.
+    /// The budget of a file that has this size before it is unpacked.
     pub fn for_file(bytes: usize) -> Self {
-        let limit = (bytes as u64).saturating_mul(TIMES_STORED).clamp(LEAST_BYTES, MOST_BYTES);
+        let limit = (bytes as u64).saturating_mul(BYTES_PER_STORED_BYTE).clamp(MIN_BYTES, MAX_BYTES);
         Self { limit, spent: Cell::new(bytes as u64) }
     }
 
@@ -50,8 +51,8 @@ impl MemoryBudget {
         outcome
     }
 
-    /// As [`Self::refund_after`], for one file of an archive. A file that is too much by itself spoils no other,
-    /// but where those before it have taken much of the budget, the archive is too much.
+    /// As [`Self::refund_after`], for one file of an archive. A file that exceeds the budget fails alone,
+    /// unless earlier files have taken much of the budget. Then the whole archive fails.
     pub fn refund_after_entry<T>(&self, work: impl FnOnce() -> T) -> Result<T> {
         let (outcome, peak) = self.refund_after(|| (work(), self.spent.get()));
         if self.spent.get() > self.limit / 8 {
@@ -60,17 +61,17 @@ impl MemoryBudget {
         Ok(outcome)
     }
 
-    /// For decoding and parsing bytes that are in memory already.
+    /// Spends the cost of decoding and parsing bytes that are in memory already.
     pub fn spend_on_text(&self, bytes: &[u8]) -> Result<()> {
         self.spend((COPIES - 1) * bytes.len() as u64 + cost_of_parts(bytes))
     }
 
-    /// For a run whose facts take that many bytes.
+    /// Spends the cost of a run whose facts take that many bytes.
     pub fn spend_on_run(&self, facts: usize) -> Result<()> {
         self.spend((RUN_BYTES + facts) as u64)
     }
 
-    /// The name is kept as a key and a class too.
+    /// The name counts three times, since it is also kept as a key and as a class.
     pub fn spend_on_benchmark(&self, name: &str) -> Result<()> {
         self.spend((BENCHMARK_BYTES + 3 * name.len()) as u64)
     }
@@ -80,7 +81,7 @@ impl MemoryBudget {
         case.measures.iter().try_for_each(|measure| self.spend_on_metric(&measure.name, &measure.unit))
     }
 
-    /// For the last sample of a metric, and with the first for the metric too.
+    /// Spends the cost of a metric's newest sample. The first sample pays for the metric itself.
     pub fn spend_on_sample(&self, measure: &Measure) -> Result<()> {
         match measure.samples.len() {
             1 => self.spend_on_metric(&measure.name, &measure.unit),
@@ -93,7 +94,7 @@ impl MemoryBudget {
         self.spend((METRIC_BYTES + name.len() + unit.len()) as u64)
     }
 
-    /// For runs that are kept while the next file of an archive is read.
+    /// Spends the cost of runs that are kept while the next file of an archive is read.
     pub fn spend_on_kept(&self, runs: &[Run]) -> Result<()> {
         for run in runs {
             let facts = run.config.iter().chain(&run.environment).chain(&run.links);
@@ -114,11 +115,8 @@ impl MemoryBudget {
 
 /// A JSON value is parsed at once, so it gets the least budget however large its file is.
 pub fn check_json_value(text: &str) -> Result<()> {
-    if text.len() as u64 * OBJECT_BYTES <= LEAST_BYTES {
-        Ok(())
-    } else {
-        check(cost_of_parts(text.as_bytes()), LEAST_BYTES)
-    }
+    let is_small = text.len() as u64 * OBJECT_BYTES <= MIN_BYTES;
+    if is_small { Ok(()) } else { check(cost_of_parts(text.as_bytes()), MIN_BYTES) }
 }
 
 fn check(spent: u64, limit: u64) -> Result<()> {
@@ -129,8 +127,6 @@ fn check(spent: u64, limit: u64) -> Result<()> {
     );
     Ok(())
 }
-
-const OBJECT_BYTES: u64 = 400;
 
 /// What the objects, lists, members and lines of a text take once they are parsed.
 fn cost_of_parts(bytes: &[u8]) -> u64 {

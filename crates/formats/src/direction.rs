@@ -4,7 +4,7 @@ use perfsheriff_core::model::Better;
 use perfsheriff_core::model::quantity::{LoadMetric, is_size};
 use regex::regex;
 
-use crate::units;
+use crate::units::{self, is_rate};
 
 /// Events of which fewer are better, although a faster program has more of them a second.
 const FAULTS: [&str; 16] = [
@@ -92,7 +92,7 @@ pub fn of_counter(counter: &str) -> (&str, Better) {
     } else {
         "count"
     };
-    // Its manual calls a count for each second `FooRate`.
+    // Google Benchmark's manual calls a count per second `FooRate`.
     let otherwise = if name.has(&["rate"]) { Better::Higher } else { Better::Unknown };
     (unit, name.direction().unwrap_or(otherwise))
 }
@@ -142,11 +142,7 @@ impl<'a> Name<'a> {
     }
 }
 
-fn is_rate(unit: &str) -> bool {
-    units::usual_direction(unit) == Better::Higher
-}
-
-/// In lower case, with `per` for a slash: `rowsPerSec` and `Rows/sec` have the same.
+/// A name's words in lower case, with `per` for a slash. `rowsPerSec` and `Rows/sec` have the same words.
 fn words(name: &str) -> Vec<String> {
     regex!(r"\p{Lu}*[\p{Ll}0-9]+|\p{Lu}+|/")
         .find_iter(name)

@@ -46,12 +46,13 @@ impl Draft {
         }
     }
 
-    /// Whether any other name lasts shows only in the history.
+    /// Keeps a host's name as the fallback, unless a hosted CI service made it up. Only the history can show
+    /// whether any other name lasts.
     pub fn set_host(&mut self, host: Option<String>) {
         self.fallback_machine = host.filter(|host| !spelling::is_hosted_runner(host));
     }
 
-    /// As the only run of its file.
+    /// Returns the draft as the only run of its file.
     pub fn alone(self) -> Result<Drafts> {
         Ok(vec![Ok(self)])
     }
@@ -61,7 +62,7 @@ impl Draft {
 #[derive(Debug, Default)]
 pub struct Case {
     pub name: String,
-    /// The harness's name for it, where that is not its alone.
+    /// The harness's name for the benchmark, if others share that name and `name` was made unique.
     pub shared_name: Option<String>,
     pub class: Option<String>,
     pub version: Option<String>,
@@ -77,7 +78,7 @@ impl Case {
         Self { name: name.into(), measures, ..Self::default() }
     }
 
-    /// Its class and its harness still go by the name that it had.
+    /// Gives the case a unique name. Its class and its selector still come from the first name.
     pub fn rename(&mut self, name: String) {
         let shared = std::mem::replace(&mut self.name, name);
         self.shared_name.get_or_insert(shared);
@@ -104,7 +105,7 @@ pub struct Measure {
     pub name: String,
     pub unit: String,
     pub better: Option<Better>,
-    /// What its name suggests, for when neither the file nor the config says.
+    /// The direction that its name suggests, for when neither the file nor the config says.
     pub likely_better: Option<Better>,
     pub value: Option<f64>,
     pub samples: Vec<f64>,

@@ -6,8 +6,8 @@ use jiff::Timestamp;
 
 use crate::parse_time;
 
-/// What a file may not say. A fact fills a gap and never overrides the file, but `machine` does
-/// beat a mere host name or folder name.
+/// Facts of a run that a file may leave out. A fact fills a gap and never overrides the file, but
+/// `machine` does beat a mere host name or folder name.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Facts {
     pub commit: Option<String>,

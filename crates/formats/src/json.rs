@@ -27,7 +27,7 @@ pub struct Outline<'a> {
 }
 
 impl<'a> Outline<'a> {
-    const KEYS_KEPT: usize = 256;
+    const MAX_KEYS: usize = 256;
 
     pub fn of(text: &'a str) -> Self {
         let text = text.trim_start();
@@ -64,7 +64,7 @@ impl<'a> Outline<'a> {
 
     fn note(&mut self, objects: usize, key: &'a str) {
         let keys = self.keys.get_mut(objects.wrapping_sub(1));
-        if let Some(keys) = keys.filter(|keys| keys.len() < Self::KEYS_KEPT) {
+        if let Some(keys) = keys.filter(|keys| keys.len() < Self::MAX_KEYS) {
             keys.push(key);
         }
     }
@@ -162,6 +162,11 @@ pub struct Number(pub f64);
 
 pub fn numbers(list: Option<Vec<Number>>) -> Vec<f64> {
     list.unwrap_or_default().into_iter().map(|number| number.0).collect()
+}
+
+/// For an optional field in which null is NaN, as many JSON writers mean it, and not a missing value.
+pub fn null_as_nan<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<f64>, D::Error> {
+    Number::deserialize(deserializer).map(|number| Some(number.0))
 }
 
 impl<'de> Deserialize<'de> for Number {

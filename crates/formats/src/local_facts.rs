@@ -10,7 +10,8 @@ use serde_json::Value;
 use crate::spelling::normalise_commit;
 use crate::{Facts, parse_time};
 
-/// Ranks below the file and the given facts, and gives a history nothing but branches.
+/// Facts of the machine and checkout that perfsheriff runs in. They fill only the gaps that the file and the
+/// user leave, and a history takes nothing from them but branches.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct LocalFacts {
     pub facts: Facts,
@@ -46,7 +47,8 @@ impl LocalFacts {
         here
     }
 
-    /// A history such as asv's names no branch, yet what a job measured on one is not the main branch's.
+    /// The branch of a commit in a history that names none, such as asv's. Only the job's own commits
+    /// are on the job's branch.
     pub(super) fn branch_in_history(&self, commit: &str) -> Option<String> {
         if self.own_commits.contains(commit) { &self.facts.branch } else { &self.default_branch }.clone()
     }
@@ -98,9 +100,8 @@ fn runner() -> Option<String> {
 fn cpu_model() -> Option<String> {
     let model_in = |listing: String| {
         let mut fields = listing.lines().filter_map(|line| line.split_once(':'));
-        fields
-            .find(|(key, _)| key.trim().eq_ignore_ascii_case("model name"))
-            .map(|(_, name)| name.trim().to_owned())
+        let (_, name) = fields.find(|(key, _)| key.trim().eq_ignore_ascii_case("model name"))?;
+        Some(name.trim().to_owned())
     };
     match std::env::consts::OS {
         "windows" => variable("PROCESSOR_IDENTIFIER"),
@@ -118,7 +119,7 @@ fn commit_time(commit: &str) -> Option<Timestamp> {
     parse_time(&output("git", &arguments)?).ok()
 }
 
-/// One a line. `None` in a checkout that has not fetched the default branch.
+/// The commits that the default branch lacks, one a line. `None` if that branch has not been fetched.
 fn unmerged(commit: &str, default_branch: &str) -> Option<String> {
     let merged = format!("^refs/remotes/origin/{default_branch}");
     output("git", &["rev-list", "--end-of-options", commit, &merged, "--"])

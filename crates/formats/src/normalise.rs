@@ -19,9 +19,10 @@ const KEPT_SAMPLES: usize = 1000;
 /// The run, and how many of its numbers were dropped as NaN, infinite or negative.
 pub fn finish(mut draft: Draft, options: &Options) -> Result<(Run, usize)> {
     let harness = draft.harness.as_deref().map(normalise_harness).filter(|name| !name.is_empty());
-    let mut cases = Cases { harness: harness.as_deref(), settings: &options.settings, dropped: 0 };
-    let benchmarks = cases.benchmarks(std::mem::take(&mut draft.cases), &mut draft.failed)?;
-    let dropped = cases.dropped;
+    let mut converter =
+        CaseConverter { harness: harness.as_deref(), settings: &options.settings, dropped: 0 };
+    let benchmarks = converter.benchmarks(std::mem::take(&mut draft.cases), &mut draft.failed)?;
+    let dropped = converter.dropped;
     ensure!(!benchmarks.is_empty() || dropped == 0, "no results: every value is NaN, infinite or negative");
     ensure!(!benchmarks.is_empty() || !draft.failed.is_empty(), "no results: it holds no benchmark");
 
@@ -81,21 +82,19 @@ fn fill_gaps(draft: &mut Draft, options: &Options) {
     draft.facts.fill_from(&Facts { machine: draft.fallback_machine.take(), ..Facts::default() });
 }
 
-struct Cases<'a> {
+struct CaseConverter<'a> {
     harness: Option<&'a str>,
     settings: &'a Settings,
     dropped: usize,
 }
 
-impl Cases<'_> {
-    /// A case that is left without a number joins the failed ones.
+impl CaseConverter<'_> {
+    /// Converts the cases. One that is left without a number is added to `failed`.
     fn benchmarks(&mut self, mut cases: Vec<Case>, failed: &mut Vec<String>) -> Result<Vec<Benchmark>> {
         ensure!(cases.len() <= MAX_BENCHMARKS, "more than the limit of {MAX_BENCHMARKS} benchmarks");
-        for (case, number) in cases.iter_mut().zip(1..) {
-            ensure!(
-                !case.shared_name.as_ref().unwrap_or(&case.name).trim().is_empty(),
-                "benchmark {number} has no name"
-            );
+        for (case, number) in cases.iter().zip(1..) {
+            let own_name = case.shared_name.as_ref().unwrap_or(&case.name);
+            ensure!(!own_name.trim().is_empty(), "benchmark {number} has no name");
             check_name(&case.name)?;
         }
         cases.iter_mut().map(|case| &mut case.name).chain(failed.iter_mut()).for_each(drop_addresses);

@@ -18,21 +18,17 @@ pub fn grouped(text: &str, decimal_mark: char) -> Result<f64> {
     let groups: Vec<&str> =
         whole.split(|c: char| matches!(c, '.' | ',' | '\'' | '’' | '_') || c.is_whitespace()).collect();
     let lead = groups[0].trim_start_matches(['-', '+']);
-    let in_thousands = (1..=3).contains(&lead.len())
-        && !lead.starts_with('0')
-        && groups[1..]
-            .iter()
-            .all(|group| group.len() == 3 && group.bytes().all(|digit| digit.is_ascii_digit()));
+    let is_thousand = |group: &&str| group.len() == 3 && group.bytes().all(|digit| digit.is_ascii_digit());
+    let in_thousands =
+        (1..=3).contains(&lead.len()) && !lead.starts_with('0') && groups[1..].iter().all(is_thousand);
     ensure!(
         groups.len() == 1 || in_thousands,
         "{:?} is not a number with {decimal_mark:?} as its decimal mark",
         excerpt(text)
     );
     let mark = if fraction.is_empty() { "" } else { "." };
-    format!("{}{mark}{fraction}", groups.concat())
-        .parse()
-        .ok()
-        .with_context(|| format!("{:?} is not a number", excerpt(text)))
+    let digits = format!("{}{mark}{fraction}", groups.concat());
+    digits.parse().ok().with_context(|| format!("{:?} is not a number", excerpt(text)))
 }
 
 /// The factor and the bare unit of one such as `GiB/s` or `Kelem/s`, from a harness whose `K` is 1,000.

@@ -32,12 +32,12 @@ pub struct Source<'a> {
     pub input: &'a Input<'a>,
     pub origin: Origin<'a>,
     pub settings: &'a Settings,
-    /// The text is paid for, as is what parsing it as JSON takes. A reader that makes more spends more.
+    /// The cost of the text and of parsing it as JSON is spent already. A reader spends what else it builds.
     pub budget: &'a MemoryBudget,
 }
 
 impl<'a> Source<'a> {
-    /// Each with its number.
+    /// The lines of the text, each with its number.
     pub fn lines(&self) -> impl Iterator<Item = (&'a str, usize)> + use<'a> {
         self.text.lines().zip(1..)
     }
@@ -84,14 +84,8 @@ pub fn read(input: &Input<'_>, origin: Origin<'_>, options: &Options, budget: &M
         return Reading::fault(input.name, error);
     }
     let text = cleaned(text::decode(input.bytes));
-    let source = Source {
-        text: &text,
-        outline: Outline::of(&text),
-        input,
-        origin,
-        settings: &options.settings,
-        budget,
-    };
+    let (outline, settings) = (Outline::of(&text), &options.settings);
+    let source = Source { text: &text, outline, input, origin, settings, budget };
     let drafts = drafts(&source, options.format.as_deref()).unwrap_or_else(|error| vec![Err(error)]);
     let (mut runs, mut faults, mut dropped) = (Vec::new(), Vec::new(), 0);
     for draft in drafts {
@@ -143,34 +137,23 @@ fn drafts(source: &Source<'_>, format: Option<&str>) -> Result<Drafts> {
 }
 
 /// The text as the harness wrote it, without what terminals, editors and web pages add.
-pub fn cleaned(text: Cow<'_, str>) -> Cow<'_, str> {
-    let text = without_log_times(with_line_feeds(without_colours(text)));
-    json::without_bare_words(with_plain_spaces(text))
-}
-
-/// A log downloaded from GitHub Actions has a time before each line.
-fn without_log_times(text: Cow<'_, str>) -> Cow<'_, str> {
-    let time = regex!(r"(?m)^[0-9-]{10}T[0-9:]{8}\.[0-9]{7}Z ");
-    let first = &text[..text.floor_char_boundary(32)];
-    if time.is_match(first) { Cow::Owned(time.replace_all(&text, "").into_owned()) } else { text }
-}
-
-/// Console text copied from a web page has no-break spaces. In JSON they are part of a string.
-fn with_plain_spaces(text: Cow<'_, str>) -> Cow<'_, str> {
-    let copied = !text.trim_start().starts_with(['{', '[']) && text.contains('\u{a0}');
-    if copied { Cow::Owned(text.replace('\u{a0}', " ")) } else { text }
-}
-
-/// Excel for Mac ends lines with a carriage return alone.
-fn with_line_feeds(text: Cow<'_, str>) -> Cow<'_, str> {
-    if !text.contains('\n') && text.contains('\r') { Cow::Owned(text.replace('\r', "\n")) } else { text }
-}
-
-/// Tabs stay, as Go's results and TSV need them.
-fn without_colours(text: Cow<'_, str>) -> Cow<'_, str> {
+pub fn cleaned(mut text: Cow<'_, str>) -> Cow<'_, str> {
+    // Only colours are removed, since Go's results and TSV need their tabs.
     if text.contains('\x1b') {
-        Cow::Owned(regex!(r"\x1b(\[[0-?]*[ -/]*[@-~]|\(B)").replace_all(&text, "").into_owned())
-    } else {
-        text
+        text = Cow::Owned(regex!(r"\x1b(\[[0-?]*[ -/]*[@-~]|\(B)").replace_all(&text, "").into_owned());
     }
+    // Excel for Mac ends lines with a carriage return alone.
+    if !text.contains('\n') && text.contains('\r') {
+        text = Cow::Owned(text.replace('\r', "\n"));
+    }
+    // A log downloaded from GitHub Actions has a time before each line.
+    let time = regex!(r"(?m)^[0-9-]{10}T[0-9:]{8}\.[0-9]{7}Z ");
+    if time.is_match(&text[..text.floor_char_boundary(32)]) {
+        text = Cow::Owned(time.replace_all(&text, "").into_owned());
+    }
+    // Console text copied from a web page has no-break spaces. In JSON they are part of a string.
+    if !text.trim_start().starts_with(['{', '[']) && text.contains('\u{a0}') {
+        text = Cow::Owned(text.replace('\u{a0}', " "));
+    }
+    json::without_bare_words(text)
 }

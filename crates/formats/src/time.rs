@@ -1,11 +1,9 @@
 //! Times as tools and people write them. Without a zone, a time is UTC.
 
-use std::sync::LazyLock;
-
 use jiff::Timestamp;
 use jiff::civil::{Date, Time};
 use jiff::tz::Offset;
-use regex::{Captures, Regex};
+use regex::{Captures, regex};
 use serde::{Deserialize, Serialize};
 
 use crate::limits::excerpt;
@@ -17,17 +15,6 @@ pub enum DateOrder {
     DayFirst,
     MonthFirst,
 }
-
-static CLOCK: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(
-        r"(?ix) (?: ^ | [T\s,]+ ) (?<hour>[0-9]{1,2}) : (?<minute>[0-9]{2})
-          (?: : (?<second>[0-9]{2}) (?: [.,] (?<fraction>[0-9]{1,9}) )? )? (?: \s* (?<half>[ap]m) )?
-          (?<year> \s[0-9]{4} )?
-          \s* (?: z | utc | gmt )?
-          (?: (?<sign>[+-]) (?<hours>[0-9]{2}) :? (?<minutes>[0-9]{2})? (?: \s utc )? )? $",
-    )
-    .expect("the pattern is valid")
-});
 
 const MONTHS: [&str; 12] =
     ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
@@ -63,7 +50,7 @@ fn is_dotted(date: &str) -> bool {
     date.matches('.').count() == 2
 }
 
-/// Seconds, or any finer unit down to nanoseconds: the count of digits tells which.
+/// Unix time in seconds, or in any finer unit down to nanoseconds. The count of digits tells the unit.
 fn unix_time(text: &str) -> Option<Timestamp> {
     let (whole, fraction) = text.split_once('.').unwrap_or((text, "0"));
     let count = i128::from(whole.parse::<u64>().ok()?);
@@ -82,7 +69,14 @@ fn fraction_in_nanoseconds(digits: &str) -> Option<i32> {
 }
 
 fn spelled_out(text: &str, order: DateOrder) -> Option<Timestamp> {
-    let Some(clock) = CLOCK.captures(text) else {
+    let clock = regex!(
+        r"(?ix) (?: ^ | [T\s,]+ ) (?<hour>[0-9]{1,2}) : (?<minute>[0-9]{2})
+          (?: : (?<second>[0-9]{2}) (?: [.,] (?<fraction>[0-9]{1,9}) )? )? (?: \s* (?<half>[ap]m) )?
+          (?<year> \s[0-9]{4} )?
+          \s* (?: z | utc | gmt )?
+          (?: (?<sign>[+-]) (?<hours>[0-9]{2}) :? (?<minutes>[0-9]{2})? (?: \s utc )? )? $"
+    );
+    let Some(clock) = clock.captures(text) else {
         return Offset::UTC.to_timestamp(date(text, order)?.at(0, 0, 0, 0)).ok();
     };
     // git puts the year after the time of day.

@@ -1,9 +1,6 @@
 //! Durations become `ns`, rates of operations `ops/s` and sizes `bytes`. Other units stay as they are.
 
-use perfsheriff_core::model::Better;
-
 pub const NANOSECONDS: &str = "ns";
-pub const OPERATIONS_PER_SECOND: &str = "ops/s";
 pub const BYTES: &str = "bytes";
 /// Stands in where a file gives none.
 pub const UNKNOWN: &str = "unit";
@@ -20,7 +17,7 @@ pub fn common(unit: &str) -> Option<(&'static str, f64)> {
         return duration.or_else(|| bytes_in(amount).map(|factor| (BYTES, factor)));
     }
     let period = nanoseconds_in(per).filter(|_| is_operation(amount))?;
-    Some((OPERATIONS_PER_SECOND, 1e9 / period))
+    Some(("ops/s", 1e9 / period))
 }
 
 fn is_operation(word: &str) -> bool {
@@ -55,22 +52,22 @@ fn bytes_in(unit: &str) -> Option<f64> {
     Some(1024f64.powi(power))
 }
 
-/// Higher for rates, lower for the rest.
-pub fn usual_direction(unit: &str) -> Better {
+/// Whether a unit is an amount per time, such as `MB/s` or `fps`.
+pub fn is_rate(unit: &str) -> bool {
     if unit == NANOSECONDS {
-        return Better::Lower;
+        return false;
     }
     let unit = unit.to_lowercase().replace(" per ", "/").replace("_per_", "/");
     let per_time = unit.rsplit_once('/').is_some_and(|(_, per)| nanoseconds_in(per.trim()).is_some());
     let named_rate = ["hz", "bps", "flops"].iter().any(|ending| unit.ends_with(ending))
         || matches!(unit.as_str(), "fps" | "rps" | "qps" | "tps" | "iops");
-    if per_time || named_rate { Better::Higher } else { Better::Lower }
+    per_time || named_rate
 }
 
 /// Whether a word is a unit of time, size or rate.
 pub fn is_known(word: &str) -> bool {
     let ambiguous_size = ["kb", "mb", "gb"].iter().any(|size| word.eq_ignore_ascii_case(size));
-    ambiguous_size || common(word).is_some() || usual_direction(word) == Better::Higher
+    ambiguous_size || common(word).is_some() || is_rate(word)
 }
 
 /// What to call a metric of which a file gives only the unit.
@@ -78,7 +75,7 @@ pub fn metric_name(unit: &str) -> &'static str {
     match common(unit) {
         Some((NANOSECONDS, _)) => "time",
         Some((BYTES, _)) => "size",
-        _ if usual_direction(unit) == Better::Higher => "throughput",
+        _ if is_rate(unit) => "throughput",
         _ => "value",
     }
 }
@@ -100,8 +97,8 @@ mod tests {
     }
 
     #[test]
-    fn rates_are_better_when_higher() {
-        assert_eq!(["MB/s", "requests per second", "fps"].map(usual_direction), [Better::Higher; 3]);
-        assert_eq!(["ns", "allocs/op", "steps"].map(usual_direction), [Better::Lower; 3]);
+    fn rates_are_known_by_their_unit() {
+        assert_eq!(["MB/s", "requests per second", "fps"].map(is_rate), [true; 3]);
+        assert_eq!(["ns", "allocs/op", "steps"].map(is_rate), [false; 3]);
     }
 }

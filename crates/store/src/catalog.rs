@@ -1,4 +1,4 @@
-//! Takes a run apart into what the tables hold, and puts it together again.
+//! Splits a run into what the tables hold, and assembles it again.
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
@@ -49,10 +49,10 @@ impl RunFacts {
     }
 }
 
-/// A platform's series, which runs add to.
+/// A platform's list of series. A run with a new series adds it to the list.
 pub struct Catalog {
     pub series: Arc<Vec<Series>>,
-    /// Made on first need: a run mostly lists its benchmarks as the first one did.
+    /// Built only when needed, since most runs list their benchmarks in the order of `series`.
     by_benchmark: Option<HashMap<String, Vec<SeriesIndex>>>,
     pub changed: bool,
 }
@@ -63,15 +63,15 @@ impl Catalog {
     }
 
     /// The run's values by series, and its details. Series that are new are added.
-    pub fn take_apart(&mut self, run: &Run) -> (Vec<f64>, Details) {
+    pub fn split_run(&mut self, run: &Run) -> (Vec<f64>, Details) {
         let mut values = vec![f64::NAN; self.series.len()];
         let mut details = Details::default();
-        let mut likeliest = 0;
+        let mut expected = 0;
         for benchmark in &run.benchmarks {
             for (place, metric) in benchmark.metrics.iter().enumerate() {
-                let index = self.index_of(benchmark, metric, likeliest);
+                let index = self.index_of(benchmark, metric, expected);
                 self.describe(index, run, benchmark, metric, place == 0);
-                likeliest = index + 1;
+                expected = index + 1;
                 values.resize(self.series.len(), f64::NAN);
                 values[index] = metric.value;
                 if !metric.samples.is_empty() {
@@ -88,16 +88,16 @@ impl Catalog {
         (values, details)
     }
 
-    fn index_of(&mut self, benchmark: &Benchmark, metric: &Metric, likeliest: SeriesIndex) -> SeriesIndex {
+    fn index_of(&mut self, benchmark: &Benchmark, metric: &Metric, expected: SeriesIndex) -> SeriesIndex {
         let identity = (&*benchmark.name, &*metric.name, &*metric.unit, benchmark.version.as_deref());
-        let is_it =
+        let is_match =
             |index: &SeriesIndex| self.series.get(*index).is_some_and(|one| one.identity() == identity);
-        if is_it(&likeliest) {
-            return likeliest;
+        if is_match(&expected) {
+            return expected;
         }
         let names = self.series.iter().enumerate().map(|(index, one)| (one.benchmark.clone(), index));
         let by_benchmark = self.by_benchmark.get_or_insert_with(|| names.into_group_map());
-        if let Some(index) = by_benchmark.get(&benchmark.name).into_iter().flatten().copied().find(is_it) {
+        if let Some(index) = by_benchmark.get(&benchmark.name).into_iter().flatten().copied().find(is_match) {
             return index;
         }
         by_benchmark.entry(benchmark.name.clone()).or_default().push(self.series.len());
@@ -112,15 +112,8 @@ impl Catalog {
         self.series.len() - 1
     }
 
-    /// The run stored last says what else is known of a series.
-    fn describe(
-        &mut self,
-        index: SeriesIndex,
-        run: &Run,
-        benchmark: &Benchmark,
-        metric: &Metric,
-        main: bool,
-    ) {
+    /// Updates the facts of a series that are not part of its identity. The run stored last decides them.
+    fn describe(&mut self, index: usize, run: &Run, benchmark: &Benchmark, metric: &Metric, main: bool) {
         let newest =
             (&benchmark.class, metric.better, main, &run.harness, &benchmark.source, &benchmark.selector);
         let known = &self.series[index];
@@ -136,8 +129,8 @@ impl Catalog {
     }
 }
 
-/// The run as it was stored, but for the order of its benchmarks. Its digest is the same.
-pub fn put_together(
+/// Rebuilds a stored run. Its benchmarks may be in another order, which does not change its digest.
+pub fn assemble_run(
     platform: &Platform,
     commit: &Commit,
     facts: RunFacts,
@@ -181,10 +174,9 @@ pub fn put_together(
     }
 }
 
-/// What a run is known by: where it ran and what it measured, in whatever order.
+/// A run's identity: a digest of its platform, commit and numbers, in whatever order it lists them.
 ///
-/// What describes it (times, links, the environment) is left out, since one file read in two places
-/// can be described in two ways.
+/// Times, links and the environment are left out, since they can differ when one file is read in two places.
 pub fn digest(run: &Run) -> String {
     let mut digest = Sha256::new();
     let mut add = |bytes: &[u8]| {
@@ -193,9 +185,7 @@ pub fn digest(run: &Run) -> String {
     };
     add(Platform::of(run).id().0.as_bytes());
     add(run.commit.as_bytes());
-    let mut failed: Vec<&String> = run.failed.iter().collect();
-    failed.sort_unstable();
-    failed.iter().for_each(|name| add(name.as_bytes()));
+    run.failed.iter().sorted().for_each(|name| add(name.as_bytes()));
     let mut metrics: Vec<(&Benchmark, &Metric)> =
         run.benchmarks.iter().flat_map(|one| one.metrics.iter().map(move |metric| (one, metric))).collect();
     metrics.sort_unstable_by_key(|(benchmark, metric)| (&benchmark.name, &metric.name, &metric.unit));

@@ -13,18 +13,16 @@ use crate::Store;
 
 const LAST_MOVE: &str = "SELECT COALESCE(MAX(number), 0) FROM commit_moves";
 
-pub(super) type CommitRow = (String, i64, Position);
-
-pub(super) fn commit_of((hash, time, position): CommitRow) -> Result<Commit> {
+pub(super) fn commit_of((hash, time, position): (String, i64, Position)) -> Result<Commit> {
     Ok(Commit { position, hash, time: Timestamp::from_microsecond(time)? })
 }
 
-/// asv dates a commit by its author; other results give the committer's time.
+/// When an asv run was measured. asv gives the author's time of a commit, and others the committer's.
 fn measured_after_authoring(run: &Run) -> Option<Position> {
     run.measured_at.filter(|_| run.harness.as_deref() == Some("asv")).map(Timestamp::as_microsecond)
 }
 
-/// Adds the runs' commits at their times. Every writer locks rows in one order, so two cannot deadlock.
+/// Adds the runs' commits, with their times as positions. It goes by hash, so two callers cannot deadlock.
 pub(super) async fn add(connection: &mut AnyConnection, runs: &[Run]) -> Result<()> {
     let mut commits: BTreeMap<&str, (&Run, Option<Position>)> = BTreeMap::new();
     for run in runs {
@@ -70,14 +68,14 @@ impl Store {
     pub async fn placements(&self) -> Result<Vec<Placement>> {
         let sql = "SELECT hash, branch, time, measured, landed, position, stage FROM commits ORDER BY hash";
         let rows = sqlx::query_as(sql).fetch_all(&self.history.pool).await?;
-        let standing = |(hash, branch, time, measured, landed, position, stage): (_, _, _, _, _, _, i64)| {
+        let placement = |(hash, branch, time, measured, landed, position, stage): (_, _, _, _, _, _, i64)| {
             let known = [PlacedBy::Time, PlacedBy::Ancestry].into_iter().find(|known| *known as i64 == stage);
             Placement { hash, branch, time, measured, landed, position, stage: known.unwrap_or_default() }
         };
-        Ok(rows.into_iter().map(standing).collect())
+        Ok(rows.into_iter().map(placement).collect())
     }
 
-    /// Stores the second standing of each pair, and logs as one move those whose position changed.
+    /// Stores each commit's new placement, given `(old, new)`. Changed positions are logged as one move.
     pub async fn rearrange(&self, changes: &[(&Placement, &Placement)]) -> Result<()> {
         let mut transaction = self.history.begin().await?;
         let number = sqlx::query_scalar::<_, i64>(LAST_MOVE).fetch_one(&mut *transaction).await? + 1;
@@ -101,8 +99,8 @@ impl Store {
         Ok(sqlx::query_scalar(LAST_MOVE).fetch_one(&self.history.pool).await?)
     }
 
-    /// The commits of a platform's first `runs` runs that moved after move `number`: each with a
-    /// position that it had, and the one that it has.
+    /// The hash, an old position and the present position of each commit that moved after move `number`.
+    /// Only the commits of the platform's first `runs` runs count.
     pub async fn moves_after(
         &self,
         number: i64,

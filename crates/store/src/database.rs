@@ -74,7 +74,7 @@ impl Database {
         Self::open(&Settings::at("sqlite::memory:"), Path::new("")).await
     }
 
-    /// One without tables, in a file that SQLite deletes when it is closed.
+    /// A database without tables, in a file that SQLite deletes when it is closed.
     pub async fn temporary() -> Result<Self> {
         let pool = private_pool("sqlite:").await?;
         Ok(Self { pool, backend: Backend::Memory, writer: Arc::default() })
@@ -98,7 +98,7 @@ impl Database {
         if !matches!(self.backend, Backend::SqliteFile(_)) {
             return Ok(());
         }
-        // After the version check, as it changes the file.
+        // WAL mode changes the file, so it is set only once the version has been checked.
         let start = Instant::now();
         loop {
             match sqlx::raw_sql("PRAGMA journal_mode = WAL").execute(&self.pool).await {
@@ -141,8 +141,12 @@ fn is_busy(error: &sqlx::Error) -> bool {
     error.as_database_error().and_then(|error| error.code()).is_some_and(|code| code == "5")
 }
 
+pub(super) fn is_sqlite(connection: &AnyConnection) -> bool {
+    connection.backend_name() == "SQLite"
+}
+
 async fn set_up(connection: &mut AnyConnection) -> sqlx::Result<()> {
-    if connection.backend_name() == "SQLite" {
+    if is_sqlite(connection) {
         return connection.execute(SQLITE_SETUP).await.map(drop);
     }
     connection.execute(POSTGRES_SETUP).await?;
@@ -177,7 +181,7 @@ async fn shared_pool(url: &str, acquire_timeout: Duration) -> Result<AnyPool> {
     Ok(options.connect_lazy(url)?)
 }
 
-/// The database lives exactly as long as its one connection.
+/// A pool of one connection that is never closed, for a database that lives only as long as that connection.
 async fn private_pool(url: &str) -> Result<AnyPool> {
     let options = AnyPoolOptions::new().max_connections(1).idle_timeout(None).max_lifetime(None);
     Ok(options.test_before_acquire(false).acquire_timeout(SQLITE_TIMEOUT).connect(url).await?)

@@ -1,4 +1,4 @@
-//! The webhooks that have come, so that one that comes again is known.
+//! The webhook deliveries of the last few days, kept to recognise a repeated one.
 
 use anyhow::Result;
 use jiff::Timestamp;
@@ -7,7 +7,7 @@ use perfsheriff_core::model::Duration;
 use crate::Store;
 
 /// GitHub can deliver a webhook again for three days.
-const REMEMBERED: Duration = Duration::days(7);
+const RETENTION: Duration = Duration::days(7);
 
 impl Store {
     /// Stores a delivery, and says whether it is new.
@@ -23,7 +23,7 @@ impl Store {
 
     pub(super) async fn forget_deliveries(&self, now: Timestamp) -> Result<()> {
         let delete = sqlx::query("DELETE FROM deliveries WHERE received < $1");
-        delete.bind(REMEMBERED.before(now).as_second()).execute(&self.history.pool).await?;
+        delete.bind(RETENTION.before(now).as_second()).execute(&self.history.pool).await?;
         Ok(())
     }
 }

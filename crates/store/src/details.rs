@@ -22,7 +22,7 @@ pub(super) struct Details {
 }
 
 impl Details {
-    /// One row for each part that has anything, so that each can be deleted by itself.
+    /// Inserts a row for each part that is not empty, so that each part can be pruned by itself.
     pub async fn insert(
         &self,
         connection: &mut AnyConnection,
@@ -35,23 +35,17 @@ impl Details {
             (!self.disassembly.is_empty()).then(|| (DISASSEMBLY, packing::compress(&self.disassembly))),
         ];
         for (part, body) in parts.into_iter().flatten() {
-            sqlx::query(
-                "INSERT INTO run_details (platform, number, part, time, body) VALUES ($1, $2, $3, $4, $5)",
-            )
-            .bind(platform)
-            .bind(number)
-            .bind(part)
-            .bind(commit_time.as_microsecond())
-            .bind(body?)
-            .execute(&mut *connection)
-            .await?;
+            let sql =
+                "INSERT INTO run_details (platform, number, part, time, body) VALUES ($1, $2, $3, $4, $5)";
+            let insert = sqlx::query(sql).bind(platform).bind(number).bind(part);
+            insert.bind(commit_time.as_microsecond()).bind(body?).execute(&mut *connection).await?;
         }
         Ok(())
     }
 }
 
 impl Store {
-    /// With the samples of the wanted series only.
+    /// A run's details, with the samples of the wanted series only.
     pub(super) async fn details(
         &self,
         platform: &PlatformId,
@@ -77,14 +71,9 @@ impl Store {
         for (part, kept) in [(SAMPLES, settings.keep_samples), (DISASSEMBLY, settings.keep_disassembly)] {
             let Some(kept) = kept else { continue };
             // A few at a time, so that no upload or webhook waits long for SQLite.
-            let delete = || {
-                sqlx::query(
-                    "DELETE FROM run_details WHERE (platform, number, part) IN
-                     (SELECT platform, number, part FROM run_details WHERE part = $1 AND time < $2 LIMIT 50)",
-                )
-                .bind(part)
-                .bind(kept.before(now).as_microsecond())
-            };
+            let sql = "DELETE FROM run_details WHERE (platform, number, part) IN
+                (SELECT platform, number, part FROM run_details WHERE part = $1 AND time < $2 LIMIT 50)";
+            let delete = || sqlx::query(sql).bind(part).bind(kept.before(now).as_microsecond());
             while delete().execute(&self.history.pool).await?.rows_affected() == 50 {
                 tokio::time::sleep(RETRY_LOCK_AFTER).await;
             }

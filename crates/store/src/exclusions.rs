@@ -35,7 +35,8 @@ fn entry_of((digest, platform, number, hash, time, position, landed, reason): En
     })
 }
 
-/// Notes the file of a run, which may be stored already. What the data branch says of it is older news.
+/// Records the file that a run came from. Only a first-hand reading replaces an earlier record, because
+/// the data branch's copy of a run is older than the file.
 pub(super) async fn note_file(
     connection: &mut AnyConnection,
     digest: &str,
@@ -111,8 +112,8 @@ impl Store {
         Ok(query.fetch_one(&self.history.pool).await?)
     }
 
-    /// The digest of each run whose file was later found to hold other runs of its commit and platform
-    /// instead, and when that was. Platforms that an alias or a pool has joined count as one.
+    /// The runs whose file was later found to hold other runs for the same commit and platform, each as its
+    /// digest and the time of that reading. Platforms that an alias or a pool has joined count as one.
     pub async fn outdated_runs(&self) -> Result<Vec<(String, Timestamp)>> {
         let query = sqlx::query_as(
             "SELECT earlier.digest, MAX(later.read_at) FROM run_files AS earlier JOIN run_files AS later

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use perfsheriff_core::model::{Commit, Platform, PlatformId, Point, Position, Run, Series};
 
 use crate::catalog::{self, RunFacts};
-use crate::commits::{CommitRow, commit_of};
+use crate::commits::commit_of;
 use crate::{Store, packing};
 
 #[derive(Clone, Debug)]
@@ -27,6 +27,8 @@ pub struct StoredRun {
 
 /// A commit's hash, time and position, and the number, facts and packed values of one of its runs.
 type RunRow = (String, i64, Position, i64, String, Vec<u8>);
+/// The same, with the run's digest in place of its number.
+type DigestRow = (String, i64, Position, String, String, Vec<u8>);
 
 impl Store {
     pub async fn platforms(&self) -> Result<Vec<StoredPlatform>> {
@@ -36,24 +38,27 @@ impl Store {
         let rows: Vec<(String, String, i64)> = query.fetch_all(&self.history.pool).await?;
         let mut platforms = Vec::with_capacity(rows.len());
         for (id, facts, runs) in rows {
-            platforms.push(StoredPlatform {
-                id: PlatformId(id),
-                platform: serde_json::from_str(&facts)?,
-                runs,
-            });
+            let platform = serde_json::from_str(&facts)?;
+            platforms.push(StoredPlatform { id: PlatformId(id), platform, runs });
         }
         platforms.sort_by(|a, b| a.platform.cmp(&b.platform));
         Ok(platforms)
     }
 
-    /// How many runs all platforms have together.
+    /// The number and digest of each of a platform's runs, in order.
+    pub async fn digests(&self, platform: &PlatformId) -> Result<Vec<(i64, String)>> {
+        let query = sqlx::query_as("SELECT number, digest FROM runs WHERE platform = $1 ORDER BY number");
+        Ok(query.bind(&platform.0).fetch_all(&self.history.pool).await?)
+    }
+
+    /// How many run numbers have been given out. It grows whenever a run is added or moved.
     pub async fn run_count(&self) -> Result<i64> {
         let query = sqlx::query_scalar("SELECT CAST(COALESCE(SUM(runs), 0) AS BIGINT) FROM platforms");
         Ok(query.fetch_one(&self.history.pool).await?)
     }
 
-    /// A platform's series by [`SeriesIndex`](perfsheriff_core::model::SeriesIndex). Read it after the
-    /// points that it is to explain: it only grows.
+    /// A platform's series by [`SeriesIndex`](perfsheriff_core::model::SeriesIndex). The list only grows,
+    /// so read it after the points whose values it names.
     pub async fn series(&self, platform: &PlatformId) -> Result<Vec<Series>> {
         let query = sqlx::query_scalar("SELECT series FROM platforms WHERE id = $1").bind(&platform.0);
         let packed: Option<Vec<u8>> = query.fetch_optional(&self.history.pool).await?;
@@ -184,34 +189,22 @@ impl Store {
         let wanted = series.iter().positions(|series| is_wanted(&series.benchmark)).collect_vec();
         let mut runs = Vec::with_capacity(numbers.len());
         for &number in numbers {
-            let (hash, time, position, digest, facts, packed): (
-                String,
-                i64,
-                Position,
-                String,
-                String,
-                Vec<u8>,
-            ) = sqlx::query_as(
+            let query = sqlx::query_as(
                 "SELECT hash, time, position, digest, facts, packed FROM runs CROSS JOIN commits
                  WHERE platform = $1 AND number = $2 AND hash = commit_hash",
-            )
-            .bind(&id.0)
-            .bind(number)
-            .fetch_optional(&self.history.pool)
-            .await?
-            .with_context(|| format!("platform {} has no run {number}", id.0))?;
-            let commit: CommitRow = (hash, time, position);
-            let values = packing::unpack_values(&packed)?;
-            let measured = wanted.iter().filter_map(|&index| {
-                Some((
-                    index,
-                    series[index].clone(),
-                    values.get(index).copied().filter(|value| !value.is_nan())?,
-                ))
-            });
+            );
+            let row: Option<DigestRow> =
+                query.bind(&id.0).bind(number).fetch_optional(&self.history.pool).await?;
+            let (hash, time, position, digest, facts, packed) =
+                row.with_context(|| format!("platform {} has no run {number}", id.0))?;
             let details = self.details(&id, number, |index| wanted.binary_search(&index).is_ok()).await?;
-            let facts = serde_json::from_str(&facts)?;
-            let run = catalog::put_together(platform, &commit_of(commit)?, facts, measured, details);
+            let (commit, values) = (commit_of((hash, time, position))?, packing::unpack_values(&packed)?);
+            let measured = wanted.iter().filter_map(|&index| {
+                let value = values.get(index).copied().filter(|value| !value.is_nan())?;
+                Some((index, series[index].clone(), value))
+            });
+            let run =
+                catalog::assemble_run(platform, &commit, serde_json::from_str(&facts)?, measured, details);
             runs.push(StoredRun { number, run: Run { source_file: self.file_of(&digest).await?, ..run } });
         }
         Ok(runs)

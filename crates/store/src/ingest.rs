@@ -8,6 +8,11 @@ use crate::catalog::{self, Catalog, RunFacts};
 use crate::{Store, commits, exclusions, packing};
 
 impl Store {
+    /// A run's identity. Runs with equal digests are stored once.
+    pub fn digest_of(run: &Run) -> String {
+        catalog::digest(run)
+    }
+
     /// Stores the runs that are not there yet, all or none, and says how many those were.
     pub async fn add_runs(&self, runs: &[Run]) -> Result<usize> {
         if runs.is_empty() {
@@ -28,18 +33,16 @@ impl Store {
     }
 }
 
-/// A platform whose row this transaction has locked, which makes run numbers and series indexes safe.
-pub(crate) struct LockedPlatform {
+/// A platform whose row this transaction has locked, so that no other gives out its run numbers or series
+/// indexes.
+pub struct LockedPlatform {
     pub id: String,
     pub runs: i64,
     pub catalog: Catalog,
 }
 
-/// Adds the platform if it is new.
-pub(crate) async fn lock_platform(
-    connection: &mut AnyConnection,
-    platform: &Platform,
-) -> Result<LockedPlatform> {
+/// Locks a platform's row, and adds the row if the platform is new.
+pub async fn lock_platform(connection: &mut AnyConnection, platform: &Platform) -> Result<LockedPlatform> {
     let id = platform.id().0;
     // The update changes nothing but locks the row.
     let (runs, series): (i64, Vec<u8>) = sqlx::query_as(
@@ -65,7 +68,7 @@ async fn add_to_platform(connection: &mut AnyConnection, runs: &[(Platform, &Run
             continue;
         }
         number += 1;
-        let (values, details) = catalog.take_apart(run);
+        let (values, details) = catalog.split_run(run);
         sqlx::query(
             "INSERT INTO runs (platform, number, digest, commit_hash, facts, packed)
              VALUES ($1, $2, $3, $4, $5, $6)",

@@ -8,7 +8,7 @@ use crate::schema::{self, SCHEMA_VERSION};
 use crate::{Backend, Database, Settings, Store, transfer};
 
 impl Store {
-    /// For commands that only read. A database of an earlier schema is read from a migrated copy.
+    /// Opens the database to read it. One of an earlier schema is read from a migrated copy.
     pub async fn open_to_read(settings: &Settings, folder: &Path) -> Result<Self> {
         let cannot_open = Backend::of(settings, folder).cannot_open();
         ensure!(settings.exists(folder), "{cannot_open}: there is none");
@@ -19,7 +19,7 @@ impl Store {
         Ok(Self::of(copy?))
     }
 
-    /// For a dry run, which keeps the runs that it reads unless that would take a migration.
+    /// Opens the database for a dry run, which stores the runs that it reads unless that needs a migration.
     pub async fn open_without_migrating(settings: &Settings, folder: &Path) -> Result<Self> {
         if settings.exists(folder) {
             let database = Database::connect(settings, folder).await?;
@@ -45,7 +45,7 @@ impl Store {
 
 async fn stored_version(database: &Database) -> Result<usize> {
     let mut snapshot = database.snapshot().await?;
-    schema::version(&mut snapshot, &database.backend).await
+    schema::version(&mut snapshot).await
 }
 
 async fn migratable_version(database: &Database) -> Result<usize> {
@@ -60,7 +60,7 @@ async fn migratable_version(database: &Database) -> Result<usize> {
 
 async fn copy_if_older(database: &Database) -> Result<Option<Database>> {
     let mut snapshot = database.snapshot().await?;
-    let version = schema::version(&mut snapshot, &database.backend).await?;
+    let version = schema::version(&mut snapshot).await?;
     if version == SCHEMA_VERSION {
         return Ok(None);
     }
@@ -69,9 +69,9 @@ async fn copy_if_older(database: &Database) -> Result<Option<Database>> {
     }
     let copy = Database::temporary().await?;
     let mut filling = copy.begin().await?;
-    schema::advance_to(version, &mut filling, &copy.backend).await?;
+    schema::advance_to(version, &mut filling).await?;
     transfer::copy_tables(&schema::tables(version), &mut snapshot, &mut filling).await?;
-    schema::advance_to(SCHEMA_VERSION, &mut filling, &copy.backend).await?;
+    schema::advance_to(SCHEMA_VERSION, &mut filling).await?;
     filling.commit().await?;
     Ok(Some(copy))
 }

@@ -1,15 +1,14 @@
 //! The database: SQLite or PostgreSQL behind one set of queries.
 //!
 //! It has two halves. The *history* holds runs and commits, and anyone may add to it at any time.
-//! The *state* holds what the bot has decided, and changes by the [`Batch`]. A dry run shares the first and works on
-//! a copy of the second.
+//! The *state* holds what the bot has decided, and is changed through a [`Batch`]. A dry run shares the
+//! history and works on a copy of the state.
 
 mod catalog;
 mod commits;
 mod database;
 mod deliveries;
 mod details;
-mod digests;
 mod exclusions;
 mod history;
 mod ingest;
@@ -70,7 +69,7 @@ impl Store {
         Ok(Self { state: scratch, ..self.clone() })
     }
 
-    /// The same database for work that goes on beside a tick, and has no part in its locks.
+    /// A handle for work that runs beside a tick. Its commits do not depend on the writer's lock.
     pub fn without_locks(&self) -> Self {
         let apart = |database: &Database| Database { writer: Arc::default(), ..database.clone() };
         Self { history: apart(&self.history), state: apart(&self.state) }

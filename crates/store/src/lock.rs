@@ -20,7 +20,7 @@ pub const RETRY_LOCK_AFTER: Duration = Duration::from_millis(50);
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Sharing {
     Exclusive,
-    /// Exclusive all the same on SQLite, where processes take turns.
+    /// On SQLite this is exclusive too, so processes take turns.
     Shared,
 }
 

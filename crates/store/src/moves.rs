@@ -16,18 +16,19 @@ use crate::ingest::{LockedPlatform, lock_platform};
 use crate::origin::Origin;
 use crate::{Store, StoredRun, packing};
 
-/// The three runs list their benchmarks, metrics and failures in one order.
+/// One run to move: as it is stored, as it arrived, and as it should be. All three list their benchmarks,
+/// metrics and failures in the same order.
 pub struct Move {
     pub stored: StoredRun,
     pub original: Run,
     pub wanted: Run,
     /// As [`RunPlace::pool`](crate::RunPlace::pool).
     pub pool: Option<(PlatformId, String)>,
-    /// Whether its new place has the same measurement already, so that it is only put aside.
+    /// Whether the target has the same measurement already. The run then goes to `duplicate_runs`.
     pub is_duplicate: bool,
 }
 
-/// Where runs went that detection had seen. Changing this layout needs a migration.
+/// A log entry: where runs went after detection had seen them. Changing this layout needs a migration.
 #[derive(Serialize, Deserialize)]
 pub struct Moved {
     pub from: Platform,
@@ -68,17 +69,13 @@ impl Store {
             }
         }
         if let Some(pooled) = moves.iter().find(|one| one.pool.is_some()) {
-            drop_series_if_empty(&mut transaction, &mut platforms, from, &Platform::of(&pooled.wanted))
-                .await?;
+            let pool = Platform::of(&pooled.wanted);
+            drop_series_if_empty(&mut transaction, &mut platforms, from, &pool).await?;
         }
         for LockedPlatform { id, runs, catalog } in platforms.into_values() {
+            let series = packing::compress(&*catalog.series)?;
             let update = sqlx::query("UPDATE platforms SET runs = $2, series = $3 WHERE id = $1");
-            update
-                .bind(id)
-                .bind(runs)
-                .bind(packing::compress(&*catalog.series)?)
-                .execute(&mut *transaction)
-                .await?;
+            update.bind(id).bind(runs).bind(series).execute(&mut *transaction).await?;
         }
         for moved in log {
             let insert =
@@ -126,7 +123,7 @@ async fn move_run(
     );
     let is_past = later.bind(&target.id).bind(&run.commit).fetch_optional(&mut *connection).await?.is_some();
     let described = target.catalog.series.clone();
-    let (values, details) = target.catalog.take_apart(run);
+    let (values, details) = target.catalog.split_run(run);
     // An old run must not take back what newer ones say of a series, such as its selector.
     if is_past && !Arc::ptr_eq(&described, &target.catalog.series) {
         Arc::make_mut(&mut target.catalog.series)[..described.len()].clone_from_slice(&described);
@@ -142,21 +139,16 @@ async fn move_run(
     details.insert(connection, (&target.id, target.runs), run.time).await?;
     if *run != one.original {
         let (pool, host) = one.pool.clone().map(|(pool, host)| (pool.0, host)).unzip();
-        sqlx::query(
-            "INSERT INTO run_origins (digest, aliases, pool, host, body) VALUES ($1, $2, $3, $4, $5)",
-        )
-        .bind(digest)
-        .bind(aliases)
-        .bind(pool)
-        .bind(host)
-        .bind(packing::compress(&Origin::of(&one.original, run))?)
-        .execute(connection)
-        .await?;
+        let body = packing::compress(&Origin::of(&one.original, run))?;
+        let insert =
+            "INSERT INTO run_origins (digest, aliases, pool, host, body) VALUES ($1, $2, $3, $4, $5)";
+        let insert = sqlx::query(insert).bind(digest).bind(aliases).bind(pool).bind(host).bind(body);
+        insert.execute(connection).await?;
     }
     Ok(())
 }
 
-/// Runs whose series all go the same way share an entry.
+/// Logs a move. Runs that have the same target and agree on where each series goes share an entry.
 fn add_to_log(log: &mut Vec<Moved>, one: &Move, source: &[Series], target: &[Series]) {
     let (was, is) = (&one.stored.run, &one.wanted);
     let pairs = indexes(was, source).into_iter().zip(indexes(is, target));
@@ -176,11 +168,8 @@ fn add_to_log(log: &mut Vec<Moved>, one: &Move, source: &[Series], target: &[Ser
     moved.failed.extend(was.failed.iter().cloned().zip(is.failed.iter().cloned()));
     for (old, index) in pairs {
         let is_inverted = source[old].unit != target[index].unit;
-        moved.series.entry(old).or_insert_with(|| MovedSeries {
-            index,
-            series: target[index].clone(),
-            is_inverted,
-        });
+        let new = || MovedSeries { index, series: target[index].clone(), is_inverted };
+        moved.series.entry(old).or_insert_with(new);
     }
 }
 
@@ -197,7 +186,7 @@ fn indexes(run: &Run, series: &[Series]) -> Vec<Option<SeriesIndex>> {
     indexes
 }
 
-/// Thousands of hosts must not each leave a list of series behind. The pool keeps their names instead.
+/// Hands the series of a host without runs to its pool, so that thousands of hosts do not each keep a list.
 async fn drop_series_if_empty(
     connection: &mut AnyConnection,
     platforms: &mut BTreeMap<Platform, LockedPlatform>,

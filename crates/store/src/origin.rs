@@ -1,4 +1,4 @@
-//! What a moved run was like when it came, so that no alias is ever final.
+//! What a moved run was like when it arrived, so that every alias can be undone.
 
 use std::collections::BTreeMap;
 
@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Store, StoredRun, packing};
 
-/// Only what differs from the run as it is stored. Changing this layout needs a migration.
+/// How the original run differs from the stored one. Changing this layout needs a migration.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Origin {
     platform: Platform,
@@ -73,7 +73,7 @@ impl Origin {
 }
 
 impl Store {
-    /// [`Self::runs`] with the names that they came with.
+    /// Like [`Self::runs`], but with the platform and names that each run arrived with.
     pub async fn original_runs(&self, platform: &Platform, numbers: &[i64]) -> Result<Vec<StoredRun>> {
         let mut originals = Vec::with_capacity(numbers.len());
         for stored in self.runs(platform, numbers).await? {
@@ -82,7 +82,7 @@ impl Store {
         Ok(originals)
     }
 
-    /// Keeps the order of the benchmarks and their metrics.
+    /// A stored run as it arrived, with its benchmarks and metrics in the stored order.
     pub async fn original_of(&self, stored: &StoredRun) -> Result<Run> {
         let query = sqlx::query_scalar(
             "SELECT body FROM runs JOIN run_origins ON run_origins.digest = runs.digest

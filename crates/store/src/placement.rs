@@ -1,4 +1,4 @@
-//! Reads what decides on which platform, and under which names, a run belongs.
+//! The queries by which aliases and pools of hosts find the runs that they must move.
 //!
 //! `aliases` is everywhere a digest of the config's aliases, and empty when there are none.
 
@@ -20,7 +20,7 @@ pub struct RunPlace {
     /// Its position and hash.
     pub commit: (Position, String),
     pub measured_at: Option<Timestamp>,
-    /// `None` if the run is as it came.
+    /// The digest of the aliases under which the run was moved. `None` if it is as it arrived.
     pub moved_under: Option<String>,
     /// The platform without a machine that the run is pooled in, and its host's name.
     pub pool: Option<(PlatformId, String)>,
@@ -81,13 +81,13 @@ impl Store {
         Ok(transaction.commit().await?)
     }
 
-    /// Of a platform's runs with a number above `number`.
+    /// The places of a platform's runs with a number above `number`.
     pub async fn places_after(&self, platform: &PlatformId, number: i64) -> Result<Vec<RunPlace>> {
         let query = places_where("runs.platform = $1 AND number > $2");
         places_of(query.bind(&platform.0).bind(number).fetch_all(&self.history.pool).await?)
     }
 
-    /// Of all of a platform's runs of the commits that `other` measured in runs above `number`.
+    /// The places of a platform's runs at the commits that `other` measured in runs above `number`.
     pub async fn places_beside(
         &self,
         platform: &PlatformId,
@@ -105,7 +105,7 @@ impl Store {
         places_of(query.bind(&pool.0).fetch_all(&self.history.pool).await?)
     }
 
-    /// Every platform's series, also those that have no values left: the names that runs came with.
+    /// Every platform's series. Those without values are included, since they hold the names before an alias.
     pub async fn all_series(&self) -> Result<Vec<(Platform, Vec<Series>)>> {
         let query = sqlx::query_as("SELECT facts, series FROM platforms");
         let rows: Vec<(String, Vec<u8>)> = query.fetch_all(&self.history.pool).await?;
@@ -115,7 +115,7 @@ impl Store {
         rows.into_iter().map(decode).collect()
     }
 
-    /// Those whose runs have all moved, too.
+    /// All platforms, including those whose runs have all moved away.
     pub async fn all_platforms(&self) -> Result<Vec<Platform>> {
         let facts: Vec<String> =
             sqlx::query_scalar("SELECT facts FROM platforms").fetch_all(&self.history.pool).await?;
@@ -130,23 +130,18 @@ impl Store {
         Ok(query.bind(&platform.0).fetch_optional(&self.history.pool).await?.is_some())
     }
 
-    /// Stores again the runs that other aliases made duplicates.
+    /// Stores again the runs that were put aside as duplicates under other aliases than these.
     pub async fn restore_duplicates(&self, aliases: &str) -> Result<()> {
-        let next = || {
-            sqlx::query_as("SELECT digest, body FROM duplicate_runs WHERE aliases <> $1 LIMIT 1")
-                .bind(aliases)
-        };
-        while let Some::<(String, Vec<u8>)>((digest, body)) =
-            next().fetch_optional(&self.history.pool).await?
-        {
+        loop {
+            let next = sqlx::query_as("SELECT digest, body FROM duplicate_runs WHERE aliases <> $1 LIMIT 1");
+            let row: Option<(String, Vec<u8>)> =
+                next.bind(aliases).fetch_optional(&self.history.pool).await?;
+            let Some((digest, body)) = row else { return Ok(()) };
             let run: Run = serde_json::from_str(&packing::decompress::<String>(&body)?)?;
             self.add_runs(&[run]).await?;
-            sqlx::query("DELETE FROM duplicate_runs WHERE digest = $1")
-                .bind(digest)
-                .execute(&self.history.pool)
-                .await?;
+            let delete = sqlx::query("DELETE FROM duplicate_runs WHERE digest = $1").bind(digest);
+            delete.execute(&self.history.pool).await?;
         }
-        Ok(())
     }
 }
 

@@ -4,6 +4,7 @@ use anyhow::{Result, ensure};
 use itertools::Itertools;
 use sqlx::{Any, AnyConnection, AssertSqlSafe, Transaction};
 
+use crate::database::is_sqlite;
 use crate::{Backend, Database, lock};
 
 /// Written for PostgreSQL. A database at version `n` has had the first `n`.
@@ -13,16 +14,15 @@ const MIGRATIONS: &[&str] = &[include_str!("migrations/1.sql"), include_str!("mi
 pub const SCHEMA_VERSION: usize = MIGRATIONS.len();
 
 pub(super) async fn migrate(database: &Database) -> Result<()> {
-    let backend = &database.backend;
-    if version(&mut *database.pool.acquire().await?, backend).await? == SCHEMA_VERSION {
+    if version(&mut *database.pool.acquire().await?).await? == SCHEMA_VERSION {
         return Ok(());
     }
     let mut transaction = begin_change(database).await?;
-    advance_to(SCHEMA_VERSION, &mut transaction, backend).await?;
+    advance_to(SCHEMA_VERSION, &mut transaction).await?;
     Ok(transaction.commit().await?)
 }
 
-/// A transaction beside which no other process changes the schema.
+/// Starts a transaction during which no other process changes the schema.
 pub(super) async fn begin_change(database: &Database) -> Result<Transaction<'static, Any>> {
     let mut transaction = database.begin().await?;
     if database.backend == Backend::Postgres {
@@ -32,16 +32,14 @@ pub(super) async fn begin_change(database: &Database) -> Result<Transaction<'sta
     Ok(transaction)
 }
 
-pub(super) async fn advance_to(
-    wanted: usize,
-    connection: &mut AnyConnection,
-    backend: &Backend,
-) -> Result<()> {
-    let found = version(connection, backend).await?;
+/// Applies the migrations that the database lacks, up to version `wanted`.
+pub(super) async fn advance_to(wanted: usize, connection: &mut AnyConnection) -> Result<()> {
+    let found = version(connection).await?;
     let create = "CREATE TABLE IF NOT EXISTS schema_versions (version BIGINT PRIMARY KEY)";
     sqlx::query(create).execute(&mut *connection).await?;
     for (index, migration) in MIGRATIONS.iter().enumerate().take(wanted).skip(found) {
-        sqlx::raw_sql(AssertSqlSafe(in_dialect(migration, backend))).execute(&mut *connection).await?;
+        let sql = if is_sqlite(connection) { for_sqlite(migration) } else { (*migration).to_owned() };
+        sqlx::raw_sql(AssertSqlSafe(sql)).execute(&mut *connection).await?;
         let record = sqlx::query("INSERT INTO schema_versions VALUES ($1)").bind(index as i64 + 1);
         record.execute(&mut *connection).await?;
     }
@@ -52,23 +50,22 @@ pub(super) async fn advance_to(
 }
 
 /// How many migrations the database has had. One from a newer release is an error.
-pub(super) async fn version(connection: &mut AnyConnection, backend: &Backend) -> Result<usize> {
-    let has_table = match backend {
+pub(super) async fn version(connection: &mut AnyConnection) -> Result<usize> {
+    let has_table = if is_sqlite(connection) {
+        "SELECT COUNT(*) FROM sqlite_master WHERE name = 'schema_versions'"
+    } else {
         // `to_regclass` would answer from a cache, and miss a table that another process has just made.
-        Backend::Postgres => {
-            "SELECT COUNT(*) FROM pg_class WHERE relname = 'schema_versions'
-             AND relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = current_schema())"
-        }
-        _ => "SELECT COUNT(*) FROM sqlite_master WHERE name = 'schema_versions'",
+        "SELECT COUNT(*) FROM pg_class WHERE relname = 'schema_versions'
+         AND relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = current_schema())"
     };
     if sqlx::query_scalar::<_, i64>(has_table).fetch_one(&mut *connection).await? == 0 {
         return Ok(0);
     }
     let newest = "SELECT COALESCE(MAX(version), 0) FROM schema_versions";
-    known(usize::try_from(sqlx::query_scalar::<_, i64>(newest).fetch_one(connection).await?)?)
+    ensure_known(usize::try_from(sqlx::query_scalar::<_, i64>(newest).fetch_one(connection).await?)?)
 }
 
-pub(super) fn known(version: usize) -> Result<usize> {
+pub(super) fn ensure_known(version: usize) -> Result<usize> {
     ensure!(
         version <= SCHEMA_VERSION,
         "a newer perfsheriff wrote it (schema {version}; this release knows {SCHEMA_VERSION}): upgrade perfsheriff"
@@ -89,10 +86,7 @@ pub(super) fn tables(version: usize) -> Vec<&'static str> {
     tables
 }
 
-fn in_dialect(migration: &str, backend: &Backend) -> String {
-    if *backend == Backend::Postgres {
-        return migration.to_owned();
-    }
+fn for_sqlite(migration: &str) -> String {
     let portable = migration.lines().filter(|line| !line.contains(" SET STORAGE ")).join("\n");
     portable.replace("BYTEA", "BLOB").replace(" COLLATE \"C\"", "")
 }

@@ -20,7 +20,7 @@ use crate::{Backend, Database, Settings, schema};
 
 /// Neither database holds a value of more than 1 GB.
 const MAX_LINE_BYTES: u64 = 3 << 29;
-const NO_EXPORT: &str = "this is not what `perfsheriff export` writes";
+const NOT_AN_EXPORT: &str = "this is not what `perfsheriff export` writes";
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -59,9 +59,7 @@ pub async fn export(settings: &Settings, folder: &Path, output: impl Write) -> R
 
 async fn write_all(database: &Database, mut output: impl Write) -> Result<u64> {
     let mut snapshot = database.snapshot().await?;
-    let version = schema::version(&mut snapshot, &database.backend)
-        .await
-        .with_context(|| database.backend.cannot_open())?;
+    let version = schema::version(&mut snapshot).await.with_context(|| database.backend.cannot_open())?;
     ensure!(version > 0, "the database holds nothing of perfsheriff's");
     let mut write = |line: Line| {
         serde_json::to_writer(&mut output, &line).map_err(std::io::Error::from)?;
@@ -101,9 +99,9 @@ fn cells_of(row: &AnyRow) -> Result<BTreeMap<String, Cell>> {
 pub async fn import(settings: &Settings, folder: &Path, name: &str, input: impl BufRead) -> Result<u64> {
     let mut lines = Lines { name, input, number: 0, buffer: Vec::new() };
     let Ok(Some(Line::PerfsheriffExport { schema: version @ 1.. })) = lines.next() else {
-        bail!("{name}: {NO_EXPORT}");
+        bail!("{name}: {NOT_AN_EXPORT}");
     };
-    schema::known(version).with_context(|| name.to_owned())?;
+    schema::ensure_known(version).with_context(|| name.to_owned())?;
     let database = Database::connect(settings, folder).await?;
     let rows = read_all(&database, version, &mut lines).await;
     database.close().await;
@@ -111,10 +109,9 @@ pub async fn import(settings: &Settings, folder: &Path, name: &str, input: impl 
 }
 
 async fn read_all(database: &Database, version: usize, lines: &mut Lines<'_, impl BufRead>) -> Result<u64> {
-    let backend = &database.backend;
     let mut transaction = schema::begin_change(database).await?;
-    drop_if_empty(&mut transaction, backend).await?;
-    schema::advance_to(version, &mut transaction, backend).await?;
+    drop_if_empty(&mut transaction, &database.backend).await?;
+    schema::advance_to(version, &mut transaction).await?;
     let (tables, mut count) = (schema::tables(version), 0);
     loop {
         match lines.next()? {
@@ -126,19 +123,20 @@ async fn read_all(database: &Database, version: usize, lines: &mut Lines<'_, imp
                 ensure!(rows == count, "{}: the export had {rows} rows, but {count} are here", lines.place());
                 break;
             }
-            Some(_) => bail!("{}: {NO_EXPORT}", lines.place()),
+            Some(_) => bail!("{}: {NOT_AN_EXPORT}", lines.place()),
             None => bail!("{}: the export is cut short", lines.name),
         }
     }
     ensure!(lines.next()?.is_none(), "{}: more follows the end of the export", lines.place());
-    schema::advance_to(schema::SCHEMA_VERSION, &mut transaction, backend).await?;
+    schema::advance_to(schema::SCHEMA_VERSION, &mut transaction).await?;
     transaction.commit().await?;
     Ok(count)
 }
 
-/// A tick that found nothing leaves empty tables behind, perhaps of another version than the export's.
+/// Drops the tables, and fails if one has rows. A tick that found nothing leaves empty tables behind, perhaps
+/// of another version than the export's.
 async fn drop_if_empty(connection: &mut AnyConnection, backend: &Backend) -> Result<()> {
-    let version = schema::version(connection, backend).await.with_context(|| backend.cannot_open())?;
+    let version = schema::version(connection).await.with_context(|| backend.cannot_open())?;
     for table in schema::tables(version).into_iter().rev() {
         if *backend == Backend::Postgres {
             sqlx::query(AssertSqlSafe(format!("LOCK TABLE {table}"))).execute(&mut *connection).await?;
@@ -157,11 +155,7 @@ async fn drop_if_empty(connection: &mut AnyConnection, backend: &Backend) -> Res
 }
 
 /// Copies all rows of these tables, which `to` must have.
-pub(super) async fn copy_tables(
-    tables: &[&str],
-    from: &mut AnyConnection,
-    to: &mut AnyConnection,
-) -> Result<()> {
+pub async fn copy_tables(tables: &[&str], from: &mut AnyConnection, to: &mut AnyConnection) -> Result<()> {
     for table in tables {
         let mut rows = sqlx::query(AssertSqlSafe(format!("SELECT * FROM {table}"))).fetch(&mut *from);
         while let Some(row) = rows.try_next().await? {
@@ -173,7 +167,7 @@ pub(super) async fn copy_tables(
 
 async fn insert(connection: &mut AnyConnection, table: &str, columns: BTreeMap<String, Cell>) -> Result<()> {
     let is_name = |name: &String| name.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_');
-    ensure!(columns.keys().all(is_name), NO_EXPORT);
+    ensure!(columns.keys().all(is_name), NOT_AN_EXPORT);
     let names = columns.keys().map(|name| format!("\"{name}\"")).join(", ");
     let places = (1..=columns.len()).map(|place| format!("${place}")).join(", ");
     let mut query = sqlx::query(AssertSqlSafe(format!("INSERT INTO {table} ({names}) VALUES ({places})")));

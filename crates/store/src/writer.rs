@@ -1,7 +1,8 @@
 //! The writer: the one process at a time that polls, decides and writes to GitHub.
 //!
-//! A request can outlive its sender's lock. So each write leaves its time behind, a writer that ends
-//! in good order removes that, and one that finds it waits until GitHub has done with the request.
+//! A request can still take effect after its sender has lost the lock. So the writer records the time of
+//! each write, and removes the record when it ends normally. A writer that finds such a record waits until
+//! GitHub has finished with the request.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
@@ -10,13 +11,13 @@ use std::time::{Duration, SystemTime};
 use anyhow::{Context, Result, ensure};
 use parking_lot::Mutex;
 
+use crate::Store;
 use crate::lock::{DETECTION, Lock, Sharing};
-use crate::{Batch, Store};
 
 /// A connection that is silent for this long is taken to be broken.
 const CONFIRM_TIMEOUT: Duration = Duration::from_secs(30);
 
-/// What the clones of one [`Store`] know of their part as the writer.
+/// Whether this process is the writer. The clones of one [`Store`] share it.
 #[derive(Default)]
 pub(super) struct Writer {
     term: Mutex<Weak<Term>>,
@@ -36,8 +37,8 @@ impl Writer {
 }
 
 impl Store {
-    /// Waits to become the writer, and does `work`. Meanwhile no batch of this store commits, and
-    /// [`Self::permit_write`] permits nothing, once the lock is lost.
+    /// Waits to become the writer, and does `work`. If the lock is lost meanwhile, no batch of this store
+    /// commits and [`Self::permit_write`] fails.
     ///
     /// `settling` is how long a request to GitHub may still take effect after it was sent.
     pub async fn as_writer<T>(&self, settling: Duration, work: impl Future<Output = Result<T>>) -> Result<T> {
@@ -62,7 +63,7 @@ impl Store {
         outcome
     }
 
-    /// To be asked right before each write to GitHub.
+    /// Fails if the lock is lost or the process is stopping. Call it right before each write to GitHub.
     pub async fn permit_write(&self) -> Result<()> {
         let term = self.state.writer.term();
         term.iter().for_each(|term| term.has_sent.store(true, Ordering::SeqCst));
@@ -80,13 +81,6 @@ impl Store {
 
     /// Waits for all detection under way, and allows none until the writer's work is done.
     pub async fn exclude_detection(&self) -> Result<()> {
-        self.batch().exclude_detection().await
-    }
-}
-
-impl Batch {
-    /// See [`Store::exclude_detection`].
-    pub async fn exclude_detection(&self) -> Result<()> {
         let Some(term) = self.state.writer.term() else { return Ok(()) };
         term.lock.lock().await.take(DETECTION, Sharing::Exclusive).await
     }
@@ -101,8 +95,8 @@ impl Drop for Term {
     }
 }
 
-/// On PostgreSQL the time is a record, in milliseconds of the server's clock. On SQLite it is the
-/// modification time of the lock file, which counts only while that file is not empty.
+/// Records the time of a write. On PostgreSQL that is a record, in milliseconds of the server's clock.
+/// On SQLite it is the modification time of the lock file, which counts only while the file is not empty.
 async fn note_write(lock: &mut Lock) -> Result<()> {
     if let Some(session) = &mut lock.session {
         let note = "INSERT INTO records (kind, key, body, rank)

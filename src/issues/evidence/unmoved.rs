@@ -4,7 +4,7 @@ use itertools::Itertools;
 use perfsheriff_core::model::{Change, Commit, Incident, Platform, Point, Range, Series, median};
 use store::StoredPlatform;
 
-use crate::analysis::platform_scan::{FEWEST_POINTS, POINTS_AFTER};
+use crate::analysis::platform_scan::{MIN_POINTS_AFTER, POINTS_AFTER};
 use crate::state::{Result, TickContext};
 
 const POINTS_BEFORE: usize = 10;
@@ -47,7 +47,7 @@ async fn stayed(
     let just_before_compare = Commit { hash: String::new(), ..range.compare.clone() };
     let mut after = store.points_after(&platform.id, &just_before_compare, POINTS_AFTER).await?;
     after.retain(|point| point.commit >= range.compare && point.commit.position <= tick.clock.horizon);
-    if after.len() < FEWEST_POINTS {
+    if after.len() < MIN_POINTS_AFTER {
         return Ok(false);
     }
     let before = store.points_until(&platform.id, range.baseline.position, POINTS_BEFORE).await?;
@@ -69,5 +69,5 @@ async fn stayed(
 
 fn level(points: &[Point], series: usize) -> Option<f64> {
     let mut values = points.iter().filter_map(|point| point.value(series)).collect_vec();
-    median(&mut values).filter(|_| values.len() >= FEWEST_POINTS)
+    median(&mut values).filter(|_| values.len() >= MIN_POINTS_AFTER)
 }

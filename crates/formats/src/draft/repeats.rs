@@ -8,7 +8,7 @@ use itertools::Itertools;
 
 use super::Case;
 
-/// Names those that also share a unit `name #1 of 2`, `name #2 of 2`.
+/// Renames the cases that share both a name and a unit to `name #1 of 2`, `name #2 of 2`.
 pub fn number(cases: &mut [Case]) {
     let mut seen = HashSet::with_capacity(cases.len());
     if !cases.iter().all(|case| seen.insert(&case.name)) {
@@ -21,7 +21,7 @@ pub fn number(cases: &mut [Case]) {
 pub struct FirstCounts(HashMap<(String, String), usize>);
 
 impl FirstCounts {
-    /// While a name has that many, their order is enough, and they are `name`, `name #2`.
+    /// Renames cases to `name`, `name #2` while their count is as at first, and else to `name #1 of 3`.
     pub fn number_changed(&mut self, cases: &mut [Case]) {
         number_where(cases, |(name, unit), count| {
             *self.0.entry((name.to_owned(), unit.to_owned())).or_insert(count) != count
@@ -38,9 +38,8 @@ fn number_where(cases: &mut [Case], mut is_wanted: impl FnMut((&str, &str), usiz
     for (key, places) in keys.zip(0_usize..).into_group_map() {
         let count = places.len();
         if is_wanted(key, count) {
-            names.extend(
-                places.into_iter().zip(1..).map(|(at, n)| (at, format!("{} #{n} of {count}", key.0))),
-            );
+            let numbered = places.into_iter().zip(1..);
+            names.extend(numbered.map(|(at, n)| (at, format!("{} #{n} of {count}", key.0))));
         }
     }
     for (index, name) in names {

@@ -118,12 +118,8 @@ fn read(source: &Source<'_>) -> Result<Drafts> {
 impl Host {
     fn draft(&self, job: String) -> Draft {
         let config = Some(("job".to_owned(), job)).filter(|(_, job)| !job.is_empty()).into_iter().collect();
-        let facts = Facts {
-            os: self.os_version.clone(),
-            arch: self.architecture.clone(),
-            config,
-            ..Facts::default()
-        };
+        let (os, arch) = (self.os_version.clone(), self.architecture.clone());
+        let facts = Facts { os, arch, config, ..Facts::default() };
         let mut draft = Draft { facts, ..Draft::of("benchmarkdotnet") };
         draft.note("cpu", self.processor_name.as_str().or(self.processor_name["Value"].as_str()));
         draft.note("runtime", self.runtime_version.as_ref());
@@ -154,10 +150,8 @@ impl Benchmark {
         });
         match self.parameters.as_deref() {
             Some(parameters) if !parameters.is_empty() && !name.ends_with(')') => {
-                format!(
-                    "{name}({})",
-                    parameters.split('&').map(|pair| pair.replacen('=', ": ", 1)).join(", ")
-                )
+                let pairs = parameters.split('&').map(|pair| pair.replacen('=', ": ", 1)).join(", ");
+                format!("{name}({pairs})")
             }
             _ => name,
         }

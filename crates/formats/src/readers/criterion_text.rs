@@ -1,9 +1,7 @@
 //! What criterion prints.
 
-use std::sync::LazyLock;
-
 use anyhow::{Context, Result, bail};
-use regex::Regex;
+use regex::{Captures, regex};
 
 use super::Format;
 use super::cargo_targets::{self, Targets};
@@ -13,14 +11,14 @@ use crate::source::Source;
 
 pub const FORMAT: Format = Format { name: "criterion", recognise, read };
 
-/// Changes in percent have no space after their first figure.
-static INTERVAL: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?:^|\s)(time|thrpt):\s+\[\s*([0-9][0-9.,]*(?:\s.*)?)$").expect("the pattern is valid")
-});
+/// Finds an interval of times or rates. One of changes in percent has no space after its first figure.
+fn interval_in(line: &str) -> Option<Captures<'_>> {
+    regex!(r"(?:^|\s)(time|thrpt):\s+\[\s*([0-9][0-9.,]*(?:\s.*)?)$").captures(line)
+}
 
 fn recognise(source: &Source<'_>) -> bool {
     let text = source.text;
-    text.contains("time:") && text.lines().any(|line| INTERVAL.is_match(line))
+    text.contains("time:") && text.lines().any(|line| interval_in(line).is_some())
         || text.contains(": Warming up for ") && text.contains(cargo_targets::CRASH)
 }
 
@@ -32,7 +30,7 @@ fn read(source: &Source<'_>) -> Result<Drafts> {
     for (line, number) in source.lines() {
         // In a terminal, the result overwrites the progress.
         let line = line.trim_end().rsplit('\r').next().unwrap_or_default();
-        if let Some(found) = INTERVAL.captures(line) {
+        if let Some(found) = interval_in(line) {
             let (value, unit) = middle(&found[2]).with_context(|| format!("line {number}"))?;
             source.budget.spend_on_metric(&found[1], unit)?;
             let before = line[..found.get_match().start()].trim();
@@ -44,7 +42,9 @@ fn read(source: &Source<'_>) -> Result<Drafts> {
                 targets.add(Case::new(name, vec![Measure::unnamed(unit, value)]));
                 panicked = None;
             } else if let Some(case) = targets.last_case() {
-                case.measures.push(throughput(value, unit));
+                // criterion picks a prefix for each run, and a series must keep its unit.
+                let (factor, unit) = number::without_prefix(unit);
+                case.measures.push(Measure::new("throughput", unit, value * factor));
             }
         } else if let Some((name, _)) =
             line.split_once("Benchmarking ").and_then(|(_, rest)| rest.split_once(": Warming up"))
@@ -72,10 +72,4 @@ fn middle(interval: &str) -> Result<(f64, &str)> {
         Some(_) => bail!("expected three figures in the brackets, each with its unit"),
         None => bail!("the line is truncated"),
     }
-}
-
-/// criterion picks a prefix for each run, and a series must keep its unit.
-fn throughput(value: f64, unit: &str) -> Measure {
-    let (factor, unit) = number::without_prefix(unit);
-    Measure::new("throughput", unit, value * factor)
 }

@@ -37,9 +37,9 @@ fn read(source: &Source<'_>) -> Result<Drafts> {
     tree.draft.alone()
 }
 
-/// How a row that lacks its columns stands, going by the lines since its name.
+/// The state of a row that lacks its columns so far, going by the lines since its name.
 #[derive(Clone, Copy, PartialEq)]
-enum Open {
+enum OpenRow {
     /// divan has ended the row, as it does for a function that returns without measuring.
     Ended,
     Running,
@@ -51,7 +51,7 @@ struct Tree<'a> {
     draft: Draft,
     /// From the bench target down to the latest row.
     path: Vec<&'a str>,
-    open: Option<Open>,
+    open: Option<OpenRow>,
     /// Where the first column starts, in characters.
     column: usize,
     /// The latest heading below a case, such as `alloc:`.
@@ -74,7 +74,7 @@ impl<'a> Tree<'a> {
                 // With `--no-fail-fast`, the next target's headings go on in the row of a panic.
                 if row.is_some() {
                     self.start_row(indent, start)?;
-                    self.open = Some(Open::Panicked);
+                    self.open = Some(OpenRow::Panicked);
                 }
                 self.end_table();
                 let before = start.trim_end_matches("fastest");
@@ -91,7 +91,7 @@ impl<'a> Tree<'a> {
                 ensure!(!is_cut, "the line is truncated");
                 let name = self.start_row(indent, row)?;
                 let is_bare = row.ends_with('\n') && row.trim_end() == name;
-                self.open = Some(if is_bare { Open::Ended } else { Open::Running });
+                self.open = Some(if is_bare { OpenRow::Ended } else { OpenRow::Running });
                 self.take_other(&row[name.len()..], false);
             }
             (None, &[_, samples, _, median, _, _]) if !samples.is_empty() => {
@@ -165,9 +165,9 @@ impl<'a> Tree<'a> {
     fn take_other(&mut self, text: &str, is_blank_line: bool) {
         if let Some(open) = self.open.as_mut() {
             if text.contains("panicked at") || text.contains(cargo_targets::CRASH) {
-                *open = Open::Panicked;
-            } else if is_blank_line && *open == Open::Running {
-                *open = Open::Ended;
+                *open = OpenRow::Panicked;
+            } else if is_blank_line && *open == OpenRow::Running {
+                *open = OpenRow::Ended;
             }
         }
         if cargo_targets::started_by(text).is_some() {
@@ -176,7 +176,7 @@ impl<'a> Tree<'a> {
     }
 
     fn end_table(&mut self) {
-        if self.open.take().is_some_and(|open| open != Open::Ended) {
+        if self.open.take().is_some_and(|open| open != OpenRow::Ended) {
             self.draft.failed.push(self.path.join("::"));
         }
         self.path.clear();

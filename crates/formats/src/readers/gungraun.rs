@@ -39,11 +39,8 @@ fn recognise(source: &Source<'_>) -> bool {
 
 fn summaries<'a>(source: &Source<'a>) -> Vec<&'a str> {
     let is_summary = |text: &&str| text.contains("\"benchmark_exe\"");
-    if is_summary(&source.text) {
-        source.messages().into_iter().filter(is_summary).collect()
-    } else {
-        Vec::new()
-    }
+    let messages = if is_summary(&source.text) { source.messages() } else { Vec::new() };
+    messages.into_iter().filter(is_summary).collect()
 }
 
 fn read(source: &Source<'_>) -> Result<Drafts> {

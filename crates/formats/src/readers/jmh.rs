@@ -60,11 +60,8 @@ impl Benchmark {
     fn name(&self) -> String {
         let parameters = self.params.0.iter().map(|(key, value)| format!("{key}={value}")).join(", ");
         let parameters = if parameters.is_empty() { parameters } else { format!("({parameters})") };
-        let threads = self
-            .threads
-            .map(|count| count.0)
-            .filter(|&count| count > 1.0)
-            .map(|count| format!(", {count} threads"));
+        let threads =
+            self.threads.filter(|count| count.0 > 1.0).map(|count| format!(", {} threads", count.0));
         format!("{}{parameters} [{}{}]", self.benchmark, self.mode, threads.unwrap_or_default())
     }
 

@@ -1,9 +1,7 @@
 //! What libtest's `#[bench]` prints, and criterion with `--output-format bencher`.
 
-use std::sync::LazyLock;
-
 use anyhow::{Context, Result, bail, ensure};
-use regex::Regex;
+use regex::{Regex, regex};
 
 use super::Format;
 use super::cargo_targets::{self, Targets};
@@ -14,18 +12,15 @@ use crate::source::Source;
 pub const FORMAT: Format = Format { name: "libtest", recognise, read };
 
 /// What a benchmark prints can stand before `bench:`, or push it to a later line.
-static RESULT: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?m)(?:^|\.\.\. +)bench:\s+([0-9].*)|bench: +([0-9][0-9,.]* \S+ \(\+/-.*)")
-        .expect("the pattern is valid")
-});
+fn result_pattern() -> &'static Regex {
+    regex!(r"(?m)(?:^|\.\.\. +)bench:\s+([0-9].*)|bench: +([0-9][0-9,.]* \S+ \(\+/-.*)")
+}
 
 fn recognise(source: &Source<'_>) -> bool {
     let text = source.text;
-    text.contains("bench:") && RESULT.is_match(text)
-        || text.contains(cargo_targets::CRASH)
-            && text
-                .lines()
-                .any(|line| line.starts_with("test ") && line.contains(" ... ") && is_failure(line))
+    let is_failed_test = |line: &str| line.starts_with("test ") && line.contains(" ... ") && is_failure(line);
+    text.contains("bench:") && result_pattern().is_match(text)
+        || text.contains(cargo_targets::CRASH) && text.lines().any(is_failed_test)
 }
 
 fn is_failure(line: &str) -> bool {
@@ -43,7 +38,7 @@ fn read(source: &Source<'_>) -> Result<Drafts> {
         if let Some((name, _)) = line.strip_prefix("test ").and_then(|rest| rest.split_once(" ...")) {
             running = Some(name.trim());
         }
-        if let Some(found) = RESULT.captures(line) {
+        if let Some(found) = result_pattern().captures(line) {
             let name = running.take().with_context(|| format!("line {number}: a result without a name"))?;
             let result = found.get(1).or(found.get(2)).map_or("", |result| result.as_str());
             let case = Case::new(name, measures(result).with_context(|| format!("line {number}"))?);

@@ -13,7 +13,7 @@ use crate::source::Source;
 
 pub const FORMAT: Format = Format { name: "perflab", recognise, read };
 
-/// Only microbenchmarks have it.
+/// The name of the counter that only microbenchmarks have.
 const TIME: &str = "Duration of single invocation";
 const BOOKKEEPING: [&str; 3] = ["Duration", "Operations", "Overhead invocation"];
 

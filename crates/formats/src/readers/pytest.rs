@@ -78,10 +78,8 @@ fn read(source: &Source<'_>) -> Result<Drafts> {
     draft.measured_at = source.json_time(datetime).context("datetime")?;
     draft.set_host(machine.node);
     draft.note("cpu", machine.cpu["brand_raw"].as_str().or(machine.cpu["brand"].as_str()));
-    draft.note(
-        "runtime",
-        Some([machine.python_implementation, machine.python_version].iter().flatten().join(" ")),
-    );
+    let runtime = [machine.python_implementation, machine.python_version].iter().flatten().join(" ");
+    draft.note("runtime", Some(runtime));
     draft.cases = benchmarks.into_iter().map(case).collect();
     draft.alone()
 }

@@ -63,14 +63,9 @@ struct Metric {
     name: String,
     unit: String,
     better: Option<String>,
-    #[serde(default, deserialize_with = "present")]
+    #[serde(default, deserialize_with = "json::null_as_nan")]
     value: Option<f64>,
     samples: Option<Vec<Number>>,
-}
-
-/// Many JSON writers turn NaN into null, which is then a bad value and not a missing one.
-fn present<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Option<f64>, D::Error> {
-    Number::deserialize(deserializer).map(|number| Some(number.0))
 }
 
 fn read(source: &Source<'_>) -> Result<Drafts> {
@@ -155,17 +150,7 @@ fn case(benchmark: Benchmark) -> Result<Case> {
     let measures = metrics.into_iter().map(measure).collect::<Result<_>>();
     let measures = measures.with_context(|| format!("benchmark {:?}", excerpt(&name)))?;
     let version = version.and_then(json::text_of);
-    Ok(Case {
-        name,
-        class,
-        version,
-        source,
-        selector,
-        measures,
-        links: links.0,
-        disassembly,
-        shared_name: None,
-    })
+    Ok(Case { class, version, source, selector, links: links.0, disassembly, ..Case::new(name, measures) })
 }
 
 fn measure(metric: Metric) -> Result<Measure> {

@@ -202,7 +202,7 @@ CREATE TABLE posted_comments (
     key TEXT COLLATE "C" NOT NULL,
     ticket TEXT COLLATE "C" REFERENCES tickets (id),
     issue TEXT,
-    -- That of the write which first sent it, or 0 if another database did.
+    -- The sequence of the write that first sent the comment, or 0 if another database did.
     sequence BIGINT NOT NULL,
     is_kept_current BIGINT NOT NULL CHECK (is_kept_current IN (0, 1)),
     body TEXT NOT NULL,

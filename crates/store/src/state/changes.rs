@@ -28,7 +28,7 @@ pub struct FollowedSeries {
     pub has_departed: bool,
 }
 
-/// What no query asks about. A field added later needs `#[serde(default)]`.
+/// The fields of a change that no query selects by. A field added later needs `#[serde(default)]`.
 #[derive(Serialize, Deserialize)]
 struct Detail {
     version: Option<String>,
@@ -128,8 +128,7 @@ pub(super) async fn write(connection: &mut AnyConnection, incident: &str, change
         }
     }
     rows::delete(connection, "changes", &gone, |key| [("id", key.clone().into())]).await?;
-    rows::upsert(connection, "changes", 1, &differing, |(ordinal, change)| row(incident, *ordinal, change))
-        .await
+    rows::upsert(connection, "changes", 1, &differing, |(ordinal, one)| row(incident, *ordinal, one)).await
 }
 
 fn row(incident: &str, ordinal: i64, change: &Change) -> Result<[(&'static str, Cell); 25]> {

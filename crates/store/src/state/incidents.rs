@@ -1,4 +1,4 @@
-//! The `incidents` table, and the questions by which a tick finds the few incidents that it reads whole.
+//! The `incidents` table, and the queries that let a tick read only the few incidents that it needs.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::ops::RangeInclusive;
@@ -144,7 +144,7 @@ impl Batch {
         Ok(incidents)
     }
 
-    /// Of the incidents that end within `ends`, in one direction or in both.
+    /// The spans of the incidents that end within `ends`, in one direction or in both.
     pub async fn incident_spans(
         &self,
         ends: RangeInclusive<Position>,
@@ -180,7 +180,8 @@ impl Batch {
         Ok(spans.into_values().collect())
     }
 
-    /// The commit writes only the rows that differ. A change leaves the incident that had it before.
+    /// Saves an incident. The commit writes only the rows that differ, and takes each of its changes from
+    /// any other incident that had it.
     pub fn save_incident(&mut self, incident: &Incident) {
         self.last_sequence = self.last_sequence.max(incident.sequence);
         self.pending.incidents.insert(key_of(&incident.id.0), incident.clone());
@@ -219,7 +220,7 @@ impl Batch {
         Ok(queue.into_iter().filter_map(|(key, why)| Some((IncidentId(unescape(key)), why?))).collect())
     }
 
-    /// Has an incident triaged again. If there is no such incident by the commit, nothing is stored.
+    /// Queues an incident for triage. If there is no such incident by the commit, nothing is stored.
     pub async fn queue_triage(&mut self, id: &IncidentId) -> Result<()> {
         let key = key_of(&id.0);
         let is_queued = match self.pending.triage.get(&key) {

@@ -21,7 +21,7 @@ impl Batch {
         query.fetch_optional(&self.state.pool).await?.as_ref().map(read).transpose()
     }
 
-    /// In the order in which they start.
+    /// All jobs, in the order in which they start.
     pub async fn jobs(&self) -> Result<Vec<Job>> {
         let mut stored = BTreeMap::new();
         for row in sqlx::query("SELECT * FROM jobs").fetch_all(&self.state.pool).await? {

@@ -28,7 +28,7 @@ pub use changes::FollowedSeries;
 pub use incidents::{IncidentSpan, Triage};
 pub use records::Record;
 
-/// A table comes after those that it refers to.
+/// The tables of the state. Each comes after those that it refers to.
 const TABLES: [&str; 11] = [
     "records",
     "incidents",
@@ -48,17 +48,18 @@ const TABLES: [&str; 11] = [
 /// They wait in memory, because a transaction that stayed open while the bot talks to GitHub would keep
 /// all others from writing to SQLite.
 pub struct Batch {
-    pub(crate) state: Database,
+    state: Database,
     pending: Pending,
-    /// The highest [`Incident::sequence`] and [`Incident::filed`] that this batch has given out or saved.
+    /// The highest [`Incident::sequence`] that this batch has given out or saved.
     last_sequence: i64,
+    /// The highest [`Incident::filed`] that this batch has given out.
     last_filed: i64,
 }
 
-/// Each map goes by the primary key of its table, and `None` deletes.
+/// The writes that wait for a commit. Each map is keyed by its table's primary key, and `None` deletes.
 #[derive(Default, PartialEq)]
 struct Pending {
-    records: BTreeMap<(String, String), records::Change>,
+    records: BTreeMap<(String, String), records::Edit>,
     incidents: BTreeMap<String, Incident>,
     triage: BTreeMap<String, Option<Triage>>,
     decisions: BTreeMap<String, Decisions>,
@@ -71,10 +72,6 @@ struct Pending {
 }
 
 impl Pending {
-    fn is_empty(&self) -> bool {
-        *self == Self::default()
-    }
-
     async fn write(&self, connection: &mut AnyConnection) -> Result<()> {
         records::write(self, connection).await?;
         incidents::write(self, connection).await?;
@@ -95,7 +92,7 @@ impl Store {
 impl Batch {
     /// Stores the changes in one transaction. The batch can then take more.
     pub async fn commit(&mut self) -> Result<()> {
-        if self.pending.is_empty() {
+        if self.pending == Pending::default() {
             return Ok(());
         }
         match self.state.writer.term() {
@@ -106,7 +103,7 @@ impl Batch {
 
     /// Commits, unless `lock` has been lost.
     pub async fn commit_under(&mut self, lock: &mut Lock) -> Result<()> {
-        if self.pending.is_empty() {
+        if self.pending == Pending::default() {
             return Ok(());
         }
         self.commit_in(lock.begin().await?).await

@@ -19,14 +19,14 @@ impl Batch {
             };
             log.add((row.text("given_at")?, row.try_get::<i64, _>("comment_id")?.cast_unsigned()), change);
         }
-        for (turn, change) in &self.pending.mutes {
-            log.add(*turn, change.clone());
+        for (order, change) in &self.pending.mutes {
+            log.add(*order, change.clone());
         }
         Ok(log)
     }
 
-    pub fn log_mute(&mut self, turn: CommandOrder, change: MuteChange) {
-        self.pending.mutes.push((turn, change));
+    pub fn log_mute(&mut self, order: CommandOrder, change: MuteChange) {
+        self.pending.mutes.push((order, change));
     }
 }
 

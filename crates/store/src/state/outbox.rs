@@ -38,7 +38,7 @@ impl Batch {
         Ok(())
     }
 
-    /// A posted comment keeps its write's sequence, which orders it among the comments that follow.
+    /// The highest sequence in use. Posted comments count, since they are ordered by that of their write.
     async fn last_write_sequence(&self) -> Result<i64> {
         let query = sqlx::query_as(
             "SELECT (SELECT MAX(sequence) FROM outbox), (SELECT MAX(sequence) FROM posted_comments)",
@@ -58,7 +58,7 @@ impl Batch {
         query.fetch_optional(&self.state.pool).await?.as_ref().map(read_entry).transpose()
     }
 
-    /// In the order in which they are to be sent.
+    /// The outbox, in the order in which it is to be sent.
     pub async fn waiting_writes(&self) -> Result<Vec<Entry>> {
         let mut stored = BTreeMap::new();
         for row in sqlx::query("SELECT * FROM outbox").fetch_all(&self.state.pool).await? {
@@ -67,12 +67,12 @@ impl Batch {
         Ok(overlay(stored, &self.pending.outbox).into_iter().sorted_by_key(|entry| entry.sequence).collect())
     }
 
-    /// Stores how a waiting write has fared. It keeps its place.
+    /// Saves a waiting write, such as after a failure. It keeps its place in the outbox.
     pub fn save_write(&mut self, entry: Entry) {
         self.pending.outbox.insert(primary_key(&entry.thread, &entry.write.name()), Some(entry));
     }
 
-    /// For a write that has been sent, or never will be.
+    /// Removes a write that has been sent, or never will be.
     pub fn remove_write(&mut self, entry: &Entry) {
         self.pending.outbox.insert(primary_key(&entry.thread, &entry.write.name()), None);
     }
@@ -94,7 +94,7 @@ impl Batch {
         row.as_ref().map(read_posted).transpose()
     }
 
-    /// In the order in which they were first sent.
+    /// The bot's comments, in the order in which they were first sent.
     pub async fn posted_comments(&self) -> Result<Vec<Posted>> {
         let mut comments = BTreeMap::new();
         for row in sqlx::query("SELECT * FROM posted_comments").fetch_all(&self.state.pool).await? {
@@ -160,25 +160,20 @@ pub(super) async fn write(pending: &Pending, connection: &mut AnyConnection) -> 
         ])
     })
     .await?;
-    rows::upsert(
-        connection,
-        "posted_comments",
-        2,
-        &pending.posted_comments.values().collect_vec(),
-        |posted| {
-            let (thread, key) = primary_key(&posted.thread, &posted.note.key);
-            let (ticket, issue) = rows::thread(&posted.thread);
-            Ok([
-                ("thread", thread.into()),
-                ("key", key.into()),
-                ("ticket", ticket),
-                ("issue", issue),
-                ("sequence", integer(posted.sequence)),
-                ("is_kept_current", flag(posted.note.kept_current)),
-                ("body", text(&posted.note.text)),
-                ("effect", json(&posted.note.effect)?),
-            ])
-        },
-    )
+    let comments = pending.posted_comments.values().collect_vec();
+    rows::upsert(connection, "posted_comments", 2, &comments, |posted| {
+        let (thread, key) = primary_key(&posted.thread, &posted.note.key);
+        let (ticket, issue) = rows::thread(&posted.thread);
+        Ok([
+            ("thread", thread.into()),
+            ("key", key.into()),
+            ("ticket", ticket),
+            ("issue", issue),
+            ("sequence", integer(posted.sequence)),
+            ("is_kept_current", flag(posted.note.kept_current)),
+            ("body", text(&posted.note.text)),
+            ("effect", json(&posted.note.effect)?),
+        ])
+    })
     .await
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 use anyhow::{Context, Result};
+use itertools::Itertools;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sha2::{Digest, Sha256};
@@ -24,14 +25,14 @@ pub trait Record: Serialize + DeserializeOwned {
         String::new()
     }
 
-    /// What records are listed in order of, and can be selected by.
+    /// The number by which records of this kind are sorted, and can be selected.
     fn rank(&self) -> i64 {
         0
     }
 }
 
 #[derive(PartialEq)]
-pub(super) enum Change {
+pub(super) enum Edit {
     Put { rank: i64, body: String },
     Delete,
     DeleteIfStill { body: String },
@@ -49,7 +50,7 @@ impl Batch {
     pub async fn get<R: Record>(&self, key: &str) -> Result<Option<R>> {
         let primary_key = primary_key::<R>(key);
         match self.pending.records.get(&primary_key) {
-            Some(Change::Put { body, .. }) => return parse(body).map(Some),
+            Some(Edit::Put { body, .. }) => return parse(body).map(Some),
             Some(_) => return Ok(None),
             None => {}
         }
@@ -71,40 +72,34 @@ impl Batch {
 
     /// The records of a kind whose rank lies in `ranks`, by rank and then key.
     pub async fn ranked<R: Record>(&self, ranks: RangeInclusive<i64>) -> Result<Vec<R>> {
-        let stored: Vec<(String, i64, String)> =
-            sqlx::query_as("SELECT key, rank, body FROM records WHERE kind = $1 AND rank BETWEEN $2 AND $3")
-                .bind(R::KIND)
-                .bind(ranks.start())
-                .bind(ranks.end())
-                .fetch_all(&self.state.pool)
-                .await?;
+        let sql = "SELECT key, rank, body FROM records WHERE kind = $1 AND rank BETWEEN $2 AND $3";
+        let query = sqlx::query_as(sql).bind(R::KIND).bind(ranks.start()).bind(ranks.end());
+        let stored: Vec<(String, i64, String)> = query.fetch_all(&self.state.pool).await?;
         let mut rows: BTreeMap<&str, (i64, &str)> =
             stored.iter().map(|(key, rank, body)| (key.as_str(), (*rank, body.as_str()))).collect();
         let changes = self.pending.records.range(primary_key::<R>("")..);
         for ((_, key), change) in changes.take_while(|((kind, _), _)| kind == R::KIND) {
             match change {
-                Change::Put { rank, body } if ranks.contains(rank) => rows.insert(key, (*rank, body)),
+                Edit::Put { rank, body } if ranks.contains(rank) => rows.insert(key, (*rank, body)),
                 _ => rows.remove(key.as_str()),
             };
         }
-        let mut rows: Vec<(i64, &str)> = rows.into_values().collect();
-        rows.sort_by_key(|(rank, _)| *rank);
-        rows.into_iter().map(|(_, body)| parse(body)).collect()
+        rows.into_values().sorted_by_key(|(rank, _)| *rank).map(|(_, body)| parse(body)).collect()
     }
 
     pub fn put<R: Record>(&mut self, record: &R) -> Result<()> {
-        let change = Change::Put { rank: record.rank(), body: serde_json::to_string(record)? };
+        let change = Edit::Put { rank: record.rank(), body: serde_json::to_string(record)? };
         self.pending.records.insert(primary_key::<R>(&record.key()), change);
         Ok(())
     }
 
     pub fn delete<R: Record>(&mut self, key: &str) {
-        self.pending.records.insert(primary_key::<R>(key), Change::Delete);
+        self.pending.records.insert(primary_key::<R>(key), Edit::Delete);
     }
 
     /// Deletes a record, unless another process has changed it by the time of the commit.
     pub fn delete_unless_changed<R: Record>(&mut self, record: &R) -> Result<()> {
-        let change = Change::DeleteIfStill { body: serde_json::to_string(record)? };
+        let change = Edit::DeleteIfStill { body: serde_json::to_string(record)? };
         self.pending.records.insert(primary_key::<R>(&record.key()), change);
         Ok(())
     }
@@ -124,9 +119,9 @@ pub(super) async fn write(pending: &Pending, connection: &mut AnyConnection) -> 
     let (mut put, mut deleted, mut deleted_if_still) = (Vec::new(), Vec::new(), Vec::new());
     for ((kind, key), change) in &pending.records {
         match change {
-            Change::Put { rank, body } => put.push((kind, key, *rank, body)),
-            Change::Delete => deleted.push((kind, key)),
-            Change::DeleteIfStill { body } => deleted_if_still.push((kind, key, body)),
+            Edit::Put { rank, body } => put.push((kind, key, *rank, body)),
+            Edit::Delete => deleted.push((kind, key)),
+            Edit::DeleteIfStill { body } => deleted_if_still.push((kind, key, body)),
         }
     }
     let cell = |text: &String| text.clone().into();

@@ -33,7 +33,7 @@ pub(super) fn flag(is_set: bool) -> Cell {
     integer(i64::from(is_set))
 }
 
-/// For whatever serde writes as a string or as nothing: names, times, and enums without fields.
+/// A cell for a value that serde writes as a string or as null: a name, a time, or an enum without fields.
 pub(super) fn text(value: &impl Serialize) -> Cell {
     Cell::Text(text_of(value))
 }
@@ -68,7 +68,7 @@ pub(super) fn key_of(id: &str) -> String {
     }
 }
 
-/// For a key that [`key_of`] has made.
+/// Stores the text unescaped, so it must be JSON or come from [`key_of`].
 impl From<String> for Cell {
     fn from(key: String) -> Self {
         Self::Text(Some(key))
@@ -180,7 +180,7 @@ pub(super) async fn delete<T, const N: usize>(
     Ok(())
 }
 
-/// Such as `$3, $4` for the two parameters that follow two others.
+/// A list of placeholders, such as `$3, $4` for two parameters that follow two others.
 pub(super) fn parameters(earlier: usize, count: usize) -> String {
     (earlier + 1..=earlier + count).map(|number| format!("${number}")).join(", ")
 }

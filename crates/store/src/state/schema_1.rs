@@ -36,91 +36,68 @@ struct IssueOwner {
 }
 
 pub(crate) async fn move_records(connection: &mut AnyConnection) -> Result<()> {
-    let mut mover = Mover { connection, pending: Pending::default() };
-    mover.move_incidents().await?;
-    mover.move_decisions().await?;
-    mover.move_tickets().await?;
-    mover.move_outbox().await?;
-    for job in mover.take::<Job>("job").await? {
-        mover.pending.jobs.insert(key_of(&job.id.0), Some(job));
+    let mut pending = Pending::default();
+    let mut incidents: Vec<Incident> = take(connection, &mut pending, "incident").await?;
+    make_distinct(incidents.iter_mut().map(|incident| &mut incident.sequence).collect());
+    make_distinct(incidents.iter_mut().filter_map(|incident| incident.filed.as_mut()).collect());
+    rename_repeated_changes(&mut incidents, take(connection, &mut pending, "membership").await?);
+    pending.incidents = incidents.into_iter().map(|one| (key_of(&one.id.0), one)).collect();
+    for Attention { incident, refresh } in take(connection, &mut pending, "attention").await? {
+        let why = if refresh { Triage::Refresh } else { Triage::Due };
+        pending.triage.insert(key_of(&incident.0), Some(why));
     }
-    mover.pending.write(mover.connection).await?;
+
+    for decisions in take::<Decisions>(connection, &mut pending, "decisions").await? {
+        pending.decisions.insert(key_of(&decisions.incident.0), decisions);
+    }
+    pending.mutes = take(connection, &mut pending, "mutes").await?.pop().unwrap_or_default();
+
+    for ticket in take(connection, &mut pending, "ticket").await? {
+        pending.add_ticket(ticket);
+    }
+    for IssueOwner { issue, ticket } in take(connection, &mut pending, "issue-owner").await? {
+        if pending.tickets.contains_key(&key_of(&ticket)) {
+            pending.ticket_issues.insert(key_of(&issue.key()), key_of(&ticket));
+        }
+    }
+
+    let mut entries: Vec<Entry> = take(connection, &mut pending, "outbox").await?;
+    make_distinct(entries.iter_mut().map(|entry| &mut entry.sequence).collect());
+    for entry in entries {
+        pending.outbox.insert(outbox::primary_key(&entry.thread, &entry.write.name()), Some(entry));
+    }
+    for posted in take::<Posted>(connection, &mut pending, "posted").await? {
+        pending.posted_comments.insert(outbox::primary_key(&posted.thread, &posted.note.key), posted);
+    }
+    for job in take::<Job>(connection, &mut pending, "job").await? {
+        pending.jobs.insert(key_of(&job.id.0), Some(job));
+    }
+
+    pending.write(connection).await?;
     let derived = "DELETE FROM records WHERE kind IN ('outline', 'counters', 'outbox-sequence')";
-    sqlx::query(derived).execute(mover.connection).await?;
+    sqlx::query(derived).execute(connection).await?;
     Ok(())
 }
 
-struct Mover<'a> {
-    connection: &'a mut AnyConnection,
-    pending: Pending,
-}
-
-impl Mover<'_> {
-    /// Takes the records of a kind out of `records`, by rank. A damaged one stays, for a person to look at.
-    async fn take<T: DeserializeOwned>(&mut self, kind: &str) -> Result<Vec<T>> {
-        let query = sqlx::query_as("SELECT key, body FROM records WHERE kind = $1 ORDER BY rank, key");
-        let rows: Vec<(String, String)> = query.bind(kind).fetch_all(&mut *self.connection).await?;
-        let mut taken = Vec::new();
-        for (key, body) in rows {
-            match serde_json::from_str(&body) {
-                Ok(record) => {
-                    taken.push(record);
-                    self.pending.records.insert((kind.to_owned(), key), records::Change::Delete);
-                }
-                Err(error) => {
-                    tracing::warn!("the `{kind}` record `{key}` is damaged, and is left out: {error}")
-                }
+/// Reads the records of a kind by rank, and queues their deletion. A damaged one stays for a person to see.
+async fn take<T: DeserializeOwned>(
+    connection: &mut AnyConnection,
+    pending: &mut Pending,
+    kind: &str,
+) -> Result<Vec<T>> {
+    let query = sqlx::query_as("SELECT key, body FROM records WHERE kind = $1 ORDER BY rank, key");
+    let rows: Vec<(String, String)> = query.bind(kind).fetch_all(connection).await?;
+    let mut taken = Vec::new();
+    for (key, body) in rows {
+        match serde_json::from_str(&body) {
+            Ok(record) => {
+                taken.push(record);
+                pending.records.insert((kind.to_owned(), key), records::Edit::Delete);
             }
+            Err(error) => tracing::warn!("the `{kind}` record `{key}` is damaged, and is left out: {error}"),
         }
-        Ok(taken)
     }
-
-    async fn move_incidents(&mut self) -> Result<()> {
-        let mut incidents: Vec<Incident> = self.take("incident").await?;
-        make_distinct(incidents.iter_mut().map(|incident| &mut incident.sequence).collect());
-        make_distinct(incidents.iter_mut().filter_map(|incident| incident.filed.as_mut()).collect());
-        rename_repeated_changes(&mut incidents, self.take("membership").await?);
-        self.pending.incidents = incidents.into_iter().map(|one| (key_of(&one.id.0), one)).collect();
-        for Attention { incident, refresh } in self.take("attention").await? {
-            let why = if refresh { Triage::Refresh } else { Triage::Due };
-            self.pending.triage.insert(key_of(&incident.0), Some(why));
-        }
-        Ok(())
-    }
-
-    async fn move_decisions(&mut self) -> Result<()> {
-        for decisions in self.take::<Decisions>("decisions").await? {
-            self.pending.decisions.insert(key_of(&decisions.incident.0), decisions);
-        }
-        self.pending.mutes = self.take("mutes").await?.pop().unwrap_or_default();
-        Ok(())
-    }
-
-    async fn move_tickets(&mut self) -> Result<()> {
-        for ticket in self.take("ticket").await? {
-            self.pending.add_ticket(ticket);
-        }
-        for IssueOwner { issue, ticket } in self.take("issue-owner").await? {
-            if self.pending.tickets.contains_key(&key_of(&ticket)) {
-                self.pending.ticket_issues.insert(key_of(&issue.key()), key_of(&ticket));
-            }
-        }
-        Ok(())
-    }
-
-    async fn move_outbox(&mut self) -> Result<()> {
-        let mut entries: Vec<Entry> = self.take("outbox").await?;
-        make_distinct(entries.iter_mut().map(|entry| &mut entry.sequence).collect());
-        for entry in entries {
-            self.pending.outbox.insert(outbox::primary_key(&entry.thread, &entry.write.name()), Some(entry));
-        }
-        for posted in self.take::<Posted>("posted").await? {
-            self.pending
-                .posted_comments
-                .insert(outbox::primary_key(&posted.thread, &posted.note.key), posted);
-        }
-        Ok(())
-    }
+    Ok(taken)
 }
 
 /// Raises numbers until no two are equal, and keeps their order.
@@ -133,8 +110,8 @@ fn make_distinct(mut numbers: Vec<&mut i64>) {
     }
 }
 
-/// Nothing kept a change from being in two incidents. Its id stays with the one to which detection's
-/// findings went, and the other keeps its row under a new id.
+/// Schema 1 let a change be in two incidents. The incident that its membership names keeps the id, and the
+/// other keeps its row under a new id.
 fn rename_repeated_changes(incidents: &mut [Incident], memberships: Vec<Membership>) {
     let owners: HashMap<_, _> = memberships.into_iter().map(|one| (one.change, one.incident)).collect();
     let mut changes = Vec::new();

@@ -21,10 +21,8 @@ impl Batch {
             return Ok(ticket.clone());
         }
         let query = sqlx::query("SELECT * FROM tickets WHERE id = $1").bind(key);
-        query
-            .fetch_optional(&self.state.pool)
-            .await?
-            .map_or_else(|| Ok(Ticket::new(id.clone())), |row| read(&row))
+        let row = query.fetch_optional(&self.state.pool).await?;
+        row.map_or_else(|| Ok(Ticket::new(id.clone())), |row| read(&row))
     }
 
     /// The ticket whose issue is there, or was before a transfer.
@@ -35,10 +33,8 @@ impl Batch {
             let query = sqlx::query_scalar("SELECT ticket FROM ticket_issues WHERE issue = $1").bind(issue);
             ticket = query.fetch_optional(&self.state.pool).await?;
         }
-        match ticket {
-            Some(key) => self.ticket(&TicketId(unescape(key))).await.map(Some),
-            None => Ok(None),
-        }
+        let Some(key) = ticket else { return Ok(None) };
+        self.ticket(&TicketId(unescape(key))).await.map(Some)
     }
 
     pub async fn tickets(&self) -> Result<Vec<Ticket>> {

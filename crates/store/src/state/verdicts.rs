@@ -38,9 +38,8 @@ impl Batch {
             all.insert(row.try_get("incident")?, without_rulings(&row)?);
         }
         if !all.is_empty() {
-            for row in
-                sqlx::query("SELECT * FROM verdicts ORDER BY number").fetch_all(&self.state.pool).await?
-            {
+            let query = sqlx::query("SELECT * FROM verdicts ORDER BY number");
+            for row in query.fetch_all(&self.state.pool).await? {
                 if let Some(decisions) = all.get_mut(row.try_get::<&str, _>("incident")?) {
                     decisions.rulings.push(read_ruling(&row)?);
                 }

@@ -9,26 +9,21 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 use crate::draft::{Case, Measure, repeats};
-use crate::json::Number;
 use crate::limits::excerpt;
 use crate::readers::go;
-use crate::units;
+use crate::{json, units};
 
 #[derive(Deserialize)]
 #[serde(expecting = "an object with a name, a unit and a value")]
 pub struct Row {
     name: String,
     /// Google Benchmark's estimates of complexity have none.
-    #[serde(default, deserialize_with = "present")]
+    #[serde(default, deserialize_with = "json::null_as_nan")]
     value: Option<f64>,
     unit: String,
     /// Go's `GOMAXPROCS`.
     #[serde(default, rename = "extra", deserialize_with = "procs")]
     procs: Option<u32>,
-}
-
-fn present<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<f64>, D::Error> {
-    Number::deserialize(deserializer).map(|number| Some(number.0))
 }
 
 /// From `1000 times\n4 procs`. Go does not print a count of one.
@@ -48,13 +43,13 @@ impl Row {
 /// What each name meant in the first run that had it. It keeps that meaning, and any other gets a longer name.
 #[derive(Default)]
 pub struct Suite {
-    /// `None` for a name that began with several.
+    /// Each name's first `GOMAXPROCS`, or `None` if the name began with several.
     procs: HashMap<String, Option<u32>>,
     repeats: repeats::FirstCounts,
 }
 
 impl Suite {
-    /// To be called for each run, oldest first.
+    /// The benchmarks of one run. Call it for each run, oldest first.
     pub fn cases(&mut self, tool: &str, rows: Vec<Row>) -> Result<Vec<Case>> {
         let mut cases = match tool {
             "go" => self.go_cases(&rows)?,
@@ -86,11 +81,8 @@ impl Suite {
             let (case, _) = lines.last_mut().expect("a line was begun");
             for (value, unit) in [first].into_iter().chain(others) {
                 let is_main = case.measures.first().is_none_or(|main| main.unit == unit);
-                case.add_sample(
-                    if is_main { units::metric_name(unit) } else { go::metric_name(unit) },
-                    unit,
-                    value,
-                )?;
+                let metric = if is_main { units::metric_name(unit) } else { go::metric_name(unit) };
+                case.add_sample(metric, unit, value)?;
                 in_first_row.extend(line_name.is_none().then_some(unit));
             }
         }

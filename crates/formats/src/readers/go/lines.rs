@@ -4,7 +4,7 @@ use regex::regex;
 
 const USUAL_UNITS: [&str; 4] = ["ns/op", "MB/s", "B/op", "allocs/op"];
 /// How many tabs a benchmark may print in the line of its figures.
-const MOST_TABS: usize = 16;
+const MAX_TABS: usize = 16;
 
 /// Values, each with its unit.
 pub type Figures<'a> = Vec<(&'a str, &'a str)>;
@@ -17,15 +17,11 @@ pub fn name_and_rest(line: &str) -> Option<(&str, &str)> {
     let is_name = !line.strip_prefix("Benchmark")?.starts_with(char::is_lowercase);
     let (name, rest) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
     // A sentence of the program's has one space after its first word.
-    (is_name
-        && (rest.trim().is_empty()
-            || figures(rest).is_some()
-            || rest.starts_with(' ')
-            || !line.ends_with('\n')))
-    .then_some((name, rest))
+    let is_sentence = !rest.trim().is_empty() && figures(rest).is_none() && !rest.starts_with(' ');
+    (is_name && (!is_sentence || !line.ends_with('\n'))).then_some((name, rest))
 }
 
-/// What follows the count of iterations.
+/// The figures that follow the count of iterations.
 pub fn figures(rest: &str) -> Option<Figures<'_>> {
     let (count, pairs_text) = rest.trim_start().split_once(char::is_whitespace)?;
     // A benchmark that skips itself midway has a line with no iterations.
@@ -35,12 +31,12 @@ pub fn figures(rest: &str) -> Option<Figures<'_>> {
 
 /// The same, where a benchmark has printed something before the count and no line break.
 pub fn figures_after_print(rest: &str) -> Option<Figures<'_>> {
-    let gaps = rest.match_indices('\t').take(MOST_TABS).map(|(at, _)| rest.split_at(at));
+    let gaps = rest.match_indices('\t').take(MAX_TABS).map(|(at, _)| rest.split_at(at));
     let after_count = gaps.filter(|(before, _)| {
         before.ends_with(|letter: char| letter.is_ascii_digit()) && !before.ends_with("       0")
     });
-    let is_gos = |figures: &Figures<'_>| figures.iter().any(|(_, unit)| unit.ends_with("/op"));
-    after_count.filter_map(|(_, after)| pairs(after)).find(is_gos)
+    let is_from_go = |figures: &Figures<'_>| figures.iter().any(|(_, unit)| unit.ends_with("/op"));
+    after_count.filter_map(|(_, after)| pairs(after)).find(is_from_go)
 }
 
 fn pairs(text: &str) -> Option<Figures<'_>> {
@@ -54,7 +50,7 @@ fn pairs(text: &str) -> Option<Figures<'_>> {
     Some(pairs).filter(|pairs| !pairs.is_empty())
 }
 
-/// For a last line that no line break ends.
+/// Whether no unit is cut short, which tells if a last line without a line break is complete.
 pub fn is_whole(figures: &Figures<'_>) -> bool {
     let cut_short = |unit: &str| USUAL_UNITS.iter().any(|usual| usual.starts_with(unit) && *usual != unit);
     figures.iter().all(|(_, unit)| !cut_short(unit))

@@ -28,9 +28,9 @@ fn recognise(source: &Source<'_>) -> bool {
             .and_then(|(_, rest)| figures(rest).or_else(|| lines::figures_after_print(rest)))
             .is_some()
     };
-    let is_gos =
+    let is_from_go =
         |line: &str| ["goos: ", "goarch: ", "testing.(*B)."].iter().any(|start| line.starts_with(start));
-    source.text.lines().any(|line| is_gos(line) || is_result(line))
+    source.text.lines().any(|line| is_from_go(line) || is_result(line))
         || is_event_stream(source)
             && ["goos: ", " ns/op", "testing.(*B)."].iter().any(|sign| source.text.contains(sign))
 }
@@ -104,10 +104,10 @@ struct Log<'a> {
     /// Whether Go has named a failed benchmark of this package.
     has_failure: bool,
     names_commits: bool,
-    /// Go prints a package's header before its first result, so failures may come ahead of it.
-    /// These wait for the name of their package.
+    /// Failed benchmarks that wait for the name of their package. Go prints a package's header only before
+    /// its first result, so failures may come ahead of it.
     failing: Vec<&'a str>,
-    /// These have it, and wait for their run.
+    /// Failed benchmarks that have their full name, and wait for their run.
     failed: Vec<String>,
     directions: HashMap<&'a str, Better>,
     parts: IndexMap<Header<'a>, Part<'a>>,

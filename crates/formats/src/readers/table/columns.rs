@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use itertools::Itertools;
 use perfsheriff_core::model::quantity::LoadMetric;
 use serde::{Deserialize, Serialize};
 
@@ -143,7 +144,7 @@ pub struct Columns {
     pub values: Vec<Values>,
     pub parameters: Vec<usize>,
     pub config: Vec<usize>,
-    /// Those that mean nothing to us, but might tell two rows apart.
+    /// The columns that have no known meaning, but might tell two rows apart.
     pub unknown: Vec<usize>,
 }
 
@@ -207,13 +208,8 @@ impl Columns {
         let unknown = free.iter().map(|heading| heading.index).collect();
         let roles: HashMap<Role, usize> =
             roles.into_iter().map(|(role, heading)| (role, heading.index)).collect();
-        ((roles.contains_key(&Role::Name) || is_load_test) && is_measured).then_some(Self {
-            roles,
-            values,
-            parameters,
-            config,
-            unknown,
-        })
+        let is_table = (roles.contains_key(&Role::Name) || is_load_test) && is_measured;
+        is_table.then_some(Self { roles, values, parameters, config, unknown })
     }
 
     pub fn index(&self, role: Role) -> Option<usize> {
@@ -299,9 +295,5 @@ fn take(free: &mut Vec<Heading>, wanted: impl Fn(&Heading) -> bool) -> Option<He
 
 fn words(heading: &str) -> String {
     let heading = heading.to_lowercase();
-    heading
-        .split(|letter: char| !letter.is_alphanumeric())
-        .filter(|word| !word.is_empty())
-        .collect::<Vec<_>>()
-        .join(" ")
+    heading.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !word.is_empty()).join(" ")
 }

@@ -27,10 +27,10 @@ pub use columns::Settings;
 pub const FORMAT: Format = Format { name: "csv", recognise, read };
 
 /// How far down the headings may stand, below titles and notes.
-const HEADING_LINES: usize = 30;
+const MAX_HEADING_LINE: usize = 30;
 const MAX_HEADING_BYTES: usize = 16 * 1024;
 /// How many of a file's bad cells and rows its message names.
-const FAULTS_NAMED: usize = 5;
+const MAX_NAMED_FAULTS: usize = 5;
 /// What a row takes in memory, beside its cells and their text.
 const ROW_BYTES: u64 = 200;
 const RUN_ROLES: [Role; 6] = [Role::Commit, Role::Time, Role::Branch, Role::Machine, Role::Os, Role::Arch];
@@ -78,7 +78,7 @@ struct Faults {
 impl Faults {
     fn add(&mut self, fault: impl std::fmt::Display) {
         self.count += 1;
-        if self.named.len() < FAULTS_NAMED {
+        if self.named.len() < MAX_NAMED_FAULTS {
             self.named.push(format!("{fault:#}"));
         }
     }
@@ -119,7 +119,7 @@ fn records(text: &str, delimiter: u8) -> csv::StringRecordsIntoIter<&[u8]> {
 impl<'a> Table<'a> {
     fn find(source: &Source<'a>) -> Option<Self> {
         let mut text = source.text;
-        for (lines_above, line) in source.text.split_inclusive('\n').take(HEADING_LINES).enumerate() {
+        for (lines_above, line) in source.text.split_inclusive('\n').take(MAX_HEADING_LINE).enumerate() {
             let start = &line[..line.floor_char_boundary(MAX_HEADING_BYTES)];
             for delimiter in
                 [b'\t', b';', b',', b'|'].into_iter().filter(|mark| start.as_bytes().contains(mark))
@@ -134,7 +134,7 @@ impl<'a> Table<'a> {
         None
     }
 
-    /// Without empty rows, notes and repeated headings.
+    /// The rows below the headings, without empty rows, notes and repeated headings.
     fn rows(&self, budget: &MemoryBudget, faults: &mut Faults) -> Result<Vec<Row>> {
         budget.spend(ROW_BYTES * self.text.matches('\n').count() as u64)?;
         let mut rows = Vec::new();
@@ -203,7 +203,7 @@ impl<'a> Table<'a> {
     }
 }
 
-/// With its benchmarks by name.
+/// A run's draft, and its benchmarks by name.
 type Run = (Draft, IndexMap<String, Case>);
 
 struct Reader<'a> {
@@ -250,7 +250,7 @@ impl<'a> Reader<'a> {
         })
     }
 
-    /// Fails only where the file passes a limit.
+    /// Adds a row to its run. A bad row becomes a fault, so this fails only if the file passes a limit.
     fn take(&mut self, row: &'a Row) -> Result<()> {
         let (table, budget) = (self.table, self.budget);
         let described = self.name(row).and_then(|name| Ok((name, self.facts(row)?, self.direction(row)?)));
@@ -341,21 +341,12 @@ impl<'a> Reader<'a> {
             "{}: the row has no commit",
             table.place_of(row, Role::Commit)
         );
-        let config = table.columns.config.iter().filter(|&&index| !row.cell(index).is_empty());
-        Ok(Facts {
-            commit,
-            time: time
-                .transpose()
-                .map_err(anyhow::Error::msg)
-                .with_context(|| table.place_of(row, Role::Time))?,
-            branch: text(Role::Branch),
-            machine: text(Role::Machine),
-            os: text(Role::Os),
-            arch: text(Role::Arch),
-            config: config
-                .map(|&index| (table.headings[index].to_owned(), row.cell(index).to_owned()))
-                .collect(),
-        })
+        let time = time.transpose().map_err(anyhow::Error::msg);
+        let time = time.with_context(|| table.place_of(row, Role::Time))?;
+        let given = table.columns.config.iter().filter(|&&index| !row.cell(index).is_empty());
+        let config = given.map(|&at| (table.headings[at].to_owned(), row.cell(at).to_owned())).collect();
+        let [branch, machine, os, arch] = [Role::Branch, Role::Machine, Role::Os, Role::Arch].map(text);
+        Ok(Facts { commit, time, branch, machine, os, arch, config })
     }
 
     /// The metric, unit and value of a cell, if it has one.
