@@ -11,6 +11,7 @@ use store::{Batch, Record};
 use super::detection::{DetectorRecord, PendingFindings};
 use crate::ingest::order::{self, BranchCheck};
 use crate::state::cursor::{Cursor, runs_judged};
+use crate::state::records::NewVerdict;
 use crate::state::{Bot, Clock};
 
 /// The last move of commits that the bot's state has followed. Moves are part of the history, so a
@@ -66,11 +67,19 @@ async fn reposition(batch: &mut Batch, moved: &HashMap<String, Position>, earlie
         detector.state.for_each_commit(follow);
         batch.put(&detector)?;
     }
-    for mut incident in batch.incidents_from(earliest).await? {
+    for mut verdict in batch.all::<NewVerdict>().await? {
+        verdict.change.commits_mut().for_each(follow);
+        batch.put(&verdict)?;
+    }
+    // An incident that ends before `earliest` can still have recovered after it.
+    for stored in batch.incidents().await? {
+        let mut incident = stored.clone();
         incident.changes.iter_mut().flat_map(|change| change.commits_mut()).for_each(follow);
         let claimed = incident.claim.iter_mut().flat_map(|claim| &mut claim.ranges);
         claimed.flat_map(|range| range.commits_mut()).for_each(follow);
-        batch.save_incident(&incident);
+        if incident != stored {
+            batch.save_incident(&incident);
+        }
     }
     for mut pending in batch.all::<PendingFindings>().await? {
         for finding in pending.findings.iter_mut().flatten() {

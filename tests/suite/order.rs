@@ -106,6 +106,33 @@ async fn ancestry_that_comes_late_corrects_the_issue_even_if_a_dry_run_learnt_it
 }
 
 #[tokio::test]
+async fn a_recovery_follows_its_commits_to_their_new_places() {
+    let (sheriff, back) = (Sheriff::new(), WARM_UP + 2 * SETTLE);
+    let lab = Lab::linux().step(WARM_UP, "Acme.Json.Reader", 1.5).step(back, "Acme.Json.Reader", 1.0);
+    push(&sheriff, 0..back + SETTLE);
+    for number in 0..back + SETTLE {
+        // The last two slow commits claim each other's time, and so do the first two fast ones.
+        let swaps = [(back - 2, back - 1), (back - 1, back - 2), (back, back + 1), (back + 1, back)];
+        let dated = swaps.iter().find(|(own, _)| *own == number).map_or(number, |(_, other)| *other);
+        measure(&sheriff, &lab, &commit(number), number, dated);
+    }
+    sheriff.github.intercept(|request| request.path.ends_with("/commits").then_some(Fault::Status(502)));
+    sheriff.tick().await;
+    sheriff.github.clear_faults();
+    sheriff.tick().await;
+
+    let store = sheriff.bot().await.store;
+    let commits = store.commits(Position::MIN..=Position::MAX).await.unwrap();
+    let changes = store.batch().incidents().await.unwrap().into_iter().flat_map(|incident| incident.changes);
+    let mut recovered = changes.filter(|change| change.recovery.is_some()).collect_vec();
+    assert!(!recovered.is_empty());
+    for commit in recovered.iter_mut().flat_map(|change| change.commits_mut()) {
+        assert!(commits.contains(commit), "{commit:?} is out of place");
+    }
+    store.close().await;
+}
+
+#[tokio::test]
 #[ignore = "needs ../shared"]
 async fn djangos_commits_stand_in_the_order_of_the_nights_that_measured_them() {
     let sheriff = Sheriff::new();

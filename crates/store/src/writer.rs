@@ -99,9 +99,9 @@ impl Drop for Term {
 /// On SQLite it is the modification time of the lock file, which counts only while the file is not empty.
 async fn note_write(lock: &mut Lock) -> Result<()> {
     if let Some(session) = &mut lock.session {
-        let note = "INSERT INTO records (kind, key, body, rank)
+        let note = "INSERT INTO records (kind, key, body, ordinal)
              VALUES ('last-write', '', 'null', CAST(1000 * EXTRACT(EPOCH FROM clock_timestamp()) AS BIGINT))
-             ON CONFLICT (kind, key) DO UPDATE SET rank = excluded.rank";
+             ON CONFLICT (kind, key) DO UPDATE SET ordinal = excluded.ordinal";
         sqlx::query(note).execute(&mut **session).await?;
     } else if let Some(file) = lock.files.first() {
         // A hole takes no room, so this works on a full disk.
@@ -113,7 +113,7 @@ async fn note_write(lock: &mut Lock) -> Result<()> {
 
 async fn age_of_last_write(lock: &mut Lock) -> Result<Option<Duration>> {
     if let Some(session) = &mut lock.session {
-        let age = "SELECT CAST(1000 * EXTRACT(EPOCH FROM clock_timestamp()) AS BIGINT) - rank
+        let age = "SELECT CAST(1000 * EXTRACT(EPOCH FROM clock_timestamp()) AS BIGINT) - ordinal
              FROM records WHERE kind = 'last-write'";
         let age: Option<i64> = sqlx::query_scalar(age).fetch_optional(&mut **session).await?;
         return Ok(age.map(|age| Duration::from_millis(age.try_into().unwrap_or(0))));

@@ -23,6 +23,7 @@ use crate::support::postgres::{PASSWORD, Postgres};
 on_both_databases!(
     rows_of_every_schema_are_migrated_and_read,
     a_newer_database_is_refused_untouched,
+    a_process_of_the_first_release_cannot_write_after_the_migration,
     commands_that_read_leave_an_older_database_as_it_is
 );
 
@@ -115,6 +116,18 @@ async fn rows_of_every_schema_are_migrated_and_read(database: Database) {
         assert_eq!(ticket.issue.unwrap().number, 1);
         assert!(!store.add_delivery("first", "ping", jiff::Timestamp::UNIX_EPOCH).await.unwrap());
     }
+}
+
+async fn a_process_of_the_first_release_cannot_write_after_the_migration(database: Database) {
+    fill_at_first_schema(&database).await;
+    let mut old = AnyConnection::connect(&database.url()).await.unwrap();
+    let put =
+        "INSERT INTO records (kind, key, rank, body) VALUES ('pause', '', 0, '\"2026-01-01T00:00:00Z\"')
+               ON CONFLICT (kind, key) DO UPDATE SET rank = excluded.rank, body = excluded.body";
+    sqlx::query(put).execute(&mut old).await.unwrap();
+    database.open().await.close().await;
+    let refusal = sqlx::query(put).execute(&mut old).await.unwrap_err();
+    assert!(refusal.to_string().contains("rank"), "{refusal}");
 }
 
 async fn a_newer_database_is_refused_untouched(database: Database) {

@@ -52,6 +52,10 @@ CREATE TABLE run_files (
 CREATE INDEX run_files_by_commit ON run_files (file, commit_hash, platform);
 CREATE INDEX run_files_by_age ON run_files (read_at);
 
+-- A process of the first release that is still running would write its decisions to `records`, where no
+-- tick reads them any more. Under the new name of this column, each of its writes fails instead.
+ALTER TABLE records RENAME COLUMN rank TO ordinal;
+
 -- What the bot has decided. Schema 1 held all of it in `records`, from where `state/schema_1.rs` moves it.
 -- Times are RFC 3339, since markers compare them to the nanosecond. A flag is 0 or 1.
 
@@ -108,6 +112,7 @@ CREATE TABLE changes (
     detail TEXT NOT NULL
 );
 CREATE INDEX changes_by_incident ON changes (incident, ordinal);
+CREATE INDEX changes_unresolved ON changes (incident) WHERE is_unresolved = 1;
 
 -- What people have decided about an incident. No foreign key: a new database can read a reply before
 -- it knows the incident, or without ever knowing it.

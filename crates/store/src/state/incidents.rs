@@ -181,7 +181,7 @@ impl Batch {
     }
 
     /// Saves an incident. The commit writes only the rows that differ, and takes each of its changes from
-    /// any other incident that had it.
+    /// any other incident that had it. Save that incident too, as the batch's own reads do not see the move.
     pub fn save_incident(&mut self, incident: &Incident) {
         self.last_sequence = self.last_sequence.max(incident.sequence);
         self.pending.incidents.insert(key_of(&incident.id.0), incident.clone());

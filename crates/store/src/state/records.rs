@@ -72,7 +72,7 @@ impl Batch {
 
     /// The records of a kind whose rank lies in `ranks`, by rank and then key.
     pub async fn ranked<R: Record>(&self, ranks: RangeInclusive<i64>) -> Result<Vec<R>> {
-        let sql = "SELECT key, rank, body FROM records WHERE kind = $1 AND rank BETWEEN $2 AND $3";
+        let sql = "SELECT key, ordinal, body FROM records WHERE kind = $1 AND ordinal BETWEEN $2 AND $3";
         let query = sqlx::query_as(sql).bind(R::KIND).bind(ranks.start()).bind(ranks.end());
         let stored: Vec<(String, i64, String)> = query.fetch_all(&self.state.pool).await?;
         let mut rows: BTreeMap<&str, (i64, &str)> =
@@ -132,7 +132,7 @@ pub(super) async fn write(pending: &Pending, connection: &mut AnyConnection) -> 
     })
     .await?;
     rows::upsert(connection, "records", 2, &put, |(kind, key, rank, body)| {
-        Ok([("kind", cell(kind)), ("key", cell(key)), ("rank", integer(*rank)), ("body", cell(body))])
+        Ok([("kind", cell(kind)), ("key", cell(key)), ("ordinal", integer(*rank)), ("body", cell(body))])
     })
     .await
 }

@@ -85,7 +85,7 @@ async fn take<T: DeserializeOwned>(
     pending: &mut Pending,
     kind: &str,
 ) -> Result<Vec<T>> {
-    let query = sqlx::query_as("SELECT key, body FROM records WHERE kind = $1 ORDER BY rank, key");
+    let query = sqlx::query_as("SELECT key, body FROM records WHERE kind = $1 ORDER BY ordinal, key");
     let rows: Vec<(String, String)> = query.bind(kind).fetch_all(connection).await?;
     let mut taken = Vec::new();
     for (key, body) in rows {
