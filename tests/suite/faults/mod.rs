@@ -1,9 +1,6 @@
 //! Whole lives of issues while GitHub fails, the bot is stopped, and its database is lost or replaced by
 //! an earlier one. One schedule deletes the database after every tick, and each seed is another. All must
-//! end as the run without faults does.
-//!
-//! `FAULT_SCHEDULES=1000 cargo test --release --test suite faults -- --nocapture` runs that many, and
-//! `FAULT_SEED` sets the first.
+//! end as the run without faults does. `docs/design.md` says how to play more seeds.
 
 mod ending;
 mod life;
