@@ -27,7 +27,7 @@ use crate::config::bench::{MAX_LAUNCHES, Settings};
 pub use repository::Repository;
 pub use request::{Failure, MAX_OUTCOME_BYTES, OUTCOME_FILE, Outcome, filter};
 
-pub const LOG_FILE: &str = "log.txt";
+pub(crate) const LOG_FILE: &str = "log.txt";
 const PROFILES: &str = "profiles";
 
 /// Where commits come from, and how they are built, launched and read.

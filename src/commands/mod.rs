@@ -32,7 +32,7 @@ pub use handlers::moves::answer_splits;
 
 /// Reads new comments and carries out their commands. The tick must have seen GitHub's issues first,
 /// and may file only after this has succeeded: until then a verdict or a mute may be unknown.
-pub async fn answer_commands(tick: &mut TickContext<'_>, github: &Client) -> Result<()> {
+pub(crate) async fn answer_commands(tick: &mut TickContext<'_>, github: &Client) -> Result<()> {
     let waiting = read_threads(tick, github).await?;
     // After a rebuild, a command must find its issue's rows.
     filing::hand_back_claimed(tick).await?;
@@ -68,7 +68,7 @@ pub async fn answer_commands(tick: &mut TickContext<'_>, github: &Client) -> Res
 }
 
 /// Applies the effects of replies that this database did not write. Commands wait for [`answer_commands`].
-pub async fn recall_replies(tick: &mut TickContext<'_>, github: &Client) -> Result<()> {
+pub(crate) async fn recall_replies(tick: &mut TickContext<'_>, github: &Client) -> Result<()> {
     read_threads(tick, github).await.map(drop)
 }
 

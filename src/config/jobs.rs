@@ -119,18 +119,18 @@ impl Settings {
         self.allow.iter().any(|login| login.trim_start_matches('@').eq_ignore_ascii_case(user))
     }
 
-    pub fn target_named(&self, name: &str) -> Option<Target> {
+    pub(crate) fn target_named(&self, name: &str) -> Option<Target> {
         self.targets().into_iter().find(|target| target.name == name)
     }
 
-    pub fn default_targets(&self) -> Vec<Target> {
+    pub(crate) fn default_targets(&self) -> Vec<Target> {
         let (marked, others): (Vec<_>, Vec<_>) =
             self.targets().into_iter().partition(|target| target.default);
         if marked.is_empty() { others.into_iter().take(1).collect() } else { marked }
     }
 
     /// The first target that matches the most facts of a platform and contradicts none.
-    pub fn target_for(&self, platform: &Platform) -> Option<Target> {
+    pub(crate) fn target_for(&self, platform: &Platform) -> Option<Target> {
         let agreements = |target: &Target| {
             let own = platform_of(target);
             let facts =

@@ -57,7 +57,7 @@ pub struct Config {
 
 impl Config {
     /// A request for all benchmarks, judged as the config says.
-    pub fn bench_request(&self, base: &str, head: &str) -> Request {
+    pub(crate) fn bench_request(&self, base: &str, head: &str) -> Request {
         Request {
             base: base.to_owned(),
             head: head.to_owned(),
@@ -73,7 +73,7 @@ impl Config {
     }
 
     /// The sources of the config, and last the data branch, which takes what the others gave.
-    pub fn all_sources(&self) -> Vec<sources::Settings> {
+    pub(crate) fn all_sources(&self) -> Vec<sources::Settings> {
         self.sources.iter().cloned().chain(self.archive.source(&self.github)).collect()
     }
 

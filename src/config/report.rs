@@ -66,7 +66,7 @@ impl Settings {
     }
 
     /// The address of a file of the site, if the site has one.
-    pub fn page_url(&self, github: &github::Settings, page: &str) -> Option<String> {
+    pub(crate) fn page_url(&self, github: &github::Settings, page: &str) -> Option<String> {
         let site = self.url.as_ref().map(Url::to_string).or_else(|| self.on_github_pages(github))?;
         Some(format!("{}/{page}", site.trim_end_matches('/')))
     }
@@ -82,7 +82,7 @@ impl Settings {
 
     /// The address of a published image. That of the repository is preferred to the site's: it works
     /// as soon as the push is done, and in a private repository too.
-    pub fn image_url(&self, github: &github::Settings, image: &str) -> Option<String> {
+    pub(crate) fn image_url(&self, github: &github::Settings, image: &str) -> Option<String> {
         let branch = self.branch.as_ref()?;
         if self.remote.is_some() {
             return self.page_url(github, image);

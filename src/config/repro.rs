@@ -40,7 +40,7 @@ pub struct Script(pub(crate) String);
 const PLACEHOLDERS: [&str; 10] =
     ["filter", "benchmarks", "classes", "regex", "baseline", "compare", "clone_url", "machine", "os", "arch"];
 
-pub static PLACEHOLDER: LazyLock<Regex> =
+pub(crate) static PLACEHOLDER: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"\{\{\s*([\w.-]+)\s*\}\}").expect("the pattern is valid"));
 
 impl TryFrom<String> for Script {
@@ -86,6 +86,6 @@ impl Custom {
 }
 
 /// The platform's value for `key` in any letter case, since environment overrides arrive in lower case.
-pub fn config_value<'a>(platform: &'a Platform, key: &str) -> Option<&'a String> {
+pub(crate) fn config_value<'a>(platform: &'a Platform, key: &str) -> Option<&'a String> {
     platform.config.iter().find(|(known, _)| known.eq_ignore_ascii_case(key)).map(|(_, value)| value)
 }

@@ -53,7 +53,7 @@ impl Settings {
     }
 
     /// Each route that is closed, with the key that would open it.
-    pub fn closed_routes(&self) -> impl Iterator<Item = (&'static str, &'static str)> {
+    pub(crate) fn closed_routes(&self) -> impl Iterator<Item = (&'static str, &'static str)> {
         let routes = [
             ("Webhooks", "webhook_secret", &self.webhook_secret, false),
             ("Uploads", "upload_token", &self.upload_token, false),

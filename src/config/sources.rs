@@ -178,7 +178,7 @@ impl Settings {
         self.url.as_deref()?.parse().ok()
     }
 
-    pub fn fixed_facts(&self) -> Result<Facts, String> {
+    pub(crate) fn fixed_facts(&self) -> Result<Facts, String> {
         let mut facts = Facts::default();
         self.facts.iter().try_for_each(|(name, value)| facts.set(name, value))?;
         Ok(facts)

@@ -68,7 +68,7 @@ pub fn quoted(typed: &str) -> String {
 }
 
 /// A reply's whole text: the command that it answers, `text`, and a link to the manual.
-pub fn framed(bot: &Bot, words: &str, text: &str) -> Result<String> {
+pub(crate) fn framed(bot: &Bot, words: &str, text: &str) -> Result<String> {
     let command = format!("{PREFIX} {}", markdown::shorten(words, 200));
     let manual_url = &bot.config.commands.manual_url;
     let data = json!({ "command": command.trim_end(), "answer": text.trim(), "manual_url": manual_url });

@@ -69,7 +69,7 @@ impl Renderer {
     }
 
     /// The one comment that a culprit's pull request gets.
-    pub fn balance_sheet(
+    pub(crate) fn balance_sheet(
         &self,
         entries: &[BalanceEntry],
         source_url: Option<&str>,

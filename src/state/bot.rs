@@ -57,7 +57,7 @@ impl Bot {
     }
 
     /// Whether to copy into the journal what GitHub may lose. That helps only with a data branch.
-    pub fn keeps_journal(&self) -> bool {
+    pub(crate) fn keeps_journal(&self) -> bool {
         self.writer().is_some() && self.config.archive.branch.is_some()
     }
 
@@ -85,7 +85,7 @@ impl Clock {
     }
 
     /// `wall`, moved on by the time that the tick has taken so far.
-    pub fn wall_now(&self) -> Timestamp {
+    pub(crate) fn wall_now(&self) -> Timestamp {
         self.wall.checked_add(self.read_at.elapsed()).unwrap_or(self.wall)
     }
 

@@ -26,7 +26,7 @@ impl<'a> TickContext<'a> {
     }
 
     /// The incident that has `id`'s changes now: itself, unless it was merged into another.
-    pub async fn survivor_of(&self, id: &IncidentId) -> Result<Option<Incident>> {
+    pub(crate) async fn survivor_of(&self, id: &IncidentId) -> Result<Option<Incident>> {
         let mut visited = vec![id.clone()];
         let mut incident = self.batch.incident(id).await?;
         while let Some(next) = incident.as_ref().and_then(|one| one.merged_into.clone()) {
@@ -95,7 +95,7 @@ impl<'a> TickContext<'a> {
     }
 
     /// Posts `templates/comments/TEMPLATE.hbs` on a thread, once for each `key`.
-    pub async fn say_once(
+    pub(crate) async fn say_once(
         &mut self,
         thread: Thread,
         key: &str,
@@ -107,7 +107,7 @@ impl<'a> TickContext<'a> {
     }
 
     /// Remembers the author of something that the bot has just written, in case the token hid it.
-    pub fn learn_login(&mut self, login: Option<&str>) -> Result<()> {
+    pub(crate) fn learn_login(&mut self, login: Option<&str>) -> Result<()> {
         let Some(login) = login.filter(|login| self.logins.add(login)) else { return Ok(()) };
         tracing::warn!(
             "the bot writes as `{login}`: add that to `github.logins`, or a new database will file again"

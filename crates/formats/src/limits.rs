@@ -9,7 +9,7 @@ pub const MAX_FILE_BYTES: u64 = 1 << 30;
 pub const MAX_ARCHIVE_DEPTH: usize = 3;
 pub const MAX_ARCHIVE_ENTRIES: usize = 100_000;
 pub const MAX_JSON_DEPTH: usize = 100;
-pub const MAX_NAME_BYTES: usize = 8192;
+const MAX_NAME_BYTES: usize = 8192;
 const MAX_KEY_BYTES: usize = 1024;
 pub const MAX_BENCHMARKS: usize = 250_000;
 /// After this many, the rest of a file is not read.

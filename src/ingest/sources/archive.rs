@@ -35,7 +35,7 @@ impl Record for ArchivedUpTo {
 }
 
 /// Appends the journal's new entries without waiting for the next poll, as the database may not last.
-pub async fn append_journal(config: &Config, store: &Store, now: Timestamp) -> Result<()> {
+pub(crate) async fn append_journal(config: &Config, store: &Store, now: Timestamp) -> Result<()> {
     let Some(source) = config.archive.source(&config.github) else { return Ok(()) };
     let mut batch = store.batch();
     match journal_files::append(config, &source, store, &mut batch, now).await {

@@ -88,13 +88,13 @@ pub async fn poll(bot: &Bot, clock: &Clock) -> Result<Polled> {
 }
 
 /// Whether a source has yet to be read to its end once, so that the store may lack results.
-pub async fn any_unread(batch: &Batch) -> Result<bool> {
+pub(crate) async fn any_unread(batch: &Batch) -> Result<bool> {
     Ok(batch.all::<Status>().await?.iter().any(|status| status.last_success.is_none()))
 }
 
 /// Whether a source broke off in its first poll. First imports then wait, or the end of half a history would
 /// pass for recent. They wait a day at most, so that such a source cannot stop the others for good.
-pub async fn any_half_read(batch: &Batch, clock: &Clock) -> Result<bool> {
+pub(crate) async fn any_half_read(batch: &Batch, clock: &Clock) -> Result<bool> {
     let is_half_read = |status: &Status| {
         status.last_success.is_none()
             && status.broke_off.is_some_and(|time| clock.wall < Duration::days(1).after(time))

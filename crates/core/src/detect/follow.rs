@@ -36,7 +36,7 @@ impl Level {
     }
 
     /// Whether the level differs from `other` by more than noise, and by enough to matter.
-    pub fn differs_from(self, other: f64, limits: Limits) -> bool {
+    pub(crate) fn differs_from(self, other: f64, limits: Limits) -> bool {
         limits.matters(self.value, other) && (self.value / other).ln().abs() > CLEAR * self.error
     }
 }

@@ -73,7 +73,7 @@ impl<'a> RecentSteps<'a> {
     }
 
     /// The steps of related series, located in this series' history.
-    pub fn for_series(
+    pub(crate) fn for_series(
         &self,
         index: SeriesIndex,
         class: &str,
