@@ -70,7 +70,7 @@ pub(super) async fn apply(tick: &mut TickContext<'_>, thread: &Thread, receipt: 
         Effect::Area(label) => decide(&mut tick.batch, &id, |decisions| decisions.area = Some(label)).await,
         Effect::Duplicate { of, into } => {
             if let Some(into) = into {
-                copy_rulings(&mut tick.batch, &id, &into).await?;
+                copy_rulings(&mut tick.batch, &id, &into, at).await?;
                 moves::note_merge(tick, &id, into).await?;
             }
             let ruling = Ruling { rows: Rows::ALL, outcome: Outcome::Duplicate(of) };
@@ -79,7 +79,7 @@ pub(super) async fn apply(tick: &mut TickContext<'_>, thread: &Thread, receipt: 
         Effect::Jobs(accepted) => accepted.store(tick, thread, at).await,
         Effect::JobsCancelled(ids) => accepted::note_cancelled(tick, &ids).await,
         Effect::Discard(entry) => Ok(journal::record(&mut tick.batch, &entry)?),
-        Effect::Split { into } => copy_rulings(&mut tick.batch, &id, &into).await,
+        Effect::Split { into } => copy_rulings(&mut tick.batch, &id, &into, at).await,
     }
 }
 
@@ -95,8 +95,10 @@ async fn add_rulings(batch: &mut Batch, id: &IncidentId, at: Timestamp, rulings:
     decide(batch, id, |decisions| rulings.into_iter().for_each(|ruling| decisions.add(at, ruling))).await
 }
 
-async fn copy_rulings(batch: &mut Batch, from: &IncidentId, to: &IncidentId) -> Result<()> {
-    let theirs = batch.decisions(from).await?;
+/// Copies the rulings given up to `at`. A database that reads the reply late knows of later ones too.
+async fn copy_rulings(batch: &mut Batch, from: &IncidentId, to: &IncidentId, at: Timestamp) -> Result<()> {
+    let mut theirs = batch.decisions(from).await?;
+    theirs.rulings.retain(|(given, _)| *given <= at);
     decide(batch, to, |decisions| decisions.take_over(&theirs)).await
 }
 

@@ -296,6 +296,26 @@ async fn a_split_that_a_lost_database_left_half_written_is_finished() {
 }
 
 #[tokio::test]
+async fn a_split_takes_along_no_verdict_that_was_given_after_it() {
+    let (sheriff, _) = with_an_issue().await;
+    // The new issue cannot be created yet, so the reply to `noise` comes before the reply to `split`.
+    sheriff.github.intercept(|request| {
+        (request.is_write() && request.path.ends_with("/issues")).then_some(Fault::Status(500))
+    });
+    for command in ["/perf split *Large", "/perf noise *Small"] {
+        sheriff.github.advance(jiff::SignedDuration::from_mins(1));
+        sheriff.github.maintainer().comment(1, command);
+        sheriff.tick_with_faults().await;
+    }
+    sheriff.github.clear_faults();
+    sheriff.tick().await;
+    assert_says(&sheriff.github.next_comment(1), "/perf noise");
+    assert_says(&sheriff.github.next_comment(1), "Moved 1 row to the new issue #2");
+    sheriff.assert_settled().await;
+    assert_eq!(sheriff.triage_labels(2), ["untriaged"]);
+}
+
+#[tokio::test]
 async fn an_issue_that_was_reopened_while_the_database_was_lost_is_followed_again() {
     let (sheriff, lab) = with_an_issue().await;
     sheriff.ask(1, "/perf accept").await;
