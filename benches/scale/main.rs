@@ -18,13 +18,15 @@ use lab::PLATFORMS;
 use site::{Cost, Site};
 
 const SHORT: usize = 100;
-const LONG: usize = 1_000;
 
 #[derive(Parser)]
 struct Args {
-    /// Measure on this PostgreSQL server, instead of on SQLite. It replaces the databases scale_100 and scale_1000
+    /// Measure on this PostgreSQL server, instead of on SQLite. It replaces the databases scale_100 and scale_COMMITS
     #[arg(long, value_name = "URL")]
     postgres: Option<Url>,
+    /// How many commits the long history has. The short one has 100
+    #[arg(long, default_value_t = 1000, value_parser = clap::value_parser!(u16).range(101..))]
+    commits: u16,
     /// How many new commits each figure is the mean of
     #[arg(long, default_value_t = 10)]
     rounds: usize,
@@ -45,7 +47,7 @@ struct Costs {
 async fn main() -> Result<()> {
     let (args, temporary) = (Args::parse(), tempfile::tempdir()?);
     let mut sites = Vec::new();
-    for commits in [SHORT, LONG] {
+    for commits in [SHORT, args.commits.into()] {
         let (kind, url) = match &args.postgres {
             Some(server) => ("postgres", create_database(server, &format!("scale_{commits}")).await?),
             None => ("sqlite", "sqlite://perfsheriff.db".to_owned()),
@@ -103,14 +105,14 @@ fn print_table(site: &Site, short: &Costs, long: &Costs, mut load: load::Load) {
     println!("| measure | wall time | CPU time |\n| --- | --- | --- |");
     for (measure, (wall, cpu)) in [
         ("`convert`", convert),
-        ("tick, 1,000 commits", tick),
-        ("tick, 100 commits", early),
+        ("tick, long history", tick),
+        ("tick, short history", early),
         ("idle `run --once`", idle),
     ] {
         println!("| {measure} | {wall:.3} s | {cpu:.3} s |");
     }
     println!("| tick against `convert` | {:.2} | {:.2} |", tick.0 / convert.0, tick.1 / convert.1);
-    println!("| 1,000 commits against 100 | {:.2} | {:.2} |", tick.0 / early.0, tick.1 / early.1);
+    println!("| long history against short | {:.2} | {:.2} |", tick.0 / early.0, tick.1 / early.1);
     println!(
         "| idle `run --once` against the tick | {:.1}% | {:.1}% |",
         100.0 * idle.0 / tick.0,
