@@ -1,9 +1,10 @@
 //! `duplicate` and `split`.
 
 use github::unless_missing;
-use perfsheriff_core::model::{Incident, IncidentId, IssueRef, Pattern};
+use perfsheriff_core::model::{Change, Incident, IncidentId, IssueRef, Pattern};
 use perfsheriff_core::outbox::{Thread, Write};
 use perfsheriff_core::text::markdown;
+use perfsheriff_core::triage::claims;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use store::Record;
@@ -15,6 +16,7 @@ use crate::issues::replies::{Receipt, framed};
 use crate::state::{Result, TickContext, mistake};
 
 pub async fn duplicate(context: &mut Context<'_, '_>, of: &Numbered) -> Result<Reply> {
+    undo_unanswered_merge(context, of).await?;
     let mut incident = context.incident().await?;
     let here = &context.call.comment.issue;
     if context.ticket.as_ref().is_some_and(|ticket| ticket.seen.has_milestone) {
@@ -33,6 +35,23 @@ pub async fn duplicate(context: &mut Context<'_, '_>, of: &Numbered) -> Result<R
     }
     merge(context.tick, &mut incident, &mut other).await?;
     Ok(reply.with(Effect::Duplicate { of, into: Some(other.id) }))
+}
+
+/// A lost database may have written this issue's rows into the other issue, but not replied. Both markers then
+/// claim the rows. This takes them back, so that the command can be carried out again.
+async fn undo_unanswered_merge(context: &mut Context<'_, '_>, of: &Numbered) -> Result<()> {
+    let own = context.tick.batch.incident(&context.thread.ticket().incident()).await?;
+    let Some(own) = own.filter(|own| own.changes.is_empty() && own.is_claimant()) else { return Ok(()) };
+    let (_, other) = original(context, of.or_in(&context.call.comment.issue.repo)).await?;
+    let (Some(claim), Some(mut other)) = (&own.claim, other) else { return Ok(()) };
+    let is_claimed = |change: &mut Change| {
+        change.direction == own.direction
+            && claims::fit(change, claim, context.tick.bot.config.group.by).is_some()
+            && claim.benchmarks.may_hold(&change.series.benchmark)
+    };
+    let changes = other.changes.extract_if(.., is_claimed).collect();
+    context.tick.save_incident(&other).await?;
+    Ok(context.tick.save_incident(&Incident { changes, ..own }).await?)
 }
 
 async fn merge(tick: &mut TickContext<'_>, incident: &mut Incident, into: &mut Incident) -> Result<()> {

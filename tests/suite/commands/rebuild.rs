@@ -283,6 +283,22 @@ async fn a_duplicate_that_a_lost_database_left_half_written_is_finished() {
 }
 
 #[tokio::test]
+async fn a_duplicate_that_a_lost_database_carried_out_but_did_not_answer_is_finished() {
+    let (sheriff, lab) = with_an_issue().await;
+    sheriff.go_on(&lab.step(END, "Acme.Net.Socket", 1.4), END).await;
+    sheriff.github.maintainer().comment(2, "/perf duplicate #1");
+    sheriff.github.fail_next("POST", "/issues/2/comments", Fault::Status(500));
+    sheriff.tick_with_faults().await;
+    assert_says(&sheriff.github.issue(1).body, "Acme.Net.Socket");
+    sheriff.delete_database();
+    sheriff.tick().await;
+    assert_says(&sheriff.github.next_comment(2), "Moved 3 rows there");
+    assert_says(&sheriff.github.issue(1).title, "6 Regressions");
+    assert_eq!((sheriff.state(2), sheriff.github.issues().len()), ("duplicate".to_owned(), 2));
+    sheriff.assert_settled().await;
+}
+
+#[tokio::test]
 async fn a_split_that_a_lost_database_left_half_written_is_finished() {
     let (sheriff, _) = with_an_issue().await;
     sheriff.github.maintainer().comment(1, "/perf split *Large");
